@@ -1,0 +1,1 @@
+"""A throwaway gateway, sample servers and a scripted agent."""

@@ -1,0 +1,1 @@
+"""The life of an approval, from request to its one use."""

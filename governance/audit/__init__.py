@@ -1,0 +1,1 @@
+"""The hash-chained trail: appending, verifying and exporting."""

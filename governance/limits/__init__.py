@@ -1,0 +1,1 @@
+"""Budgets, rate windows and the token estimate."""

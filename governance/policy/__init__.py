@@ -1,0 +1,1 @@
+"""The typed policy file and the pure decisions made from it."""

@@ -1,0 +1,1 @@
+"""The client-facing edge: HTTP, sessions and the two protocol eras."""

@@ -1,0 +1,1 @@
+"""Which servers exist, how to reach them, and what they offer."""

@@ -1,0 +1,1 @@
+"""Definitions as servers publish them, and which of them someone approved."""

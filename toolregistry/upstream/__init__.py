@@ -1,0 +1,1 @@
+"""Live links to servers. Nothing here touches the database."""

@@ -1,0 +1,1 @@
+"""JSON-RPC messages, protocol eras and framing, shared by both edges."""
