@@ -1,0 +1,168 @@
+"""JSON that survives the trip: exact numbers, lone surrogates and NUL included.
+
+Output is always ASCII, which every database, terminal and line reader leaves alone.
+"""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Callable, Iterator
+from decimal import Decimal, InvalidOperation
+from typing import Any, NoReturn, Self
+
+Json = Any
+Object = dict[str, Any]
+Path = tuple[str | int, ...]
+
+MAX_DEPTH = 128
+MAX_DIGITS = 4300
+"""Python's own limit for integers, applied to every number and to its exponent."""
+
+
+class BadJson(ValueError):
+    """The text is not JSON, or is past a limit."""
+
+
+class Exact(Decimal):
+    """A number that a float would round or respell, with the text it arrived as."""
+
+    text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+
+def _fraction(text: str) -> float | Exact:
+    rounded = float(text)
+    if repr(rounded) == text:
+        return rounded
+    try:
+        if len(text) <= MAX_DIGITS and abs((exact := Exact(text)).adjusted()) <= MAX_DIGITS:
+            return exact
+    except InvalidOperation:
+        pass
+    raise BadJson(f"a number has more than {MAX_DIGITS} digits")
+
+
+def _constant(name: str) -> NoReturn:
+    raise BadJson(f"{name} is not a JSON value")
+
+
+def _unique(pairs: list[tuple[str, Json]]) -> Object:
+    unique = dict(pairs)
+    if len(unique) != len(pairs):
+        raise BadJson("a key appears twice")
+    return unique
+
+
+_decoder = json.JSONDecoder(parse_float=_fraction, parse_constant=_constant)
+_unique_decoder = json.JSONDecoder(
+    parse_float=_fraction, parse_constant=_constant, object_pairs_hook=_unique
+)
+
+
+def loads(data: str | bytes, max_depth: int = MAX_DEPTH, unique_keys: bool = False) -> Json:
+    """Parse one JSON value. Of a repeated key the last wins, unless `unique_keys` refuses it."""
+    too_deep = f"nesting is deeper than {max_depth} levels"
+    try:
+        text = data if isinstance(data, str) else data.decode("utf-8-sig")
+        value = (_unique_decoder if unique_keys else _decoder).decode(text)
+    except RecursionError:
+        raise BadJson(too_deep) from None
+    except json.JSONDecodeError as error:
+        raise BadJson(f"{error.msg} at line {error.lineno}, column {error.colno}") from None
+    except UnicodeDecodeError as error:
+        raise BadJson(f"byte {error.start} is not UTF-8") from None
+    except BadJson:
+        raise
+    except ValueError:
+        raise BadJson(f"a number has more than {MAX_DIGITS} digits") from None
+    if text.count("[") + text.count("{") > max_depth and _deeper_than(max_depth, value):
+        raise BadJson(too_deep)
+    return value
+
+
+def _deeper_than(limit: int, value: Json) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limit):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+    return bool(level)
+
+
+# The C encoder cannot write raw text. An exact number goes through it as a string between two
+# unguessable marks, which are then removed together with the quotes.
+_MARK = secrets.token_hex(16)
+
+
+def _marked(value: object) -> str:
+    if isinstance(value, Exact):
+        return f"{_MARK}{value.text}{_MARK}"
+    raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+def _writer(**options: Any) -> Callable[[Json], str]:
+    encode = json.JSONEncoder(
+        default=_marked, allow_nan=False, check_circular=False, **options
+    ).encode
+
+    def write(value: Json) -> str:
+        text = encode(value)
+        return text.replace(f'"{_MARK}', "").replace(f'{_MARK}"', "") if _MARK in text else text
+
+    return write
+
+
+dumps = _writer(separators=(",", ":"))
+dumps_sorted = _writer(separators=(",", ":"), sort_keys=True)
+dumps_readable = _writer(indent=2, sort_keys=True)
+
+
+def map_leaves(value: Json, change: Callable[[Json], Json]) -> Json:
+    """A copy with `change` applied to every key and every value that is not a container."""
+    if isinstance(value, dict):
+        return {change(key): map_leaves(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_leaves(item, change) for item in value]
+    return change(value)
+
+
+def map_strings(value: Json, change: Callable[[str], str]) -> Json:
+    """A copy with `change` applied to every string, keys included."""
+    return map_leaves(value, lambda leaf: change(leaf) if isinstance(leaf, str) else leaf)
+
+
+def leaves(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+    """Every scalar and empty container, with the path to it."""
+    if isinstance(value, dict | list) and value:
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, step))
+    else:
+        yield path, value
+
+
+def dotted(path: Path) -> str:
+    """A path as people write it: `items[0].sku`."""
+    return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).removeprefix(".")
+
+
+def _one_spelling(leaf: Json) -> Json:
+    if isinstance(leaf, bool) or not isinstance(leaf, int | float | Exact):
+        return leaf
+    sign, digits, exponent = Decimal(repr(leaf) if isinstance(leaf, float) else leaf).as_tuple()
+    significant = "".join(map(str, digits)).rstrip("0")
+    if not significant:
+        return 0
+    scale = int(exponent) + len(digits) - len(significant)
+    return Exact(f"{'-' * sign}{significant}{f'e{scale}' if scale else ''}")
+
+
+def digest(value: Json) -> str:
+    """The SHA-256 of a value, whatever its key order and the spelling of its numbers."""
+    return hashlib.sha256(dumps_sorted(map_leaves(value, _one_spelling)).encode()).hexdigest()

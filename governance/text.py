@@ -1,0 +1,19 @@
+"""Other people's text, made safe to store in a column or print on a terminal."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def printable(text: str, limit: int | None = None, keep: str = "") -> str:
+    """Spell control, invisible and unpaired characters as escapes, apart from those in `keep`."""
+    if limit is not None and len(text) > limit:
+        text = f"{text[: limit - 1]}…"
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A hint to append to "there is no such name", or nothing if no known name is near."""
+    nearest = difflib.get_close_matches(name[:200], list(known), n=1, cutoff=0.5)
+    return f"; did you mean '{nearest[0]}'?" if nearest else ""

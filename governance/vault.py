@@ -1,0 +1,47 @@
+"""Encrypting what must be read again, and hashing what need only be recognised."""
+
+import base64
+import hashlib
+import hmac
+import secrets
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.conf import settings
+
+from governance import jsontext, keyring
+from governance.errors import Problem
+from governance.jsontext import Json
+
+
+class BrokenSeal(Problem):
+    """The text was altered, has expired, or was sealed by another installation."""
+
+
+def _fernet() -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(keyring.secret(settings.HOME, "encryption")))
+
+
+def seal(value: Json) -> str:
+    return _fernet().encrypt(jsontext.dumps(value).encode()).decode()
+
+
+def unseal(sealed: str, max_age: int | None = None) -> Json:
+    try:
+        plain = _fernet().decrypt(sealed, max_age)
+    except (InvalidToken, ValueError):
+        raise BrokenSeal("a stored value does not decrypt with keys/encryption.key") from None
+    return jsontext.loads(plain, max_depth=settings.LIMITS.nesting + 8)
+
+
+def mac(purpose: str, text: str) -> str:
+    """A keyed digest, for values too guessable to store under a plain hash."""
+    key = keyring.secret(settings.HOME, "digest")
+    return hmac.digest(key, f"{purpose}:{text}".encode(errors="surrogatepass"), "sha256").hex()
+
+
+def new_token(kind: str) -> str:
+    return f"{kind}_{secrets.token_hex(24)}"
+
+
+def token_hash(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="surrogatepass")).hexdigest()
