@@ -1,0 +1,48 @@
+"""A policy, compiled for the questions that every call asks of it."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from governance.policy.patterns import Patterns
+from governance.policy.schema import PolicySpec, RateLimit
+
+REMEMBERED_SUBJECT_LENGTH = 256
+
+
+class Terms(NamedTuple):
+    """All that a policy says about one subject."""
+
+    allowed: bool
+    mutating: bool | None
+    """None leaves it to the pin."""
+    rate_limits: tuple[RateLimit, ...]
+
+
+class CompiledPolicy:
+    def __init__(self, spec: PolicySpec) -> None:
+        self.spec = spec
+        self.enforcing = spec.mode == "enforce"
+        self._allow = Patterns(spec.allow)
+        self._deny = Patterns(spec.deny)
+        self._read_only = Patterns(spec.read_only)
+        self._mutating = Patterns(spec.mutating)
+        self._rate_limits = [(Patterns(limit.tools), limit) for limit in spec.rate_limits]
+        self._remembered = lru_cache(maxsize=16_384)(self._terms)
+        self.reaches = lru_cache(maxsize=4096)(self._allow.may_match_under)
+        """Whether anything on a server could be in scope."""
+
+    def terms(self, subject: str) -> Terms:
+        short = len(subject) <= REMEMBERED_SUBJECT_LENGTH
+        return self._remembered(subject) if short else self._terms(subject)
+
+    def _terms(self, subject: str) -> Terms:
+        mutating = None
+        if subject in self._mutating:
+            mutating = True
+        elif subject in self._read_only:
+            mutating = False
+        return Terms(
+            allowed=subject in self._allow and subject not in self._deny,
+            mutating=mutating,
+            rate_limits=tuple(limit for tools, limit in self._rate_limits if subject in tools),
+        )

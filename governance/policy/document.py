@@ -1,0 +1,193 @@
+"""Reading and writing the policy file's text, with every fault traced to its line."""
+
+import io
+import json
+import types
+import typing
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from governance.errors import Problem
+from governance.jsontext import Json, Object, Path, dotted
+from governance.policy.schema import PolicyFile
+from governance.text import printable, suggestion
+
+MAX_VALUES = 1_000_000
+MAX_DEPTH = 32
+
+Fault = tuple[Path, str]
+
+
+class PolicyError(Problem):
+    """One line per fault, each starting with the file and line."""
+
+
+@dataclass(frozen=True)
+class Document:
+    source: str
+    content: PolicyFile
+    lines: dict[Path, int]
+
+    def describe(self, fault: Fault) -> str:
+        return _describe(self.source, self.lines, fault)
+
+    def error(self, faults: Iterable[Fault]) -> PolicyError:
+        return PolicyError("\n".join(map(self.describe, faults)))
+
+
+def parse(text: str, source: str = "policy") -> Document:
+    reader = _Reader(source)
+    data = reader.read(_compose(text, source), (), PolicyFile)
+    try:
+        return Document(source, PolicyFile.model_validate(data), reader.lines)
+    except ValidationError as error:
+        faults = dict(map(_fault, error.errors())).items()
+        raise PolicyError("\n".join(_describe(source, reader.lines, f) for f in faults)) from None
+
+
+def render(tenants: Object) -> str:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style = False
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = 4096
+    out = io.StringIO()
+    # The trip through JSON unshares equal parts, which YAML would write as anchors.
+    yaml.dump(json.loads(json.dumps({"version": 1, "tenants": tenants})), out)
+    return out.getvalue()
+
+
+def _compose(text: str, source: str) -> Node:
+    try:
+        node: Node | None = YAML(typ="safe", pure=True).compose(text)
+    except MarkedYAMLError as error:
+        # An unclosed quote or bracket is noticed at the end, but mended where it opened.
+        opened = error.context_mark and ("flow" in error.context or "quoted" in error.context)
+        mark = error.context_mark if opened else error.problem_mark
+        reason = ", ".join(filter(None, (error.context, error.problem)))
+        if "alias" in reason:
+            reason += "; put quotes around a pattern that starts with *"
+        raise PolicyError(f"{source}, line {mark.line + 1}: {printable(reason)}") from None
+    except YAMLError as error:
+        line = text.count("\n", 0, getattr(error, "position", 0)) + 1
+        raise PolicyError(f"{source}, line {line}: a control character is not allowed") from None
+    except RecursionError:
+        raise PolicyError(f"{source}: nesting is deeper than {MAX_DEPTH} levels") from None
+    if node is None:
+        raise PolicyError(f"{source}, line 1: the file is empty; it starts with 'version: 1'")
+    return node
+
+
+class _Reader:
+    """Turns YAML nodes into plain data, guided by the schema.
+
+    Where the schema wants text, a scalar is taken as typed, so `no`, `007` and `1.10` stay so.
+    """
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.lines: dict[Path, int] = {}
+        self._values = 0
+
+    def read(self, node: Node, path: Path, expected: Any) -> Json:
+        self.lines.setdefault(path, node.start_mark.line + 1)
+        self._values += 1
+        if self._values > MAX_VALUES or len(path) > MAX_DEPTH:
+            self._fail(node, f"more than {MAX_VALUES:,} values or {MAX_DEPTH} levels of nesting")
+        if isinstance(node, ScalarNode):
+            return self._scalar(node, expected)
+        if isinstance(node, SequenceNode):
+            return [self.read(n, (*path, i), _child(expected, i)) for i, n in enumerate(node.value)]
+        return self._mapping(node, path, expected)
+
+    def _mapping(self, node: Node, path: Path, expected: Any) -> Object:
+        merged: Object = {}
+        own: Object = {}
+        for key, value in node.value:
+            if not isinstance(key, ScalarNode):
+                self._fail(key, "a key must be plain text; put quotes around ${VARIABLES}")
+            if str(key.tag).endswith(":merge"):
+                for base in value.value if isinstance(value, SequenceNode) else [value]:
+                    if not isinstance(base, MappingNode) or base is node:
+                        self._fail(key, "'<<' merges another mapping")
+                    merged = self.read(base, path, expected) | merged
+            elif key.value in own:
+                self._fail(key, f"'{printable(key.value)}' appears twice")
+            else:
+                self.lines[*path, key.value] = key.start_mark.line + 1
+                own[key.value] = self.read(value, (*path, key.value), _child(expected, key.value))
+        return merged | own
+
+    def _scalar(self, node: ScalarNode, expected: Any) -> Json:
+        kind = str(node.tag).rpartition(":")[2]
+        if kind == "null":
+            return None
+        if kind in ("int", "float", "bool") and str not in map(
+            _bare, (expected, _child(expected, 0))
+        ):
+            return YAML(typ="safe", pure=True).load(node.value)
+        # JSON spells a character past U+FFFF as two escapes, which YAML leaves unjoined.
+        return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    def _fail(self, node: Node, reason: str) -> typing.NoReturn:
+        raise PolicyError(f"{self.source}, line {node.start_mark.line + 1}: {reason}")
+
+
+def _bare(annotation: Any) -> Any:
+    """The type without its `Annotated` and `| None`."""
+    while typing.get_origin(annotation) in (typing.Annotated, typing.Union, types.UnionType):
+        annotation = typing.get_args(annotation)[0]
+    return annotation
+
+
+def _child(annotation: Any, step: str | int) -> Any:
+    annotation = _bare(annotation)
+    if typing.get_origin(annotation) is list and isinstance(step, str):
+        return _child(_child(annotation, 0), step)  # one item, written without its list
+    if typing.get_origin(annotation) in (list, dict):
+        return typing.get_args(annotation)[-1]
+    field = _fields(annotation).get(step)
+    return field and field.annotation
+
+
+def _fields(annotation: Any) -> dict[Any, Any]:
+    annotation = _bare(annotation)
+    is_model = isinstance(annotation, type) and issubclass(annotation, BaseModel)
+    return annotation.model_fields if is_model else {}
+
+
+def _fault(error: ErrorDetails) -> Fault:
+    path: Path = ()
+    parent = expected = PolicyFile
+    for step in error["loc"]:
+        # Pydantic may end a location with "[key]" or a union member, which the file lacks.
+        if step == "[key]" or (_child(expected, step) is None and not _fields(expected)):
+            break
+        path, parent, expected = (*path, step), expected, _child(expected, step)
+    if error["type"] == "extra_forbidden":
+        known = _fields(parent)
+        return path, "unknown key" + (
+            suggestion(str(path[-1]), known) or f"; use {', '.join(known)}"
+        )
+    reasons = {
+        "missing": "this key is required",
+        "model_type": "expected keys and values",
+        "dict_type": "expected keys and values",
+        "list_type": "expected a list",
+        "string_type": "expected text",
+    }
+    message = error["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+    return path, reasons.get(error["type"], message)
+
+
+def _describe(source: str, lines: dict[Path, int], fault: Fault) -> str:
+    path, reason = fault
+    line = next((lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in lines), 1)
+    return printable(f"{source}, line {line}: {dotted(path) or 'the file'}: {reason}")

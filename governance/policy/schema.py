@@ -1,0 +1,149 @@
+"""The policy file as types. Every key, default and bound is stated here and nowhere else."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    model_validator,
+)
+
+from governance.jsontext import Object
+
+YEAR = 366 * 24 * 3600
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _name(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9-]{1,64}", name):
+        raise ValueError("a name is 1 to 64 lower-case letters, digits and hyphens")
+    return name
+
+
+def _pattern(glob: str) -> str:
+    if "/" not in glob and "*" not in glob:
+        raise ValueError(f"a pattern names a server and a tool, such as '{glob}/*'")
+    return glob
+
+
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+", name):
+        raise ValueError("not a valid HTTP header name")
+    return name
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[^=\0]+", name):
+        raise ValueError("not a valid environment variable name")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Globs = Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(_listed)]
+Count = Annotated[int, Field(ge=0, le=10**15, strict=True)]
+Seconds = Annotated[float, Field(gt=0, le=YEAR, strict=True)]
+Period = Literal["session", "hour", "day", "month"]
+Relayed = Literal["elicitation", "sampling", "roots"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return {} if data is None else data
+        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+
+    def as_written(self) -> Object:
+        """The keys that differ from their defaults, which is what is stored and exported."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+class Budget(Section):
+    requests: Count | None = None
+    tokens: Count | None = None
+    per: Period
+
+    @model_validator(mode="after")
+    def _limits_something(self) -> Self:
+        if self.requests is None and self.tokens is None:
+            raise ValueError("a budget needs 'requests', 'tokens' or both")
+        return self
+
+
+class RateLimit(Section):
+    tools: Globs = ["*"]
+    calls: Annotated[int, Field(ge=1, le=10**6, strict=True)]
+    seconds: Annotated[int, Field(ge=1, le=YEAR, strict=True)] | Seconds
+
+
+class ApprovalSpec(Section):
+    by: Literal["person"] = "person"
+    hold_seconds: Annotated[float, Field(ge=0, le=3600, strict=True)] = 45
+    decide_within_seconds: Seconds = 3600
+    use_within_seconds: Seconds = 120
+    owner_may_approve: StrictBool = True
+
+
+class PolicySpec(Section):
+    mode: Literal["enforce", "monitor"] = "enforce"
+    surface: Literal["direct"] = "direct"
+    allow: Globs = []
+    deny: Globs = []
+    read_only: Globs = []
+    mutating: Globs = []
+    budgets: Annotated[list[Budget], BeforeValidator(_listed)] = []
+    rate_limits: Annotated[list[RateLimit], BeforeValidator(_listed)] = []
+    approval: ApprovalSpec = ApprovalSpec()
+    relay: Annotated[list[Relayed], BeforeValidator(_listed)] = ["elicitation"]
+
+
+class ServerSpec(Section):
+    url: str | None = None
+    headers: dict[Annotated[str, AfterValidator(_header_name)], str] = {}
+    command: str | None = None
+    args: list[str] = []
+    env: dict[Annotated[str, AfterValidator(_variable_name)], str] = {}
+    cwd: str | None = None
+    protocol: (
+        Literal["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"] | None
+    ) = None
+    isolation: Literal["agent", "session", "shared"] = "agent"
+    pinning: Literal["review"] = "review"
+
+    @model_validator(mode="after")
+    def _one_way_to_reach_it(self) -> Self:
+        if bool(self.url) == bool(self.command):
+            raise ValueError("a server needs either 'url' or 'command'")
+        kind, foreign = ("url", ("args", "env", "cwd")) if self.url else ("command", ("headers",))
+        for key in foreign:
+            if getattr(self, key):
+                raise ValueError(f"'{key}' does not apply to a server with a '{kind}'")
+        return self
+
+
+class AgentSpec(Section):
+    policy: Name
+    owner: Annotated[str, Field(max_length=150)] = ""
+
+
+class TenantSpec(Section):
+    budgets: Annotated[list[Budget], BeforeValidator(_listed)] = []
+    servers: dict[Name, ServerSpec] = {}
+    policies: dict[Name, PolicySpec] = {}
+    agents: dict[Name, AgentSpec] = {}
+
+
+class PolicyFile(Section):
+    version: Literal[1]
+    tenants: dict[Name, TenantSpec] = {}
