@@ -1,0 +1,37 @@
+"""The `doorward` command: Django's management commands under their own name."""
+
+import os
+import sys
+from importlib.metadata import version
+
+
+def main() -> None:
+    if sys.argv[1:] == ["--version"]:
+        print(f"doorward {version('doorward')}")
+        return
+    # Not setdefault: a shell set up for another Django project must not redirect Doorward.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "doorward.settings"
+
+    import django
+    from django.core import management
+    from django.core.exceptions import ImproperlyConfigured
+
+    from governance.text import suggestion
+
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        print(f"doorward: {error}", file=sys.stderr)
+        sys.exit(2)
+
+    commands = management.get_commands()
+    asked = sys.argv[1] if sys.argv[1:] else "--help"
+    if asked in ("-h", "--help") or sys.argv[1:] == ["help"]:
+        print("usage: doorward COMMAND [--help]\n")
+        for name in sorted(name for name, app in commands.items() if app == "doorward"):
+            print(f"  {name:10} {management.load_command_class('doorward', name).help}")
+    elif asked in commands or asked == "help":
+        management.execute_from_command_line(["doorward", *sys.argv[1:]])
+    else:
+        print(f"doorward: no command {asked!r}{suggestion(asked, commands)}", file=sys.stderr)
+        sys.exit(2)

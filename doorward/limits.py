@@ -1,0 +1,39 @@
+"""Every limit, with its default. `DOORWARD_LIMIT_<NAME>` overrides one."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from django.core.exceptions import ImproperlyConfigured
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+
+PREFIX = "DOORWARD_LIMIT_"
+MIB = 1024 * 1024
+
+
+class Limits(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    request_bytes: PositiveInt = 16 * MIB
+    result_bytes: PositiveInt = 64 * MIB
+    nesting: Annotated[int, Field(ge=8, le=256)] = 128
+    recorded_argument_bytes: PositiveInt = 64 * 1024
+    open_approvals: PositiveInt = 100
+    definitions: PositiveInt = 20_000
+    processes: PositiveInt = 64
+    store_seconds: PositiveFloat = 5
+    connect_seconds: PositiveFloat = 30
+    silence_seconds: PositiveFloat = 600
+    idle_seconds: PositiveFloat = 600
+    input_seconds: PositiveInt = 600
+    sync_seconds: PositiveFloat = 60
+    keep_alive_seconds: PositiveFloat = 10
+
+
+def read_limits(environ: Mapping[str, str]) -> Limits:
+    given = {k.removeprefix(PREFIX).lower(): v for k, v in environ.items() if k.startswith(PREFIX)}
+    try:
+        return Limits.model_validate(given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        reason = "no such limit" if fault["type"] == "extra_forbidden" else fault["msg"]
+        raise ImproperlyConfigured(f"{PREFIX}{str(fault['loc'][0]).upper()}: {reason}") from None

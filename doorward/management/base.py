@@ -1,0 +1,88 @@
+"""What every command shares: a ready home, a named actor, and the exit codes."""
+
+import argparse
+import getpass
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand
+from django.db import DatabaseError
+
+from doorward import home
+from governance.errors import Problem
+from governance.text import printable
+
+CHECK_FAILED = 1
+BAD_INPUT = 2
+
+
+class Command(BaseCommand):
+    requires_system_checks = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath"),
+        *("--traceback", "--no-color", "--force-color"),
+    }
+
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        return True
+
+    @property
+    def actor(self) -> str:
+        try:
+            return f"cli:{getpass.getuser()}"
+        except (KeyError, OSError):  # a container's user may have no name
+            return "cli:unknown"
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            if self.needs_database(options):
+                home.prepare()
+            return super().execute(*args, **options)
+        except Problem as problem:
+            self.note(str(problem))
+        except DatabaseError as error:
+            self.note(f"the database refused: {error}")
+        except BrokenPipeError:  # as in `doorward audit export acme | head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return None
+        sys.exit(BAD_INPUT)
+
+    def say(self, text: str) -> None:
+        """Print a result."""
+        self.stdout.write(printable(text, keep="\n"))
+        self.stdout.flush()
+
+    def note(self, text: str) -> None:
+        """Print a remark, where it stays out of a pipe."""
+        self.stderr.write(printable(text, keep="\n"), style_func=str)
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        cells = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        for row in cells:
+            self.say("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def duration(text: str) -> timedelta:
+    """An argument such as `90d`."""
+    units = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+    if not (match := re.fullmatch(r"([1-9][0-9]{0,4})([smhdw])", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a duration such as 30m, 12h or 90d")
+    return timedelta(**{units[match[2]]: int(match[1])})
+
+
+def read_text(name: str) -> str:
+    """A UTF-8 file that the user named, or standard input for `-`."""
+    try:
+        data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise Problem(f"cannot read {name}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Problem(f"{name}, line {line}: not UTF-8; save the file as UTF-8") from None

@@ -1,0 +1,47 @@
+"""Agents' keys. Only a hash is kept, so a key is shown once."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from governance import vault
+from governance.accounts.roles import Right, agents_for
+from governance.audit import records
+from governance.audit.changes import Actor, record_change
+from governance.errors import Forbidden
+from governance.models import Agent, Key
+
+PREFIX_LENGTH = 12
+
+
+@transaction.atomic
+def create_key(agent: Agent, *, by: Actor, lifetime: timedelta | None = None) -> str:
+    _require_keeper(agent, by)
+    secret = vault.new_token("dwk")
+    key = Key.objects.create(
+        agent=agent,
+        prefix=secret[:PREFIX_LENGTH],
+        hash=vault.token_hash(secret),
+        expires_at=None if lifetime is None else timezone.now() + lifetime,
+    )
+    details = {
+        "key": key.prefix,
+        "expires_at": key.expires_at and records.timestamp(key.expires_at),
+    }
+    record_change(agent.tenant, "key.created", by, agent=agent.name, details=details)
+    return secret
+
+
+@transaction.atomic
+def revoke_key(key: Key, *, by: Actor) -> None:
+    agent = key.agent
+    _require_keeper(agent, by)
+    if Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        details = {"key": key.prefix}
+        record_change(agent.tenant, "key.revoked", by, agent=agent.name, details=details)
+
+
+def _require_keeper(agent: Agent, by: Actor) -> None:
+    if not agents_for(by, Right.MANAGE).filter(pk=agent.pk).exists():
+        raise Forbidden(f"only an admin or its owner manages the keys of {agent}")

@@ -1,0 +1,71 @@
+"""What each role may do. The console, the API and the actions all ask here."""
+
+from enum import Enum, auto
+
+from django.db.models import Q, QuerySet
+
+from governance.audit.changes import Actor
+from governance.errors import Forbidden
+from governance.models import Agent, Approval, Record, Role, Tenant, User
+
+
+class Right(Enum):
+    MANAGE = auto()
+    """Change servers, policies, agents and people, and review tools."""
+    VIEW_SETUP = auto()
+    VIEW_TOOLS = auto()
+    DECIDE = auto()
+    AUDIT = auto()
+    CHECK_PINS = auto()
+    OWN_AGENTS = auto()
+    """See one's own agents and their records, hold their keys, and decide their calls."""
+
+
+RIGHTS = {
+    Role.ADMIN: set(Right),
+    Role.APPROVER: {Right.DECIDE, Right.VIEW_TOOLS},
+    Role.MEMBER: {Right.OWN_AGENTS},
+    Role.AUDITOR: {Right.AUDIT, Right.VIEW_SETUP, Right.VIEW_TOOLS},
+    Role.CI: {Right.CHECK_PINS},
+}
+
+
+def is_operator(actor: Actor) -> bool:
+    """The command line and superusers, who are trusted with the host."""
+    return isinstance(actor, str) or (actor.is_active and actor.is_superuser)
+
+
+def tenants_with(actor: Actor, *rights: Right) -> QuerySet[Tenant]:
+    """The tenants in which the actor has any of these rights."""
+    if isinstance(actor, str) or is_operator(actor):
+        return Tenant.objects.all()
+    roles = [role for role, held in RIGHTS.items() if actor.is_active and held.intersection(rights)]
+    return Tenant.objects.filter(pk__in=actor.memberships.filter(role__in=roles).values("tenant"))
+
+
+def may(actor: Actor, tenant: Tenant, *rights: Right) -> bool:
+    return tenants_with(actor, *rights).filter(pk=tenant.pk).exists()
+
+
+def require(actor: Actor, tenant: Tenant, right: Right) -> None:
+    if not may(actor, tenant, right):
+        raise Forbidden(f"{actor} has no role in {tenant} that allows this")
+
+
+def agents_for(actor: Actor, right: Right) -> QuerySet[Agent]:
+    """The agents of tenants where the actor has this right, and the actor's own."""
+    own = Q(tenant__in=tenants_with(actor, Right.OWN_AGENTS), owner=str(actor))
+    return Agent.objects.filter(Q(tenant__in=tenants_with(actor, right)) | own)
+
+
+def approvals_for(user: User) -> QuerySet[Approval]:
+    """Approvals show unredacted arguments, so only those who could decide them see them."""
+    return Approval.objects.filter(agent__in=agents_for(user, Right.DECIDE))
+
+
+def records_for(user: User) -> QuerySet[Record]:
+    audited = list(tenants_with(user, Right.AUDIT).values_list("name", flat=True))
+    visible = Q(tenant__in=audited)
+    for agent in agents_for(user, Right.AUDIT).exclude(tenant__name__in=audited):
+        visible |= Q(tenant=agent.tenant.name, agent=agent.name)
+    return Record.objects.filter(visible)

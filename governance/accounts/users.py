@@ -1,0 +1,97 @@
+"""People, their roles and their API tokens."""
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from governance import vault
+from governance.accounts.keys import PREFIX_LENGTH, revoke_key
+from governance.accounts.roles import Right, is_operator, require
+from governance.audit.changes import Actor, record
+from governance.errors import Conflict, Forbidden, Problem
+from governance.jsontext import Json
+from governance.models import ApiToken, Key, Membership, Role, Tenant, User
+
+
+@transaction.atomic
+def add_user(name: str, tenant: Tenant, role: Role, *, by: Actor) -> User:
+    """Give a role in a tenant to a user, who is created without a password if new."""
+    require(by, tenant, Right.MANAGE)
+    user = User.objects.filter(username=name).first() or _create(name)
+    if not user.is_active:
+        raise Problem(f"{user} is disabled")
+    if Membership.objects.get_or_create(user=user, tenant=tenant, role=role)[1]:
+        record(tenant, "user.added", by, details={"user": name, "role": role})
+    return user
+
+
+@transaction.atomic
+def create_operator(name: str, password: str | None) -> User:
+    """Create the installation's first superuser."""
+    if User.objects.filter(is_superuser=True).exists():
+        raise Conflict("this installation already has an operator")
+    user = _create(name, password, is_superuser=True)
+    _record_everywhere(user, "user.added", user, role="operator")
+    return user
+
+
+@transaction.atomic
+def disable_user(user: User, *, by: Actor) -> None:
+    """End a user's sign-ins and tokens, and the keys of the agents that they own."""
+    if not is_operator(by):
+        raise Forbidden("only the operator disables a user")
+    for token in user.tokens.all():
+        revoke_token(token, by=by)
+    for key in Key.objects.filter(agent__owner=user.username):
+        revoke_key(key, by=by)
+    if User.objects.filter(pk=user.pk, is_active=True).update(is_active=False):
+        _record_everywhere(user, "user.disabled", by)
+
+
+@transaction.atomic
+def create_token(user: User, *, by: Actor) -> str:
+    _require_self(user, by)
+    if not user.is_active:
+        raise Problem(f"{user} is disabled")
+    secret = vault.new_token("dwt")
+    token = user.tokens.create(prefix=secret[:PREFIX_LENGTH], hash=vault.token_hash(secret))
+    _record_everywhere(user, "token.created", by, token=token.prefix)
+    return secret
+
+
+@transaction.atomic
+def revoke_token(token: ApiToken, *, by: Actor) -> None:
+    _require_self(token.user, by)
+    if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        _record_everywhere(token.user, "token.revoked", by, token=token.prefix)
+
+
+def user_for_token(secret: str) -> User | None:
+    return User.objects.filter(
+        is_active=True, tokens__hash=vault.token_hash(secret), tokens__revoked_at=None
+    ).first()
+
+
+def _create(name: str, password: str | None = None, is_superuser: bool = False) -> User:
+    user = User(username=name, is_staff=True, is_superuser=is_superuser)
+    user.set_password(password)
+    try:
+        user.full_clean()
+    except ValidationError as error:
+        raise Problem(" ".join(error.messages)) from None
+    user.save()
+    return user
+
+
+def _require_self(user: User, by: Actor) -> None:
+    if by != user and not is_operator(by):
+        raise Forbidden("a token is managed by its user or the operator")
+
+
+def _record_everywhere(user: User, event: str, by: Actor, **details: Json) -> None:
+    """Users span tenants, so a change to one goes into the chain of each tenant it can act in."""
+    tenants = Tenant.objects.all()
+    for tenant in (
+        tenants if user.is_superuser else tenants.filter(memberships__user=user).distinct()
+    ):
+        record(tenant, event, by, details={"user": user.username, **details})

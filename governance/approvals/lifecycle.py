@@ -1,0 +1,178 @@
+"""An approval as the call path sees it: requested, looked up, used once, or lapsed.
+
+SQLite has no row locks, so every change of status is a conditional UPDATE.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from governance import vault
+from governance.audit import records
+from governance.audit.arguments import for_the_record
+from governance.audit.changes import DOORWARD, Actor, record
+from governance.errors import Problem
+from governance.jsontext import Json, Object
+from governance.models import Approval, Continuation
+
+Status = Approval.Status
+
+
+class TooManyOpen(Problem):
+    """The agent already has as many calls waiting as it may."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """A call that needs a person."""
+
+    tenant_id: int
+    agent_id: int
+    session: str
+    call_id: str
+    server: str
+    tool: str
+    pin: str
+    digest: str
+    params: Object
+    reasons: list[str]
+    decide_within_seconds: float
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where an approval stood when it was read."""
+
+    id: UUID
+    status: str
+    expires_at: datetime
+    evidence: Object
+    """The `approval` field of a record."""
+    reason: str
+    """Why it was denied."""
+
+
+def standing(approval: Approval) -> Standing:
+    votes = list(approval.votes.all())
+    evidence: Object = {"id": str(approval.id)}
+    for vote in votes:
+        said = {"user": vote.user.username, "ts": records.timestamp(vote.created_at)}
+        said["reason"] = for_the_record(vote.reason)
+        evidence.setdefault("approvers" if vote.approves else "denied_by", []).append(said)
+    reason = next((vote.reason for vote in votes if not vote.approves), "")
+    return Standing(approval.id, approval.current_status, approval.expires_at, evidence, reason)
+
+
+def settled(ids: Collection[UUID]) -> list[Standing]:
+    """Those of these approvals that no longer wait for a decision."""
+    waiting = Approval.objects.filter(status=Status.PENDING, expires_at__gt=timezone.now())
+    ended = set(ids) - set(waiting.values_list("id", flat=True))
+    found = _lean(Approval.objects.all()).in_bulk(ended) if ended else {}
+    return [
+        standing(found[id])
+        if id in found
+        else Standing(id, Status.WITHDRAWN, timezone.now(), {"id": str(id)}, "")
+        for id in ended
+    ]
+
+
+@transaction.atomic
+def request_approval(request: Request) -> Standing:
+    """The open approval that identical calls share, made now if there is none."""
+    identical = Approval.objects.filter(digest=request.digest)
+    expire_overdue(identical)
+    previous = _lean(identical).order_by("-is_open", "-created_at").first()
+    if previous and previous.is_open:
+        return standing(previous)
+
+    now, limit = timezone.now(), settings.LIMITS.open_approvals
+    waiting = Approval.objects.filter(is_open=True, expires_at__gt=now, status=Status.PENDING)
+    if waiting.filter(agent_id=request.agent_id).count() >= limit:
+        raise TooManyOpen(f"{limit} calls of this agent already wait for approval")
+    approval = Approval.objects.create(
+        tenant_id=request.tenant_id,
+        agent_id=request.agent_id,
+        session=request.session,
+        server=request.server,
+        tool=request.tool,
+        pin=request.pin,
+        digest=request.digest,
+        sealed_params=vault.seal(request.params),
+        reasons=request.reasons,
+        expires_at=now + timedelta(seconds=request.decide_within_seconds),
+        previous=previous,
+    )
+    record_step(approval, "requested", DOORWARD, request.call_id, reasons=request.reasons)
+    return standing(approval)
+
+
+def claim(approval_id: UUID, digest: str, call_id: str) -> Standing | None:
+    """Use an approval for one call. Returns None on success, else what stands in the way."""
+    usable = Approval.objects.filter(
+        id=approval_id, digest=digest, status=Status.APPROVED, expires_at__gt=timezone.now()
+    )
+    if usable.update(status=Status.USED, call_id=call_id):
+        return None
+    return settled([approval_id])[0]
+
+
+@transaction.atomic
+def expire_overdue(approvals: QuerySet[Approval] | None = None) -> None:
+    approvals = Approval.objects.all() if approvals is None else approvals
+    overdue = approvals.filter(is_open=True, expires_at__lte=timezone.now())
+    _close(overdue, Status.EXPIRED, DOORWARD)
+    overdue.filter(status=Status.DENIED).update(is_open=False)
+
+
+@transaction.atomic
+def withdraw(approvals: QuerySet[Approval], why: str, *, by: Actor) -> None:
+    """End the unused approvals among these, because what they were asked under is gone."""
+    _close(approvals.filter(is_open=True), Status.WITHDRAWN, by, reason=why)
+
+
+def _close(approvals: QuerySet[Approval], status: str, by: Actor, **details: Json) -> None:
+    live = approvals.filter(status__in=(Status.PENDING, Status.APPROVED))
+    for approval in live.select_related("tenant", "agent"):
+        if live.filter(pk=approval.pk).update(status=status, is_open=False):
+            record_step(approval, status, by, **details)
+
+
+def record_step(
+    approval: Approval, step: str, by: Actor, call_id: str = "", **details: Json
+) -> None:
+    record(
+        approval.tenant,
+        f"approval.{step}",
+        by,
+        agent=approval.agent.name,
+        session=approval.session,
+        call_id=call_id,
+        method="tools/call",
+        tool=approval.tool,
+        args=for_the_record(approval.params.get("arguments")),
+        approval=standing(approval).evidence,
+        details=details or None,
+    )
+
+
+def allow_continuation(id: str, seconds: float) -> None:
+    Continuation.objects.create(id=id, expires_at=timezone.now() + timedelta(seconds=seconds))
+
+
+def claim_continuation(id: str) -> bool:
+    return Continuation.objects.filter(id=id, expires_at__gt=timezone.now()).delete()[0] == 1
+
+
+def sweep() -> None:
+    expire_overdue()
+    Continuation.objects.filter(expires_at__lte=timezone.now()).delete()
+
+
+def _lean(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
+    return approvals.defer("sealed_params").prefetch_related("votes__user")

@@ -1,0 +1,24 @@
+"""Arguments as the trail keeps them."""
+
+from django.conf import settings
+
+from governance import jsontext
+from governance.jsontext import Json
+
+KEPT_OF_LONG_STRING = 1024
+
+
+def for_the_record(arguments: Json) -> Json:
+    """The arguments, shortened to the limit on a record's size with every cut marked."""
+    limit = settings.LIMITS.recorded_argument_bytes
+    size = len(jsontext.dumps(arguments))
+    if size <= limit:
+        return arguments
+    shortened = jsontext.map_strings(arguments, _shorten)
+    fits = len(jsontext.dumps(shortened)) <= limit
+    return shortened if fits else f"[TRUNCATED:{size} bytes]"
+
+
+def _shorten(text: str) -> str:
+    cut = len(text) - KEPT_OF_LONG_STRING
+    return f"{text[:KEPT_OF_LONG_STRING]}[TRUNCATED:{cut} characters]" if cut > 0 else text

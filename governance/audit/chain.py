@@ -1,0 +1,51 @@
+"""Appending to a tenant's chain. The SQL is written out because every call passes through it."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from django.db import connection
+from django.db.backends.utils import CursorWrapper
+from django.utils import timezone
+
+from governance.audit import records
+from governance.jsontext import Object
+
+ROWS_PER_INSERT = 500
+
+_LOCK_HEAD = """
+    INSERT INTO governance_chainhead (tenant, seq, hash) VALUES (%s, 0, %s)
+    ON CONFLICT (tenant) DO UPDATE SET seq = governance_chainhead.seq RETURNING seq, hash
+"""
+_MOVE_HEAD = "UPDATE governance_chainhead SET seq = %s, hash = %s WHERE tenant = %s"
+_INSERT = f"INSERT INTO governance_record ({', '.join(records.FIELDS)}) VALUES "
+_ROW = f"({', '.join(['%s'] * len(records.FIELDS))})"
+
+
+def append(entries: Iterable[Object]) -> None:
+    """Add entries to their tenants' chains, inside the caller's transaction."""
+    if not connection.in_atomic_block:
+        raise RuntimeError("a record is written in the transaction of what it records")
+    by_tenant = itemgetter("tenant")
+    with connection.cursor() as cursor:
+        # Heads are locked in name order, so two writers cannot deadlock.
+        for tenant, group in groupby(sorted(entries, key=by_tenant), by_tenant):
+            _extend(cursor, tenant, group)
+
+
+def _extend(cursor: CursorWrapper, tenant: str, entries: Iterable[Object]) -> None:
+    cursor.execute(_LOCK_HEAD, [tenant, records.GENESIS])
+    seq, head = cursor.fetchone()
+    now = timezone.now()
+    ts, column = records.timestamp(now), connection.ops.adapt_datetimefield_value(now)
+    rows: list[list[Any]] = []
+    for entry in entries:
+        seq += 1
+        record = entry | {"seq": seq, "ts": ts, "prev": head}
+        record["hash"] = head = records.hash_of(record)
+        rows.append(records.to_row(record, column))
+    for start in range(0, len(rows), ROWS_PER_INSERT):
+        chunk = rows[start : start + ROWS_PER_INSERT]
+        cursor.execute(_INSERT + ",".join([_ROW] * len(chunk)), [v for row in chunk for v in row])
+    cursor.execute(_MOVE_HEAD, [seq, head, tenant])

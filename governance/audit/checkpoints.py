@@ -1,0 +1,77 @@
+"""A checkpoint is the head of a chain, signed with the installation's Ed25519 key."""
+
+from dataclasses import asdict, dataclass, replace
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from django.conf import settings
+from django.utils import timezone
+from pydantic import TypeAdapter, ValidationError
+
+from governance import jsontext, keyring
+from governance.audit import records
+from governance.errors import Problem
+from governance.models import ChainHead, Checkpoint
+
+
+@dataclass(frozen=True)
+class SignedHead:
+    version: int
+    tenant: str
+    seq: int
+    hash: str
+    ts: str
+    public_key: str
+    signature: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> "SignedHead":
+        try:
+            return TypeAdapter(cls).validate_json(text)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            where = "".join(f"{step}: " for step in fault["loc"])
+            raise Problem(f"not a checkpoint: {where}{fault['msg']}") from None
+
+    @property
+    def text(self) -> str:
+        return jsontext.dumps_readable(asdict(self))
+
+    @property
+    def message(self) -> bytes:
+        fields = {name: value for name, value in asdict(self).items() if name != "signature"}
+        return jsontext.dumps_sorted(fields).encode()
+
+    def signature_holds(self) -> bool:
+        try:
+            key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(self.public_key))
+            key.verify(bytes.fromhex(self.signature), self.message)
+        except (InvalidSignature, ValueError):
+            return False
+        return True
+
+
+def _signing_key() -> Ed25519PrivateKey:
+    return Ed25519PrivateKey.from_private_bytes(keyring.secret(settings.HOME, "signing"))
+
+
+def public_key() -> str:
+    return _signing_key().public_key().public_bytes_raw().hex()
+
+
+def sign(tenant: str, seq: int, hash: str) -> SignedHead:
+    head = SignedHead(1, tenant, seq, hash, records.timestamp(timezone.now()), public_key())
+    return replace(head, signature=_signing_key().sign(head.message).hex())
+
+
+def take(tenant: str) -> SignedHead:
+    """Sign the chain as it stands, and keep a copy."""
+    head = ChainHead.objects.filter(tenant=tenant).first()
+    signed = sign(tenant, head.seq, head.hash) if head else sign(tenant, 0, records.GENESIS)
+    Checkpoint.objects.get_or_create(tenant=tenant, seq=signed.seq, defaults={"text": signed.text})
+    return signed
+
+
+def take_all() -> None:
+    for tenant in ChainHead.objects.values_list("tenant", flat=True):
+        take(tenant)

@@ -1,0 +1,35 @@
+"""Writes in flight: on disk before they are forwarded, and never left without an outcome."""
+
+from collections.abc import Container
+
+from django.db import transaction
+
+from governance import jsontext
+from governance.audit import chain, records
+from governance.jsontext import Object
+from governance.models import Approval, Intent
+
+
+def begin(entry: Object) -> None:
+    """Record the intent to forward the call whose last record will be like `entry`."""
+    chain.append([entry | {"event": "intent"}])
+    Intent.objects.create(call_id=entry["call_id"], entry=jsontext.dumps(entry))
+
+
+def finish(entry: Object) -> None:
+    """Record how a write ended, and close the approval that it used."""
+    chain.append([entry])
+    Intent.objects.filter(call_id=entry["call_id"]).delete()
+    if approval_id := (entry["approval"] or {}).get("id"):
+        Approval.objects.filter(id=approval_id, status=Approval.Status.USED).update(
+            is_open=False, outcome=entry["outcome"] or "not run"
+        )
+
+
+@transaction.atomic
+def abandon(still_running: Container[str] = ()) -> None:
+    """Give the outcome `unknown` to every write that nobody is waiting for any more."""
+    for intent in Intent.objects.order_by("created_at"):
+        if intent.call_id not in still_running:
+            entry = jsontext.loads(intent.entry, records.MAX_DEPTH)
+            finish(entry | {"outcome": "unknown", "code": "OUTCOME_UNKNOWN"})

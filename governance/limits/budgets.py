@@ -1,0 +1,106 @@
+"""Budgets: hard limits, because a charge and its check are one step of one transaction."""
+
+import time
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from django.db import connection
+
+from governance.models import Counter
+from governance.policy.schema import Budget, Period
+
+SESSION_KEPT_SECONDS = 30 * 24 * 3600
+
+Holder = Literal["agent", "tenant"]
+
+
+class Account(NamedTuple):
+    """One budget, in the window that is running now."""
+
+    holder: Holder
+    budget: Budget
+    key: str
+    resets_at: int | None
+
+
+class Charge(NamedTuple):
+    accounts: Sequence[Account]
+    requests: int
+    tokens: int
+
+
+class Overdrawn(NamedTuple):
+    account: Account
+    unit: Literal["requests", "tokens"]
+    limit: int
+    used: int
+
+
+def accounts(holder: Holder, id: int, budgets: Iterable[Budget], session: str) -> list[Account]:
+    hour = int(time.time()) // 3600
+    opened = []
+    for budget in budgets:
+        window, resets_at = (
+            (session, None) if budget.per == "session" else _window(budget.per, hour)
+        )
+        opened.append(Account(holder, budget, f"{holder}:{id}:{budget.per}:{window}", resets_at))
+    return opened
+
+
+@lru_cache(maxsize=8)
+def _window(period: Period, hour: int) -> tuple[str, int]:
+    """The name and end of the calendar hour, day or month (in UTC) that holds this hour."""
+    start = datetime.fromtimestamp(hour * 3600, UTC)
+    if period == "hour":
+        end = start + timedelta(hours=1)
+    elif period == "day":
+        start = start.replace(hour=0)
+        end = start + timedelta(days=1)
+    else:
+        start = start.replace(day=1, hour=0)
+        end = (start + timedelta(days=31)).replace(day=1)
+    return f"{start:%Y-%m-%dT%H}", int(end.timestamp())
+
+
+_LOCK = """
+    INSERT INTO governance_counter (key, requests, tokens, expires) VALUES (%s, 0, 0, %s)
+    ON CONFLICT (key) DO UPDATE SET expires = excluded.expires RETURNING requests, tokens
+"""
+_SAVE = "UPDATE governance_counter SET requests = %s, tokens = %s WHERE key = %s"
+
+
+def settle(charges: Sequence[Charge]) -> list[Overdrawn | None]:
+    """Apply charges in order, inside the caller's transaction, and say which went over."""
+    session_end = int(time.time()) + SESSION_KEPT_SECONDS
+    ends = {a.key: a.resets_at or session_end for charge in charges for a in charge.accounts}
+    with connection.cursor() as cursor:
+        usage = {}
+        for key in sorted(ends):
+            cursor.execute(_LOCK, [key, ends[key]])
+            usage[key] = list(cursor.fetchone())
+        verdicts = [_apply(charge, usage) for charge in charges]
+        for key, (requests, tokens) in usage.items():
+            cursor.execute(_SAVE, [requests, tokens, key])
+    return verdicts
+
+
+def _apply(charge: Charge, usage: dict[str, list[int]]) -> Overdrawn | None:
+    # An agent past its own budget stops here, so it cannot drain the one that its tenant shares.
+    for holder in ("agent", "tenant"):
+        held = [account for account in charge.accounts if account.holder == holder]
+        for key in {account.key for account in held}:
+            usage[key][0] += charge.requests
+            usage[key][1] += charge.tokens
+        for account in held:
+            (requests, tokens), budget = usage[account.key], account.budget
+            if charge.requests and budget.requests is not None and requests > budget.requests:
+                return Overdrawn(account, "requests", budget.requests, requests)
+            if budget.tokens is not None and tokens > budget.tokens:
+                return Overdrawn(account, "tokens", budget.tokens, tokens)
+    return None
+
+
+def forget_old_windows() -> None:
+    Counter.objects.filter(expires__lt=time.time()).delete()

@@ -1,0 +1,31 @@
+"""Records can be added, never changed.
+
+SQLite drops a table's triggers when Django rebuilds it, so a later migration that alters
+`Record` must create them again. A test holds that.
+"""
+
+from django.db import migrations
+
+REFUSE = "SELECT RAISE(ABORT, 'audit records are append-only')"
+TRIGGERS = {
+    "record_no_update": "BEFORE UPDATE ON governance_record",
+    "record_no_delete": "BEFORE DELETE ON governance_record",
+    # INSERT OR REPLACE deletes a row without firing the delete trigger.
+    "record_no_replace": """BEFORE INSERT ON governance_record WHEN EXISTS (
+        SELECT 1 FROM governance_record WHERE id = NEW.id OR (tenant = NEW.tenant AND seq = NEW.seq)
+    )""",
+}
+
+
+class Migration(migrations.Migration):
+    dependencies = [("governance", "0001_initial")]
+
+    operations = [
+        migrations.RunSQL(
+            [
+                f"CREATE TRIGGER {name} {when} BEGIN {REFUSE}; END"
+                for name, when in TRIGGERS.items()
+            ],
+            [f"DROP TRIGGER {name}" for name in TRIGGERS],
+        )
+    ]

@@ -1,0 +1,68 @@
+"""Agents, their keys, and the policies that bind them."""
+
+from django.db import models
+from django.utils import timezone
+
+from governance.models.tenants import Tenant
+
+
+class Policy(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="policies")
+    name = models.CharField(max_length=64)
+    spec = models.JSONField(default=dict, help_text="Its section of the policy file.")
+
+    class Meta:
+        ordering = ["tenant__name", "name"]
+        verbose_name_plural = "policies"
+        constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="one_policy")]
+
+    def __str__(self) -> str:
+        return f"{self.tenant}/{self.name}"
+
+
+class Agent(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="agents")
+    name = models.CharField(max_length=64)
+    policy = models.ForeignKey(Policy, models.PROTECT, related_name="agents")
+    # A name, because a policy file may be applied before its people have accounts.
+    owner = models.CharField(max_length=150, blank=True)
+
+    class Meta:
+        ordering = ["tenant__name", "name"]
+        constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="one_agent")]
+
+    def __str__(self) -> str:
+        return f"{self.tenant}/{self.name}"
+
+
+class Key(models.Model):
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="keys")
+    prefix = models.CharField(max_length=16, db_index=True)
+    hash = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.prefix
+
+    @property
+    def status(self) -> str:
+        if self.revoked_at:
+            return "revoked"
+        return "expired" if self.expires_at and self.expires_at <= timezone.now() else "active"
+
+
+class Revision(models.Model):
+    """A tenant's section of the policy file at one moment. Records cite its id."""
+
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="revisions")
+    text = models.TextField()
+    actor = models.CharField(max_length=200)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"{self.tenant} revision {self.pk}"

@@ -1,0 +1,104 @@
+"""Calls that wait for a person, and what the person said."""
+
+import uuid
+
+from django.db import models
+from django.utils import timezone
+
+from governance import vault
+from governance.jsontext import Object
+from governance.models.agents import Agent
+from governance.models.tenants import Tenant, User
+
+
+class Approval(models.Model):
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        DENIED = "denied"
+        USED = "used"
+        EXPIRED = "expired"
+        WITHDRAWN = "withdrawn"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="approvals")
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="approvals")
+    session = models.TextField(blank=True)
+    server = models.CharField(max_length=64)
+    tool = models.TextField(help_text="server/tool")
+    pin = models.CharField(
+        max_length=64, help_text="The hash of the definition it was asked under."
+    )
+    digest = models.CharField(max_length=64, help_text="Equal for identical calls.")
+    sealed_params = models.TextField()
+    reasons = models.JSONField(default=list)
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
+    is_open = models.BooleanField(default=True, help_text="Identical calls get its answer.")
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(help_text="Decide by; once approved, use by.")
+    previous = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+    call_id = models.CharField(max_length=32, blank=True, help_text="The call that used it.")
+    outcome = models.CharField(max_length=16, blank=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+        indexes = [
+            models.Index(fields=["digest", "created_at"]),
+            models.Index(fields=["is_open", "expires_at"]),
+            models.Index(fields=["tenant", "status", "created_at"]),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["digest"], condition=models.Q(is_open=True), name="one_open_approval"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.tool} for {self.agent}"
+
+    @property
+    def params(self) -> Object:
+        """What the server will receive: `arguments`, and any other parameter the client sent."""
+        params: Object = vault.unseal(self.sealed_params)
+        return params
+
+    @property
+    def current_status(self) -> str:
+        """`status`, counting an expiry that the periodic sweep has not reached yet."""
+        live = self.status in (self.Status.PENDING, self.Status.APPROVED)
+        return self.Status.EXPIRED if live and self.expires_at <= timezone.now() else self.status
+
+
+class Vote(models.Model):
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="votes")
+    user = models.ForeignKey(User, models.PROTECT, related_name="votes")
+    approves = models.BooleanField()
+    reason = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.user} {'approved' if self.approves else 'denied'}"
+
+
+class ConfirmationToken(models.Model):
+    """Names one approval. A call that carries it uses that approval or is refused."""
+
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="tokens")
+    hash = models.CharField(max_length=64, unique=True)
+
+    def __str__(self) -> str:
+        return f"token for {self.approval_id}"
+
+
+class Continuation(models.Model):
+    """Leave for one more round of a write that asked for input. Using it deletes it."""
+
+    id = models.CharField(primary_key=True, max_length=32)
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.id

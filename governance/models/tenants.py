@@ -1,0 +1,59 @@
+"""Tenants and the people who work in them."""
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+
+
+class Tenant(models.Model):
+    name = models.CharField(max_length=64, unique=True)
+    budgets = models.JSONField(default=list, blank=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class User(AbstractUser):
+    """A person or a CI job. A superuser is the operator; everyone else acts through roles."""
+
+
+class Role(models.TextChoices):
+    ADMIN = "admin"
+    APPROVER = "approver"
+    MEMBER = "member"
+    AUDITOR = "auditor"
+    CI = "ci", "CI"
+
+
+class Membership(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "tenant", "role"], name="one_role")]
+
+    def __str__(self) -> str:
+        return f"{self.user} is {self.role} in {self.tenant}"
+
+
+class ApiToken(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    prefix = models.CharField(max_length=16, db_index=True)
+    hash = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.prefix
+
+
+class Generation(models.Model):
+    """One row, counting changes of configuration. A worker reloads its snapshot when it moves."""
+
+    number = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return str(self.number)

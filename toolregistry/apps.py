@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class ToolRegistryConfig(AppConfig):
+    name = "toolregistry"
+    verbose_name = "Tool registry"

@@ -1,0 +1,90 @@
+"""What each server offers, and which version of it someone approved."""
+
+from django.db import models
+
+from governance import jsontext
+from governance.jsontext import Object
+from toolregistry.models.servers import Server
+
+
+class Pin(models.Model):
+    """One tool, prompt or set of instructions. It is served only while its status is `pinned`."""
+
+    class Kind(models.TextChoices):
+        TOOL = "tool"
+        PROMPT = "prompt"
+        INSTRUCTIONS = "instructions"
+
+    class Status(models.TextChoices):
+        PINNED = "pinned"
+        WAITING = "waiting"
+        CHANGED = "changed"
+        REJECTED = "rejected"
+        INVALID = "invalid"
+        REMOVED = "removed"
+
+    class Effect(models.TextChoices):
+        READS = "reads"
+        MUTATES = "mutates"
+
+    server = models.ForeignKey(Server, models.CASCADE, related_name="pins")
+    kind = models.CharField(max_length=16, choices=Kind)
+    name = models.TextField(help_text="Escaped for display; the definition has the real one.")
+    position = models.IntegerField(default=0, help_text="Its place in the server's list.")
+    status = models.CharField(max_length=16, choices=Status, default=Status.WAITING)
+    current = models.ForeignKey("Version", models.RESTRICT, null=True, related_name="+")
+    approved = models.ForeignKey("Version", models.RESTRICT, null=True, related_name="+")
+    approved_by = models.CharField(max_length=200, blank=True)
+    vouched = models.BooleanField(
+        default=False, help_text="A person approved the whole definition, so its hints count."
+    )
+    effect = models.CharField(
+        max_length=16, choices=Effect, blank=True, help_text="The reviewer's word, over the hints."
+    )
+
+    class Meta:
+        ordering = ["server", "position", "id"]
+        verbose_name = "tool"
+        constraints = [models.UniqueConstraint(fields=["server", "kind", "name"], name="one_pin")]
+
+    def __str__(self) -> str:
+        return self.subject
+
+    @property
+    def subject(self) -> str:
+        """Its name in patterns and records."""
+        label = {"tool": self.name, "prompt": f"prompt:{self.name}"}.get(self.kind, "instructions:")
+        return f"{self.server.name}/{label}"
+
+    @property
+    def reads_only(self) -> bool:
+        if self.kind != self.Kind.TOOL:
+            return True
+        if self.effect:
+            return self.effect == self.Effect.READS
+        return self.vouched and self.approved is not None and self.approved.claims_read_only
+
+
+class Version(models.Model):
+    """One definition, as a server published it."""
+
+    pin = models.ForeignKey(Pin, models.CASCADE, related_name="versions")
+    hash = models.CharField(max_length=64, db_index=True)
+    text = models.TextField()
+    claims_read_only = models.BooleanField(default=False)
+    problem = models.TextField(blank=True, help_text="Why it cannot be served.")
+    warnings = models.JSONField(default=list, blank=True)
+    rejected = models.BooleanField(default=False)
+    first_seen = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [models.UniqueConstraint(fields=["pin", "hash"], name="one_version")]
+
+    def __str__(self) -> str:
+        return self.hash[:12]
+
+    @property
+    def definition(self) -> Object:
+        definition: Object = jsontext.loads(self.text, max_depth=512)
+        return definition

@@ -1,0 +1,33 @@
+"""The servers that a tenant's agents may be given."""
+
+import shlex
+
+from django.db import models
+
+from governance.models import Tenant
+
+
+class Server(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="servers")
+    name = models.CharField(max_length=64)
+    spec = models.JSONField(help_text="Its section of the policy file, without secret values.")
+    sealed = models.TextField(help_text="The same with its variables filled in, encrypted.")
+
+    # What the last reading of its definitions found.
+    revision = models.CharField("protocol revision", max_length=16, blank=True)
+    capabilities = models.JSONField(default=list, blank=True)
+    read_at = models.DateTimeField("last read", null=True, blank=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["tenant__name", "name"]
+        constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="one_server")]
+
+    def __str__(self) -> str:
+        return f"{self.tenant}/{self.name}"
+
+    @property
+    def address(self) -> str:
+        return self.spec.get("url") or shlex.join(
+            [self.spec["command"], *self.spec.get("args", [])]
+        )
