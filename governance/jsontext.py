@@ -20,7 +20,11 @@ MAX_DIGITS = 4300
 
 
 class BadJson(ValueError):
-    """The text is not JSON, or is past a limit."""
+    """The text was refused."""
+
+
+class PastLimit(BadJson):
+    """The text may be JSON, but nests too deeply or holds too long a number."""
 
 
 class Exact(Decimal):
@@ -43,7 +47,7 @@ def _fraction(text: str) -> float | Exact:
             return exact
     except InvalidOperation:
         pass
-    raise BadJson(f"a number has more than {MAX_DIGITS} digits")
+    raise PastLimit(f"a number has more than {MAX_DIGITS} digits")
 
 
 def _constant(name: str) -> NoReturn:
@@ -70,7 +74,7 @@ def loads(data: str | bytes, max_depth: int = MAX_DEPTH, unique_keys: bool = Fal
         text = data if isinstance(data, str) else data.decode("utf-8-sig")
         value = (_unique_decoder if unique_keys else _decoder).decode(text)
     except RecursionError:
-        raise BadJson(too_deep) from None
+        raise PastLimit(too_deep) from None
     except json.JSONDecodeError as error:
         raise BadJson(f"{error.msg} at line {error.lineno}, column {error.colno}") from None
     except UnicodeDecodeError as error:
@@ -78,9 +82,9 @@ def loads(data: str | bytes, max_depth: int = MAX_DEPTH, unique_keys: bool = Fal
     except BadJson:
         raise
     except ValueError:
-        raise BadJson(f"a number has more than {MAX_DIGITS} digits") from None
+        raise PastLimit(f"a number has more than {MAX_DIGITS} digits") from None
     if text.count("[") + text.count("{") > max_depth and _deeper_than(max_depth, value):
-        raise BadJson(too_deep)
+        raise PastLimit(too_deep)
     return value
 
 

@@ -1,0 +1,70 @@
+"""A definition as a server published it, and a server's whole catalogue of them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from governance import jsontext
+from governance.jsontext import Object
+from governance.text import printable
+from toolregistry.pins.schemas import BadSchema, Checker
+
+TOOL, PROMPT, INSTRUCTIONS = "tool", "prompt", "instructions"
+
+
+class Fitness(NamedTuple):
+    problem: str
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Definition:
+    kind: str
+    name: str
+    body: Object
+
+    @cached_property
+    def hash(self) -> str:
+        return jsontext.digest(self.body)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Its identity within a server, in a form that a database can hold."""
+        return self.kind, printable(self.name)
+
+    @property
+    def claims_read_only(self) -> bool:
+        annotations = self.body.get("annotations")
+        return isinstance(annotations, dict) and annotations.get("readOnlyHint") is True
+
+    def fitness(self) -> Fitness:
+        """Whether it could be served at all, whatever a reviewer thinks of it."""
+        if self.kind != TOOL:
+            return Fitness("", [])
+        # A client that meets one such tool rejects the whole list.
+        schema = self.body.get("inputSchema")
+        if isinstance(schema, dict) and schema.get("type") != "object":
+            return Fitness('inputSchema.type: MCP requires "object"', [])
+        try:
+            return Fitness("", Checker(schema).warnings)
+        except BadSchema as error:
+            return Fitness(str(error), [])
+
+
+@dataclass
+class Catalogue:
+    revision: str = ""
+    capabilities: list[str] = field(default_factory=list)
+    definitions: dict[tuple[str, str], Definition] = field(default_factory=dict)
+    complete: bool = True
+    """Only from a complete catalogue does absence mean removal."""
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, definition: Definition) -> None:
+        first = self.definitions.setdefault(definition.key, definition)
+        if first.hash != definition.hash:
+            kind, name = definition.key
+            self.warnings.append(f"the {kind} {name} is listed twice; only the first counts")
+
+    def hashes(self) -> dict[tuple[str, str], str]:
+        return {key: definition.hash for key, definition in self.definitions.items()}

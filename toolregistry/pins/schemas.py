@@ -1,0 +1,151 @@
+"""Checking arguments against a tool's schema, which is hostile input itself."""
+
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import jsonschema_rs
+
+from governance import jsontext
+from governance.jsontext import Exact, Json, Object, Path
+from governance.text import printable
+
+MAX_FAULTS = 20
+MAX_COERCIONS = 10_000
+MAX_SKIPPED_PATTERNS = 100
+
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,100})?([eE][+-]?[0-9]{1,3})?")
+_OPTIONS: dict[str, Any] = {
+    "offline": True,  # no remote or file $ref
+    "pattern_options": jsonschema_rs.RegexOptions(),  # linear time
+    "validate_formats": False,
+    "mask": "the value",  # a message never repeats an argument
+}
+
+
+class BadSchema(Exception):
+    """The schema cannot be used to check anything."""
+
+
+class FieldFault(NamedTuple):
+    field: str
+    message: str
+
+
+class Checker:
+    """A schema compiled in its own dialect (2020-12 if it names none)."""
+
+    def __init__(self, schema: Json) -> None:
+        if not isinstance(schema, dict):
+            raise BadSchema("inputSchema is missing or not an object")
+        self.warnings: list[str] = []
+        schema = _for_checker(schema)
+        while len(self.warnings) <= MAX_SKIPPED_PATTERNS:
+            try:
+                self._validator = jsonschema_rs.validator_for(schema, **_OPTIONS)
+                return
+            except jsonschema_rs.ValidationError as error:
+                path = tuple(error.instance_path)
+                where = printable(jsontext.dotted(("inputSchema", *path)), 200)
+                if error.kind.name != "format" or not _drop_pattern(schema, path):
+                    raise BadSchema(f"{where}: {printable(error.message, 300)}") from None
+                self.warnings.append(f"{where} is not checked: it is no linear-time pattern")
+            except ValueError as error:
+                raise BadSchema(f"inputSchema: {printable(str(error), 300)}") from None
+        raise BadSchema(f"inputSchema has over {MAX_SKIPPED_PATTERNS} unusable patterns")
+
+    def check(self, arguments: Object) -> tuple[Object, list[FieldFault]]:
+        """The arguments after exact coercion, and what is still wrong with them."""
+        checked = _for_checker(arguments)
+        if self._validator.is_valid(checked):
+            return arguments, []
+        coerced = dict(_coercions(self._validator.iter_errors(checked)))
+        if 0 < len(coerced) <= MAX_COERCIONS:
+            arguments = _replaced(arguments, coerced, ())
+            checked = _for_checker(arguments)
+        faults = (
+            fault for error in self._validator.iter_errors(checked) for fault in _faults(error)
+        )
+        return arguments, [fault for _, fault in zip(range(MAX_FAULTS), faults, strict=False)]
+
+
+def _for_checker(value: Json) -> Json:
+    """A copy that the library accepts: no lone surrogates, and plain decimals."""
+
+    def clean(leaf: Json) -> Json:
+        if isinstance(leaf, str):
+            return leaf if leaf.isascii() else leaf.encode(errors="replace").decode()
+        return Decimal(leaf) if isinstance(leaf, Exact) else leaf
+
+    return jsontext.map_leaves(value, clean)
+
+
+def _drop_pattern(schema: Json, path: Path) -> bool:
+    holder = schema
+    try:
+        for step in path[:-1]:
+            holder = holder[step if isinstance(holder, list) else str(step)]
+        if path[-1] != "pattern":
+            return False
+        del holder["pattern"]
+    except (LookupError, TypeError):
+        return False
+    return True
+
+
+def _branches(error: jsonschema_rs.ValidationError) -> list[list[jsonschema_rs.ValidationError]]:
+    branches: list[list[jsonschema_rs.ValidationError]] = error.kind.as_dict().get("context", [])
+    return branches
+
+
+def _coercions(errors: Iterable[jsonschema_rs.ValidationError]) -> Iterator[tuple[Path, Json]]:
+    """Strings that spell exactly the number or boolean which the schema wants in their place."""
+    for error in errors:
+        text, path = error.instance, tuple(error.instance_path)
+        if error.kind.name == "type" and isinstance(text, str):
+            wanted = error.kind.as_dict()["types"]
+            if "boolean" in wanted and text in ("true", "false"):
+                yield path, text == "true"
+            elif number := _NUMBER.fullmatch(text):
+                whole = not number[2] and not number[3]
+                if "number" in wanted or ("integer" in wanted and whole):
+                    yield path, jsontext.loads(text)
+        # Of a union's branches, follow one that coercion alone would satisfy, else the nearest.
+        options = [(list(_coercions(branch)), branch) for branch in _branches(error)]
+        if options := [option for option in options if option[0]]:
+            yield from min(options, key=lambda option: len(option[1]) - len(option[0]))[0]
+
+
+def _replaced(value: Json, replacements: dict[Path, Json], path: Path) -> Json:
+    if isinstance(value, dict):
+        return {k: _replaced(v, replacements, (*path, k)) for k, v in value.items()}
+    if isinstance(value, list):
+        return [_replaced(v, replacements, (*path, i)) for i, v in enumerate(value)]
+    return replacements.get(path, value)
+
+
+def _faults(error: jsonschema_rs.ValidationError) -> Iterator[FieldFault]:
+    path, about = tuple(error.instance_path), error.kind.as_dict()
+    if error.kind.name == "required":
+        yield _fault((*path, about["property"]), "this field is required")
+    elif "unexpected" in about and error.kind.name.endswith("Properties"):
+        yield from (_fault((*path, name), "no such field") for name in about["unexpected"])
+    elif branches := _branches(error):
+        # "Not valid under any of the schemas" teaches nothing; the branch of the right type does.
+        fitting = [b for b in branches if not any(_is_mistyped(e, path) for e in b)]
+        if len(fitting) == 1:
+            yield from (fault for cause in fitting[0] for fault in _faults(cause))
+        else:
+            reasons = (branch[0].message for branch in fitting or branches if branch)
+            yield _fault(path, "; or ".join(dict.fromkeys(reasons)) or error.message)
+    else:
+        yield _fault(path, error.message)
+
+
+def _is_mistyped(error: jsonschema_rs.ValidationError, path: Path) -> bool:
+    return error.kind.name == "type" and tuple(error.instance_path) == path
+
+
+def _fault(path: Path, message: str) -> FieldFault:
+    return FieldFault(printable(jsontext.dotted(path), 200), printable(message, 500))

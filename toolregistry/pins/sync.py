@@ -1,0 +1,50 @@
+"""Reading servers now, from outside the gateway's event loop."""
+
+import asyncio
+from collections.abc import Sequence
+
+from governance.audit.changes import Actor
+from toolregistry.models import Server
+from toolregistry.pins.definitions import Catalogue
+from toolregistry.pins.reading import read_afresh
+from toolregistry.pins.recording import record_catalogue, record_failure
+from toolregistry.servers import target_of
+from toolregistry.upstream.errors import UpstreamError
+from toolregistry.upstream.pool import Pool
+from toolregistry.upstream.target import Target
+
+AT_ONCE = 8
+
+Reading = Catalogue | UpstreamError
+
+
+def read_targets(targets: Sequence[Target]) -> list[Reading]:
+    return asyncio.run(_read_all(targets))
+
+
+def sync_servers(servers: Sequence[Server], *, by: Actor) -> list[Reading]:
+    """Read each server and record what it offers, or why it could not be read."""
+    targets = [target_of(server) for server in servers]
+    readings = read_targets(targets)
+    for target, reading in zip(targets, readings, strict=True):
+        if isinstance(reading, Catalogue):
+            record_catalogue(target, reading, by=by)
+        else:
+            record_failure(target, reading)
+    return readings
+
+
+async def _read_all(targets: Sequence[Target]) -> list[Reading]:
+    pool, turn = Pool(), asyncio.Semaphore(AT_ONCE)
+
+    async def read(target: Target) -> Reading:
+        try:
+            async with turn:
+                return await read_afresh(pool, target)
+        except UpstreamError as error:
+            return error
+
+    try:
+        return await asyncio.gather(*map(read, targets))
+    finally:
+        await pool.close()

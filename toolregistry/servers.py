@@ -1,0 +1,149 @@
+"""A server's settings in two forms: the one that is shown, and the sealed one that is used."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path as FilePath
+from urllib.parse import urlsplit
+
+from governance import vault
+from governance.errors import Problem
+from governance.jsontext import Object, Path
+from governance.policy.schema import ServerSpec
+from governance.policy.variables import REFERENCE, expand
+from toolregistry.models import Server
+from toolregistry.upstream.credentials import credentials_in
+from toolregistry.upstream.target import Target
+
+STORED = "<stored>"
+"""Shown in place of a credential that was written out. Applied, it keeps the stored value."""
+
+ADDRESS = ("url", "command", "args", "cwd")
+
+
+class BadSetting(Problem):
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(reason)
+        self.path = path
+
+
+@dataclass(frozen=True)
+class Settings:
+    shown: Object
+    used: Object
+    credentials: list[str]
+
+    @classmethod
+    def of(cls, server: Server) -> "Settings":
+        return cls(server.spec, **vault.unseal(server.sealed))
+
+    @property
+    def sealed(self) -> str:
+        return vault.seal({"used": self.used, "credentials": self.credentials})
+
+
+def target_of(server: Server) -> Target:
+    settings = Settings.of(server)
+    spec = ServerSpec.model_validate(settings.used)
+    return Target(str(server), spec, settings.credentials, server.revision)
+
+
+def resolve(
+    spec: ServerSpec, environ: Mapping[str, str], folder: FilePath | None, before: Settings | None
+) -> Settings:
+    """Fill in variables and stored values, and take the credentials out of what is shown."""
+    shown, used = spec.as_written(), spec.as_written()
+    credentials: set[str] = set()
+    kept: list[Path] = []
+    for path, name, written in list(_texts(shown)):
+        try:
+            if STORED in written:
+                kept.append(path)
+                value = _stored_value(path, written, before)
+                credentials.update(c for c in (before.credentials if before else ()) if c in value)
+            else:
+                value = expand(written, environ)
+                _put(shown, path, _hide(name, written))
+            _check(path, value)
+        except Problem as problem:
+            raise BadSetting(path, str(problem)) from None
+        _put(used, path, value)
+        credentials.update(_credentials(name, value))
+        for reference in REFERENCE.finditer(written):
+            credentials.update(credentials_in(reference[1], expand(reference[0], environ)))
+
+    if folder and _needs_folder(used, folder):
+        shown["cwd"] = used["cwd"] = str((folder / used.get("cwd", "")).resolve())
+    if kept and before and any(used.get(key) != before.used.get(key) for key in ADDRESS):
+        raise BadSetting(kept[0], "the server's address changed, so give this value again")
+    return Settings(shown, used, sorted(credentials))
+
+
+def _texts(spec: Object) -> Iterator[tuple[Path, str, str]]:
+    """Each text that may hold a variable, with the name that says what it is."""
+    for key in ("url", "command", "cwd"):
+        if key in spec:
+            yield (key,), key, spec[key]
+    args = spec.get("args", [])
+    for index, (before, arg) in enumerate(zip(["", *args], args, strict=False)):
+        is_value = before.startswith("-") and "=" not in before and not arg.startswith("-")
+        yield ("args", index), before if is_value else "", arg
+    for key in ("headers", "env"):
+        for name, value in spec.get(key, {}).items():
+            yield (key, name), name, value
+
+
+def _credentials(name: str, value: str) -> list[str]:
+    if not name and (option := re.fullmatch(r"([\w-]+)=(.+)", value)):
+        name, value = option.groups()
+    return [found for found in credentials_in(name, value) if found]
+
+
+def _hide(name: str, written: str) -> str:
+    for found in sorted(_credentials(name, written), key=len, reverse=True):
+        if not REFERENCE.search(found):
+            written = written.replace(found, STORED)
+    for reference in REFERENCE.finditer(written):
+        if reference[2] and (_credentials(reference[1], reference[2]) or _credentials(name, "x")):
+            written = written.replace(reference[0], f"${{{reference[1]}:-{STORED}}}")
+    return written
+
+
+def _stored_value(path: Path, written: str, before: Settings | None) -> str:
+    for stored_path, _, shown in _texts(before.shown if before else {}):
+        if before and (stored_path, shown) == (path, written):
+            holder = before.used[str(path[0])]
+            return str(holder[path[1]] if path[1:] else holder)
+    raise Problem(f"{STORED} stands for a value that is not stored here; give the value")
+
+
+def _put(spec: Object, path: Path, value: str) -> None:
+    holder = spec[str(path[0])] if path[1:] else spec
+    holder[path[-1]] = value
+
+
+def _check(path: Path, value: str) -> None:
+    if "\0" in value or (path[0] in ("url", "headers") and not value.isprintable()):
+        raise Problem("the value holds a line break or another control character")
+    if path == ("command",) and not value:
+        raise Problem("the command is empty")
+    if path == ("url",):
+        try:
+            url = urlsplit(value)
+            valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        except ValueError:
+            valid = False
+        if not valid:
+            raise Problem("expected an http:// or https:// address")
+        if url.username is not None:
+            raise Problem("put credentials in 'headers', not before the host")
+
+
+def _needs_folder(used: Object, folder: FilePath) -> bool:
+    """Whether a command's meaning depends on where it runs. If so, that is beside the file."""
+    if "cwd" in used:
+        return not FilePath(used["cwd"]).is_absolute()
+    command = used.get("command", "")
+    words = [*([command] if "/" in command else []), *used.get("args", [])]
+    relative = [w for w in words if 0 < len(w) < 255 and not FilePath(w).is_absolute()]
+    return any((folder / word).exists() for word in relative)

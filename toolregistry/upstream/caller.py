@@ -1,0 +1,28 @@
+"""The client on whose behalf a request is made, as a link sees it."""
+
+from typing import Protocol
+
+from governance.jsontext import Object
+from toolregistry.wire.messages import Reply
+
+
+class Caller(Protocol):
+    @property
+    def audience(self) -> str:
+        """Equal for callers who may hear each other's messages."""
+
+    @property
+    def capabilities(self) -> Object:
+        """The questions it takes."""
+
+    @property
+    def log_level(self) -> str | None: ...
+
+    @property
+    def wants_progress(self) -> bool: ...
+
+    def notify(self, method: str, params: Object) -> None:
+        """Take a progress or log message, without blocking."""
+
+    async def ask(self, method: str, params: Object) -> Reply:
+        """Answer a legacy server's question in the middle of the request."""

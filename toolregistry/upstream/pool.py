@@ -1,0 +1,147 @@
+"""The links of one process: opened on demand, kept warm, and ended when idle or outdated."""
+
+import asyncio
+import time
+from collections.abc import Callable, Container
+from typing import NamedTuple
+
+from django.conf import settings
+
+from governance import jsontext
+from governance.jsontext import Object
+from toolregistry.background import Background
+from toolregistry.upstream import http
+from toolregistry.upstream.errors import NotSent
+from toolregistry.upstream.handshake import FULL_CAPABILITIES
+from toolregistry.upstream.link import Link
+from toolregistry.upstream.stdio import StdioTransport
+from toolregistry.upstream.target import Target
+from toolregistry.upstream.transport import Handler, Transport
+
+MAX_BACK_OFF_SECONDS = 30
+
+
+class _Key(NamedTuple):
+    server: str
+    fingerprint: str
+    owner: str
+    capabilities: str
+
+
+class _Failure(NamedTuple):
+    error: NotSent
+    in_a_row: int
+    retry_at: float
+
+
+class Pool:
+    def __init__(self, on_notice: Callable[[Link, str], None] = lambda link, method: None) -> None:
+        self._on_notice = on_notice
+        self._client = http.new_client()
+        self._links: dict[_Key, Link] = {}
+        self._opening: dict[_Key, asyncio.Task[Link | NotSent]] = {}
+        self._starting = 0
+        self._failures: dict[str, _Failure] = {}
+        self._closing = Background()
+
+    async def link(self, target: Target, owner: str, capabilities: Object) -> Link:
+        """The owner's link to a server. Owners never share one."""
+        declared = jsontext.dumps_sorted(capabilities) if capabilities else ""
+        key = _Key(target.name, target.fingerprint, owner, declared)
+        if link := self._links.get(key):
+            if link.transport.alive:
+                link.used_at = time.monotonic()
+                return link
+            self.retire(link)
+        if key not in self._opening:
+            self._opening[key] = asyncio.create_task(self._open_as(key, target, capabilities))
+        # Shielded, because other calls may be waiting for the same link.
+        opened = await asyncio.shield(self._opening[key])
+        if isinstance(opened, NotSent):
+            raise opened
+        return opened
+
+    async def open(self, target: Target, capabilities: Object = FULL_CAPABILITIES) -> Link:
+        """A link that is not pooled, and is its caller's to close."""
+        link = Link(target, capabilities, self._on_notice)
+        await link.open(self._connect)
+        return link
+
+    def links_to(self, target: Target) -> list[Link]:
+        return [
+            link
+            for key, link in self._links.items()
+            if key[:2] == (target.name, target.fingerprint) and link.transport.alive
+        ]
+
+    def retire(self, link: Link) -> None:
+        """Give out this link no more, and close it once its calls have ended."""
+        if any(held is link for held in self._links.values()):
+            self._links = {key: held for key, held in self._links.items() if held is not link}
+            self._closing.spawn(_close_when_free(link))
+
+    def sweep(self, current: Container[tuple[str, str]]) -> None:
+        """Retire the links that are dead, idle, or not to a current (name, fingerprint)."""
+        stale_before = time.monotonic() - settings.LIMITS.idle_seconds
+        for key, link in self._links.items():
+            idle = not link.busy and link.used_at < stale_before
+            if idle or not link.transport.alive or key[:2] not in current:
+                self.retire(link)
+
+    async def close(self) -> None:
+        for task in self._opening.values():
+            task.cancel()
+        await asyncio.gather(*self._opening.values(), return_exceptions=True)
+        await asyncio.gather(self._closing.cancel(), *(k.close() for k in self._links.values()))
+        await self._client.close()
+
+    async def _open_as(self, key: _Key, target: Target, capabilities: Object) -> Link | NotSent:
+        try:
+            start = self._start_process if target.spec.command else self.open
+            link = self._links[key] = await start(target, capabilities)
+        except NotSent as error:
+            return error
+        finally:
+            del self._opening[key]
+        link.listen()
+        return link
+
+    async def _start_process(self, target: Target, capabilities: Object) -> Link:
+        failure = self._failures.get(target.fingerprint)
+        if failure and time.monotonic() < failure.retry_at:
+            raise NotSent(str(failure.error), failure.error.detail)
+        self._make_room()
+        self._starting += 1
+        try:
+            link = await self.open(target, capabilities)
+        except NotSent as error:
+            count = failure.in_a_row + 1 if failure else 1
+            pause = min(2 ** min(count - 1, 10) - 1, MAX_BACK_OFF_SECONDS)
+            self._failures[target.fingerprint] = _Failure(error, count, time.monotonic() + pause)
+            raise
+        finally:
+            self._starting -= 1
+        self._failures.pop(target.fingerprint, None)
+        return link
+
+    def _make_room(self) -> None:
+        running = [link for link in self._links.values() if link.target.spec.command]
+        limit = settings.LIMITS.processes
+        if len(running) + self._starting < limit:
+            return
+        if not (free := [link for link in running if not link.busy]):
+            raise NotSent(f"all {limit} server processes are busy")
+        self.retire(min(free, key=lambda link: link.used_at))
+
+    async def _connect(self, target: Target, unprompted: Handler) -> Transport:
+        if target.spec.command:
+            return await StdioTransport.start(target, unprompted)
+        return http.HttpTransport(target, self._client, unprompted)
+
+
+async def _close_when_free(link: Link) -> None:
+    try:
+        while link.busy and link.transport.alive:  # noqa: ASYNC110 (rare, and in no hurry)
+            await asyncio.sleep(0.2)
+    finally:
+        await link.close()

@@ -1,0 +1,139 @@
+"""A server in a child process: one message per line, and all requests on one pipe."""
+
+import asyncio
+import contextlib
+import re
+import time
+from asyncio.subprocess import Process
+
+from django.conf import settings
+
+from governance import jsontext
+from governance.jsontext import Object
+from governance.text import printable
+from toolregistry.background import Background
+from toolregistry.upstream import process, transport
+from toolregistry.upstream.errors import Lost, NotSent
+from toolregistry.upstream.target import Target
+from toolregistry.upstream.transport import Handler, Headers
+from toolregistry.wire.framing import LineReader, Oversized
+
+CHUNK = 256 * 1024
+STDERR_KEPT = 16 * 1024
+STDERR_SHOWN = 2000
+
+_ID_AT_EDGE = re.compile(rb'^\{(?:\s*"jsonrpc":\s*"2.0",)?\s*"id":\s*(\d+)|"id":\s*(\d+)\s*\}\s*$')
+
+
+class StdioTransport:
+    def __init__(self, target: Target, child: Process, unprompted: Handler) -> None:
+        assert child.stdin and child.stdout and child.stderr
+        self.alive = True
+        self._target = target
+        self._child = child
+        self._stdin = child.stdin
+        self._unprompted = unprompted
+        self._waiting: dict[object, asyncio.Future[Object]] = {}
+        self._heard_at = time.monotonic()
+        self._stderr = b""
+        self._background = Background()
+        self._background.spawn(self._read_messages(child.stdout))
+        self._background.spawn(self._read_stderr(child.stderr))
+
+    @classmethod
+    async def start(cls, target: Target, unprompted: Handler) -> "StdioTransport":
+        try:
+            return cls(target, await process.start(target.spec), unprompted)
+        except (OSError, ValueError) as error:
+            where = f" in {target.spec.cwd}" if target.spec.cwd else ""
+            detail = target.scrub.text(f"{target.spec.command}{where}: {error}")
+            raise NotSent("the server's command cannot be run", detail) from None
+
+    async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
+        answer = self._waiting[request["id"]] = asyncio.get_running_loop().create_future()
+        try:
+            await self.send(request, headers)
+            patience = settings.LIMITS.silence_seconds
+            while patience > 0:
+                await asyncio.wait([answer], timeout=patience)
+                if answer.done():
+                    return answer.result()
+                patience = self._heard_at + settings.LIMITS.silence_seconds - time.monotonic()
+            raise transport.silent()
+        finally:
+            del self._waiting[request["id"]]
+
+    async def send(self, message: Object, headers: Headers) -> None:
+        if not self.alive or self._stdin.is_closing():
+            raise NotSent("the server's process has ended", self._last_words())
+        self._stdin.write(jsontext.dumps(message).encode() + b"\n")
+        try:
+            # A broken pipe means that the process is ending, which the reader reports better.
+            with contextlib.suppress(ConnectionError):
+                async with asyncio.timeout(settings.LIMITS.silence_seconds):
+                    await self._stdin.drain()
+        except TimeoutError:
+            raise transport.silent() from None
+
+    async def listen(self, headers: Headers) -> bool:
+        return False
+
+    async def close(self) -> None:
+        self._fail(Lost("the server was stopped"))
+        await process.end(self._child)
+        await self._background.cancel()
+
+    async def _read_messages(self, stdout: asyncio.StreamReader) -> None:
+        lines = LineReader(settings.LIMITS.result_bytes)
+        try:
+            while chunk := await stdout.read(CHUNK):
+                for line in lines.feed(chunk):
+                    self._take(line)
+                await asyncio.sleep(0)
+        except Oversized:
+            self._fail(transport.oversized())
+        else:
+            self.alive = False
+            await process.exited(self._child, process.GRACE_SECONDS)
+            self._fail(Lost("the server's process ended", self._last_words()))
+        await process.end(self._child)
+
+    def _take(self, line: bytes) -> None:
+        if not line.lstrip(b" \t\xef\xbb\xbf").startswith(b"{"):
+            return  # a banner, or a stray print
+        try:
+            message = transport.parse(line)
+        except Lost as error:
+            if b'"jsonrpc"' in line:
+                self._blame(line, error)
+            return
+        self._heard_at = time.monotonic()
+        if "method" in message:
+            self._unprompted(message)
+        elif message.get("id") is None:
+            self._blame(b"", Lost("the server could not read a request"))
+        elif (answer := self._waiting.get(message["id"])) and not answer.done():
+            answer.set_result(message)
+
+    def _blame(self, line: bytes, error: Lost) -> None:
+        """Fail the request that an unreadable line answers, or all of them if it does not say."""
+        named = _ID_AT_EDGE.search(line[:64] + b" " + line[-64:])
+        for id, answer in self._waiting.items():
+            if not answer.done() and (not named or id == int(named[1] or named[2])):
+                answer.set_exception(error)
+
+    def _fail(self, error: Lost) -> None:
+        self.alive = False
+        self._blame(b"", error)
+
+    async def _read_stderr(self, stderr: asyncio.StreamReader) -> None:
+        while chunk := await stderr.read(CHUNK):
+            self._stderr = (self._stderr + chunk)[-STDERR_KEPT:]
+            await asyncio.sleep(0)
+
+    def _last_words(self) -> str:
+        # Scrubbed before it is cut, so that the cut cannot leave half a credential behind.
+        said = self._target.scrub.text(self._stderr.decode(errors="replace"))[-STDERR_SHOWN:]
+        code = self._child.returncode
+        status = "" if code is None else f"exit status {code}\n"
+        return printable(f"{status}{said}", keep="\n").strip()

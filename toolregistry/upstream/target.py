@@ -1,0 +1,20 @@
+"""All that a link needs to know about a server."""
+
+from collections.abc import Iterable
+
+from governance import jsontext
+from governance.policy.schema import ServerSpec
+from toolregistry.upstream.credentials import Scrubber
+
+
+class Target:
+    def __init__(
+        self, name: str, spec: ServerSpec, credentials: Iterable[str] = (), last_revision: str = ""
+    ) -> None:
+        self.name = name
+        self.spec = spec
+        """With its variables filled in."""
+        self.scrub = Scrubber(credentials)
+        self.last_revision = last_revision
+        self.fingerprint = jsontext.digest(spec.as_written())
+        """Changes with anything about how the server is reached. Never shown or stored."""

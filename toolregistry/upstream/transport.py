@@ -1,0 +1,53 @@
+"""What a link needs from a transport, which knows framing but nothing of eras or methods."""
+
+from collections.abc import Callable, Mapping
+from typing import Protocol
+
+from django.conf import settings
+
+from governance import jsontext
+from governance.jsontext import Object
+from toolregistry.upstream.errors import Lost, TooLarge
+from toolregistry.wire import messages
+
+Headers = Mapping[str, str]
+Handler = Callable[[Object], None]
+"""Takes a server's request or notification. It must not block."""
+
+
+class Transport(Protocol):
+    @property
+    def alive(self) -> bool: ...
+
+    async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
+        """Send a request and return its response. Messages known to be about it go to `related`."""
+
+    async def send(self, message: Object, headers: Headers) -> None:
+        """Send a notification or a response."""
+
+    async def listen(self, headers: Headers) -> bool:
+        """Take a legacy server's unprompted messages for a while. False if that needs no stream."""
+
+    async def close(self) -> None: ...
+
+
+def parse(data: bytes) -> Object:
+    try:
+        message: Object = jsontext.loads(data, settings.LIMITS.nesting)
+    except jsontext.PastLimit as error:
+        raise TooLarge(f"the server's answer was refused: {error}") from None
+    except jsontext.BadJson as error:
+        raise Lost(f"the server's answer is not JSON: {error}") from None
+    if fault := messages.fault(message):
+        raise Lost(f"the server's answer is not JSON-RPC: {fault}")
+    return message
+
+
+def oversized() -> TooLarge:
+    return TooLarge(
+        f"the server's answer is over the limit of {settings.LIMITS.result_bytes} bytes"
+    )
+
+
+def silent() -> Lost:
+    return Lost(f"the server said nothing for {settings.LIMITS.silence_seconds:g} seconds")
