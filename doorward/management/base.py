@@ -5,12 +5,12 @@ import getpass
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand
+from django.core.management.base import BaseCommand, CommandParser
 from django.db import DatabaseError
 
 from doorward import home
@@ -66,6 +66,20 @@ class Command(BaseCommand):
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         for row in cells:
             self.say("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+class WithActions(Command):
+    """A command such as `key`, each of whose actions is a method."""
+
+    def actions(self, parser: CommandParser, *methods: Callable[..., None]) -> list[CommandParser]:
+        chooser = parser.add_subparsers(required=True, metavar="ACTION")
+        parsers = [chooser.add_parser(m.__name__, help=m.__doc__) for m in methods]
+        for subparser, method in zip(parsers, methods, strict=True):
+            subparser.set_defaults(action=method)
+        return parsers
+
+    def handle(self, action: Callable[..., None], **options: Any) -> None:
+        action(**options)
 
 
 def duration(text: str) -> timedelta:

@@ -1,0 +1,164 @@
+"""Making the stored configuration match a policy file: all of it, or none."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from django.db import transaction
+
+from doorward.config.export import export, section
+from governance.accounts.roles import is_operator
+from governance.approvals.lifecycle import withdraw
+from governance.audit.changes import Actor, record_change
+from governance.errors import Forbidden
+from governance.jsontext import Object
+from governance.models import Tenant
+from governance.policy.document import Document, Fault
+from governance.policy.schema import TenantSpec
+from governance.text import suggestion
+from toolregistry import servers
+from toolregistry.servers import BadSetting, Settings
+
+KINDS = {"servers": "server", "policies": "policy", "agents": "agent"}
+
+
+@dataclass
+class Report:
+    changes: list[str] = field(default_factory=list)
+    diff: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@transaction.atomic
+def apply(
+    document: Document,
+    *,
+    by: Actor,
+    environ: Mapping[str, str],
+    folder: Path | None = None,
+    prune: bool = False,
+    dry_run: bool = False,
+) -> Report:
+    """`folder` is what relative paths are relative to. Tenants not in the file are left alone."""
+    if not is_operator(by):
+        raise Forbidden("only the operator applies a policy file")
+    report = Report()
+    faults: list[Fault] = []
+    for name, spec in document.content.tenants.items():
+        tenant, created = Tenant.objects.get_or_create(name=name)
+        before, text_before = section(tenant), "" if created else export([tenant])
+        step = _TenantApply(tenant, spec, by, prune)
+        step.run(environ, folder)
+        faults += step.faults
+        report.warnings += map(document.describe, step.patterns_without_server())
+
+        changes = [*step.secret_changes, *_differences(name, before, section(tenant))]
+        if created:
+            changes.insert(0, {"change": "created", "kind": "tenant", "name": name})
+        if changes:
+            text = export([tenant])
+            revision = tenant.revisions.create(text=text, actor=str(by))
+            for change in changes:
+                verb = change.pop("change")
+                event = f"{change.pop('kind')}.{verb}"
+                record_change(tenant, event, by, policy_revision=revision.pk, details=change)
+                report.changes.append(_summary(name, event, change))
+            lines = difflib.unified_diff(text_before.splitlines(), text.splitlines(), lineterm="")
+            report.diff += list(lines)[2:]
+    if faults:
+        raise document.error(faults)
+    transaction.set_rollback(dry_run)
+    return report
+
+
+class _TenantApply:
+    def __init__(self, tenant: Tenant, spec: TenantSpec, by: Actor, prune: bool) -> None:
+        self.tenant, self.spec, self.by, self.prune = tenant, spec, by, prune
+        self.faults: list[Fault] = []
+        self.secret_changes: list[Object] = []
+        self._path = ("tenants", tenant.name)
+
+    def run(self, environ: Mapping[str, str], folder: Path | None) -> None:
+        tenant, spec = self.tenant, self.spec
+        if self.prune or "budgets" in spec.model_fields_set:
+            tenant.budgets = [budget.as_written() for budget in spec.budgets]
+            tenant.save()
+        for name in spec.servers:
+            try:
+                self._save_server(name, environ, folder)
+            except BadSetting as error:
+                self.faults.append(((*self._path, "servers", name, *error.path), str(error)))
+        for name, policy in spec.policies.items():
+            tenant.policies.update_or_create(name=name, defaults={"spec": policy.as_written()})
+        self._save_agents()
+        if self.prune and not self.faults:
+            self._remove_the_rest()
+
+    def _save_server(self, name: str, environ: Mapping[str, str], folder: Path | None) -> None:
+        server = self.tenant.servers.filter(name=name).first()
+        before = server and Settings.of(server)
+        after = servers.resolve(self.spec.servers[name], environ, folder, before)
+        if after == before:
+            return
+        stored: Object = {"spec": after.shown, "sealed": after.sealed}
+        if before and before.used != after.used:
+            stored |= {"revision": "", "read_at": None, "error": ""}
+            withdraw(self.tenant.approvals.filter(server=name), "the server changed", by=self.by)
+        if before and before.shown == after.shown:
+            change = {"change": "changed", "kind": "server", "name": name}
+            self.secret_changes.append(change | {"note": "a stored value changed"})
+        self.tenant.servers.update_or_create(name=name, defaults=stored)
+
+    def _save_agents(self) -> None:
+        policies = {
+            policy.name: policy
+            for policy in self.tenant.policies.all()
+            if not self.prune or policy.name in self.spec.policies
+        }
+        for name, agent in self.spec.agents.items():
+            if policy := policies.get(agent.policy):
+                values = {"policy": policy, "owner": agent.owner}
+                self.tenant.agents.update_or_create(name=name, defaults=values)
+            else:
+                reason = f"there is no policy '{agent.policy}'{suggestion(agent.policy, policies)}"
+                self.faults.append(((*self._path, "agents", name, "policy"), reason))
+
+    def _remove_the_rest(self) -> None:
+        tenant, spec = self.tenant, self.spec
+        approvals = tenant.approvals
+        withdraw(approvals.exclude(agent__name__in=spec.agents), "the agent is gone", by=self.by)
+        withdraw(approvals.exclude(server__in=spec.servers), "the server is gone", by=self.by)
+        tenant.agents.exclude(name__in=spec.agents).delete()
+        tenant.policies.exclude(name__in=spec.policies).delete()
+        tenant.servers.exclude(name__in=spec.servers).delete()
+
+    def patterns_without_server(self) -> Iterator[Fault]:
+        """A misspelt server in `deny` would otherwise deny nothing, in silence."""
+        known = set(self.tenant.servers.values_list("name", flat=True))
+        for name, policy in self.spec.policies.items():
+            for key in ("allow", "deny", "read_only", "mutating"):
+                for index, glob in enumerate(getattr(policy, key)):
+                    server = glob.partition("/")[0]
+                    if server not in known and not {"*", "?"} & set(server):
+                        reason = f"there is no server '{server}'{suggestion(server, known)}"
+                        yield (*self._path, "policies", name, key, index), reason
+
+
+def _differences(tenant: str, before: Object, after: Object) -> Iterator[Object]:
+    if before.get("budgets") != after.get("budgets"):
+        old, new = ({"budgets": side.get("budgets", [])} for side in (before, after))
+        yield {"change": "changed", "kind": "tenant", "name": tenant, "before": old, "after": new}
+    for key, kind in KINDS.items():
+        old, new = before.get(key, {}), after.get(key, {})
+        for name in old | new:
+            if old.get(name) != new.get(name):
+                verb = "created" if name not in old else "removed" if name not in new else "changed"
+                sides = {"before": old.get(name), "after": new.get(name)}
+                yield {"change": verb, "kind": kind, "name": name, **sides}
+
+
+def _summary(tenant: str, event: str, change: Object) -> str:
+    kind, verb = event.split(".")
+    name = tenant if kind == "tenant" else f"{tenant}/{change['name']}"
+    return f"{verb} {kind} {name}" + (f" ({change['note']})" if "note" in change else "")

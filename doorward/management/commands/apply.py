@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from doorward.config.apply import apply
+from doorward.management import base
+from governance.policy import document
+
+
+class Command(base.Command):
+    help = "Make the configuration match a policy file."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", help="YAML or JSON; - is standard input")
+        parser.add_argument("--dry-run", action="store_true", help="only print the difference")
+        parser.add_argument(
+            "--prune",
+            action="store_true",
+            help="remove the servers, policies and agents that the file's tenants no longer list",
+        )
+
+    def handle(self, file: str, dry_run: bool, prune: bool, **options: Any) -> None:
+        report = apply(
+            document.parse(base.read_text(file), file),
+            by=self.actor,
+            environ=os.environ,
+            folder=Path(file).absolute().parent,
+            prune=prune,
+            dry_run=dry_run,
+        )
+        for warning in report.warnings:
+            self.note(f"warning: {warning}")
+        if not report.changes:
+            self.say("No changes.")
+            return
+        self.say("\n".join([*report.diff, "", *report.changes]).lstrip("\n"))
+        if dry_run:
+            self.say("Dry run: nothing was changed.")

@@ -1,0 +1,43 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from doorward.management import base
+from governance.accounts import signin, users
+from governance.accounts.lookup import find_tenant, find_user
+from governance.models import Role, User
+
+
+class Command(base.WithActions):
+    help = "Add, list and disable users."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add, _, link, disable = self.actions(parser, self.add, self.list, self.link, self.disable)
+        for action in (add, link, disable):
+            action.add_argument("name")
+        add.add_argument("--tenant", required=True)
+        add.add_argument("--role", required=True, choices=Role.values)
+
+    def add(self, name: str, tenant: str, role: str, **options: Any) -> None:
+        """Give a user a role in a tenant, and print a link for setting a password."""
+        user = users.add_user(name, find_tenant(tenant), Role(role), by=self.actor)
+        self.note(f"{user} is {role} in {tenant}. This link sets their password, once:")
+        self.say(signin.set_password_url(user))
+
+    def list(self, **options: Any) -> None:
+        """List users and their roles."""
+        rows = []
+        for user in User.objects.order_by("username").prefetch_related("memberships__tenant"):
+            roles = [f"{held.tenant}:{held.role}" for held in user.memberships.all()]
+            status = "active" if user.is_active else "disabled"
+            rows.append((user, status, " ".join(["operator"] * user.is_superuser + roles)))
+        self.table(("USER", "STATUS", "ROLES"), rows)
+
+    def link(self, name: str, **options: Any) -> None:
+        """Print a new set-password link."""
+        self.say(signin.set_password_url(find_user(name)))
+
+    def disable(self, name: str, **options: Any) -> None:
+        """End a user's sign-ins and tokens, and the keys of their agents."""
+        users.disable_user(find_user(name), by=self.actor)
+        self.say(f"Disabled {name}.")
