@@ -1,4 +1,23 @@
-from django.contrib import admin
-from django.urls import path
+"""Every route that Django serves. The MCP endpoints are routed before it, in `asgi`."""
 
-urlpatterns = [path("admin/", admin.site.urls)]
+from django.contrib import admin
+from django.http import HttpRequest, JsonResponse
+from django.urls import include, path, re_path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+from django.views.generic import RedirectView
+
+
+@require_safe
+@never_cache
+def healthz(request: HttpRequest) -> JsonResponse:
+    """The process answers. This says nothing of its store or its servers."""
+    return JsonResponse({"status": "ok"})
+
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", admin.site.urls),
+    path("api/v1/", include("governance.api.urls")),
+    re_path(r"^healthz/?$", healthz, name="healthz"),
+]

@@ -1,0 +1,82 @@
+"""The admin site. It serves the pages of `Section`s and none of Django's generic ones."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Model
+from django.http import HttpRequest
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, URLResolver, path
+
+from doorward.console import accounts
+from doorward.console.overview import overview
+from governance.accounts import signin
+from governance.admin.agents import Agents
+from governance.admin.approvals import Approvals
+from governance.admin.policies import Policies
+from governance.admin.records import Records
+from governance.admin.section import Section, viewer
+from governance.admin.tenants import Tenants
+from governance.models import Agent, Approval, Policy, Record, Tenant
+from toolregistry.admin.pins import Pins
+from toolregistry.admin.servers import Servers
+from toolregistry.models import Pin, Server
+
+# In the menu's order. Nothing is discovered: another app's admin would know neither tenants nor
+# the audit trail.
+SECTIONS: dict[type[Model], type[Section[Any]]] = {
+    Approval: Approvals,
+    Record: Records,
+    Pin: Pins,
+    Server: Servers,
+    Agent: Agents,
+    Policy: Policies,
+    Tenant: Tenants,
+}
+UNUSED_ROUTES = {"app_list", "autocomplete", "jsi18n", "password_change_done", "view_on_site"}
+
+
+class Console(admin.AdminSite):
+    site_header = site_title = "Doorward"
+    login_form = accounts.SignInForm
+    login_template = "console/login.html"
+
+    def __init__(self, name: str = "admin") -> None:
+        super().__init__(name)
+        for model, section in SECTIONS.items():
+            self.register(model, section)
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        """Anyone may come in; their roles decide what they find."""
+        return request.user.is_active
+
+    def get_urls(self) -> list[URLResolver | URLPattern]:
+        stock = super().get_urls()
+        return [
+            path(f"{signin.SETUP}/<token>/", accounts.setup, name="setup"),
+            path(f"{signin.SET_PASSWORD}/<token>/", accounts.set_password, name="set_password"),
+            path(f"{signin.SIGN_IN}/<token>/", accounts.sign_in, name="sign_in"),
+            *(route for route in stock if getattr(route, "name", None) not in UNUSED_ROUTES),
+        ]
+
+    def sections(self, request: HttpRequest) -> dict[str, Section[Any]]:
+        """The sections that this user may open, by model name."""
+        return {
+            str(section.opts.model_name): section
+            for section in self._registry.values()
+            if isinstance(section, Section) and section.has_view_permission(request)
+        }
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        return {"menu": self.sections(request).values() if self.has_permission(request) else []}
+
+    def index(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> TemplateResponse:
+        context = self.each_context(request) | overview(viewer(request), self.sections(request))
+        return TemplateResponse(request, "console/overview.html", context)
+
+    def password_change(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> Any:
+        return accounts.change_password(request, self.each_context(request))

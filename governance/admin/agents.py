@@ -1,0 +1,76 @@
+"""Agents and their keys."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+
+from governance.accounts import keys
+from governance.accounts.roles import Right, agents_for, may
+from governance.admin.section import Section, View, reporting, viewer
+from governance.errors import Problem
+from governance.links import public_url
+from governance.models import Agent, User
+
+LIFETIMES = {
+    "never": None,
+    "in 30 days": timedelta(days=30),
+    "in 90 days": timedelta(days=90),
+    "in a year": timedelta(days=365),
+}
+
+
+class Agents(Section[Agent]):
+    rights = (Right.VIEW_SETUP, Right.OWN_AGENTS)
+    list_display = ("agent", "policy_name", "owner", "active_keys")
+    when_empty = "There are no agents yet. They are declared in the policy file."
+    page_template = "console/agent.html"
+
+    def visible(self, user: User) -> QuerySet[Agent]:
+        agents = agents_for(user, Right.VIEW_SETUP)
+        return agents.select_related("tenant", "policy").prefetch_related("keys")
+
+    def describe(self, row: Agent, user: User) -> dict[str, Any]:
+        return {
+            "keeps_keys": agents_for(user, Right.MANAGE).filter(pk=row.pk).exists(),
+            "sees_policy": may(user, row.tenant, Right.VIEW_SETUP),
+            "lifetimes": list(LIFETIMES),
+            "endpoint": public_url("/mcp"),
+        }
+
+    def posts(self) -> dict[str, View]:
+        return {"create_key": self.create_key, "revoke_key": self.revoke_key}
+
+    def create_key(self, request: HttpRequest, agent: Agent) -> HttpResponse:
+        """Answers with the key itself: a redirect would have to keep it in a cookie or session."""
+        with reporting(request):
+            expires = request.POST.get("expires", "never")
+            if expires not in LIFETIMES:
+                raise Problem(f"a key expires {', '.join(LIFETIMES)}")
+            secret = keys.create_key(agent, by=viewer(request), lifetime=LIFETIMES[expires])
+            context = {"title": f"New key for {agent}", "agent": agent, "secret": secret}
+            return self.render(
+                request, "console/key.html", context | {"endpoint": public_url("/mcp")}
+            )
+        return self.back_to(agent)
+
+    def revoke_key(self, request: HttpRequest, agent: Agent) -> HttpResponse:
+        key = {str(key.pk): key for key in agent.keys.all()}.get(request.POST.get("key", ""))
+        if key is None:
+            raise Http404
+        with reporting(request):
+            keys.revoke_key(key, by=viewer(request))
+            messages.success(request, f"The key {key}… is revoked.")
+        return self.back_to(agent)
+
+    def agent(self, agent: Agent) -> str:
+        return str(agent)
+
+    @admin.display(description="Policy")
+    def policy_name(self, agent: Agent) -> str:
+        return agent.policy.name
+
+    def active_keys(self, agent: Agent) -> int:
+        return sum(key.status == "active" for key in agent.keys.all())

@@ -1,0 +1,60 @@
+"""What the console's templates get from `{% load console %}`."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from governance.admin import values
+from governance.admin.section import page_url
+from governance.jsontext import Json
+
+TONES = {
+    "good": {"active", "allowed", "approved", "ok", "pinned", "used"},
+    "wait": {"changed", "pending", "unknown", "waiting"},
+    "bad": {"blocked", "denied", "error", "failing", "invalid", "rejected"},
+}
+
+register = template.Library()
+register.filter(page_url)
+
+
+@register.filter
+def visible(text: object) -> SafeString:
+    return values.visible(str(text))
+
+
+@register.filter
+def badge(word: str | None) -> str:
+    tone = next((tone for tone, words in TONES.items() if word in words), "quiet")
+    return format_html('<span class="badge {}">{}</span>', tone, word) if word else ""
+
+
+@register.filter
+def moment(when: datetime | str | None) -> str:
+    """A time, or a record's spelling of one. Text that is neither is shown as it is."""
+    if not when:
+        return ""
+    try:
+        utc = (datetime.fromisoformat(when) if isinstance(when, str) else when).astimezone(UTC)
+    except ValueError:
+        return visible(when)
+    return format_html('<time datetime="{}">{} UTC</time>', utc.isoformat(), f"{utc:%F %T}")
+
+
+@register.filter
+def time_left(deadline: datetime) -> str:
+    minutes, seconds = divmod(max(0, int((deadline - timezone.now()).total_seconds())), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days} d {hours} h"
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s"
+
+
+@register.inclusion_tag("console/parts/value.html")
+def json_value(value: Json) -> dict[str, Any]:
+    return {"layout": values.lay_out(value)}

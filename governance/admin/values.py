@@ -1,0 +1,98 @@
+"""Other people's JSON as HTML that shows exactly what it holds. Nothing is ever cut."""
+
+import re
+import unicodedata
+from collections import Counter
+from typing import NamedTuple
+
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from governance import jsontext
+from governance.jsontext import Json, Path
+
+MAX_PIECES = 20_000
+"""Rows and marks together. Past this a browser crawls, so the value is shown as plain JSON."""
+PATH_CHARACTERS_PER_PIECE = 100
+LONG_TEXT = 200
+
+# Python calls these printable, yet they draw nothing: fillers, joiners and variation selectors.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
+    "\U0001d159\U000e0100-\U000e01ef]"
+)
+_PLAIN_KEY = re.compile(r"[A-Za-z_$][A-Za-z0-9_$-]*")
+
+
+class Leaf(NamedTuple):
+    path: SafeString
+    kind: str
+    value: SafeString
+    size: str
+
+
+class Layout(NamedTuple):
+    leaves: list[Leaf]
+    hidden: int
+    """How many characters had to be made visible."""
+    plain: str = ""
+    """The whole value as ASCII JSON, in place of `leaves` when they would be too many."""
+
+
+def visible(text: str) -> SafeString:
+    """The text, with each hidden character as a mark that nothing typed can imitate."""
+    marks = {ord(c): _mark(c) for c in set(text) if _is_hidden(c)}
+    return mark_safe(escape(text).translate(marks | {ord("\t"): '<span class="tab">\t</span>'}))
+
+
+def lay_out(value: Json) -> Layout:
+    """One row for each scalar and empty container, under the path to it."""
+    found, hidden, pieces = [], 0, 0
+    for path, leaf in jsontext.leaves(value):
+        keys = "".join(step for step in path if isinstance(step, str))
+        characters = Counter(keys + leaf if isinstance(leaf, str) else keys)
+        marks = sum(count for c, count in characters.items() if _is_hidden(c))
+        hidden += marks
+        pieces += (
+            1 + marks + characters["\t"] + (len(keys) + len(path)) // PATH_CHARACTERS_PER_PIECE
+        )
+        if pieces > MAX_PIECES:
+            return Layout([], 0, jsontext.dumps(value))
+        found.append((path, leaf))
+    return Layout([_leaf(path, leaf) for path, leaf in found], hidden)
+
+
+def _leaf(path: Path, leaf: Json) -> Leaf:
+    if not isinstance(leaf, str):
+        kinds = {bool: "boolean", type(None): "null", dict: "object", list: "list"}
+        return Leaf(_path(path), kinds.get(type(leaf), "number"), escape(jsontext.dumps(leaf)), "")
+    sizes = [f"{len(leaf):,} characters"] if len(leaf) > LONG_TEXT or "\n" in leaf else []
+    if breaks := leaf.count("\n"):
+        sizes.append(f"{breaks + 1:,} lines")
+    return Leaf(_path(path), "text", _quoted(leaf), ", ".join(sizes))
+
+
+def _path(path: Path) -> SafeString:
+    """Like `items[0].sku`. Any other key is quoted, so `"a.b"` cannot pass for `b` inside `a`."""
+    steps = [
+        f"[{step}]"
+        if isinstance(step, int)
+        else f".{step if _PLAIN_KEY.fullmatch(step) else _quoted(step)}"
+        for step in path
+    ]
+    return mark_safe("".join(steps).removeprefix("."))
+
+
+def _quoted(text: str) -> SafeString:
+    return format_html('"<bdi class="string" dir="ltr">{}</bdi>"', visible(text))
+
+
+def _is_hidden(character: str) -> bool:
+    return character not in "\n\t" and (
+        not character.isprintable() or bool(_BLANK.match(character))
+    )
+
+
+def _mark(character: str) -> str:
+    name = unicodedata.name(character, "hidden character").lower()
+    return f'<mark title="{name}">U+{ord(character):04X}</mark>'

@@ -1,0 +1,120 @@
+"""Reading and deciding approvals."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiResponse, extend_schema, extend_schema_field
+from rest_framework import serializers, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from governance.accounts.roles import Right, approvals_for
+from governance.admin.filters import ApprovalFilter
+from governance.admin.section import viewer
+from governance.api.bodies import ExactParser
+from governance.api.pages import Pages
+from governance.approvals import decisions
+from governance.errors import Problem
+from governance.jsontext import Object
+from governance.links import approval_url
+from governance.models import Approval, Vote
+from governance.text import printable
+
+
+class VoteSerializer(serializers.ModelSerializer[Vote]):
+    user = serializers.CharField(source="user.username")
+
+    class Meta:
+        model = Vote
+        fields = ("user", "approves", "reason", "created_at")
+
+
+class ApprovalSerializer(serializers.ModelSerializer[Approval]):
+    tenant = serializers.CharField(source="tenant.name")
+    agent = serializers.CharField(source="agent.name")
+    arguments = serializers.JSONField(read_only=True, allow_null=True)
+    other_params = serializers.DictField(
+        read_only=True, help_text="What the server receives besides `arguments`."
+    )
+    status = serializers.ChoiceField(Approval.Status.choices, source="current_status")
+    reasons = serializers.ListField(child=serializers.CharField())
+    votes = VoteSerializer(many=True)
+    url = serializers.SerializerMethodField(help_text="Its page in the console.")
+
+    class Meta:
+        model = Approval
+        fields = (
+            *("id", "tenant", "agent", "session", "tool", "arguments", "other_params", "status"),
+            *("reasons", "votes", "pin", "created_at", "expires_at", "previous", "call_id"),
+            *("outcome", "url"),
+        )
+
+    @extend_schema_field(serializers.URLField)
+    def get_url(self, approval: Approval) -> str:
+        return approval_url(approval.id)
+
+    def to_representation(self, instance: Approval) -> Object:
+        params = instance.params
+        return super().to_representation(instance) | {
+            "arguments": params.pop("arguments", None),
+            "other_params": params,
+            "previous": instance.previous_id and str(instance.previous_id),
+        }
+
+
+class DecisionSerializer(serializers.Serializer[Any]):
+    reason = serializers.CharField(
+        required=False, allow_blank=True, allow_null=True, max_length=decisions.MAX_REASON
+    )
+
+
+_decision = extend_schema(
+    request=DecisionSerializer,
+    responses={
+        200: ApprovalSerializer,
+        400: OpenApiResponse(description="The body is not an object with at most a `reason`."),
+        403: OpenApiResponse(description="Your roles or the policy do not let you decide it."),
+        404: OpenApiResponse(description="There is no such approval that you may see."),
+        409: OpenApiResponse(description="It is already decided, expired or withdrawn."),
+    },
+)
+
+
+class Approvals(viewsets.ReadOnlyModelViewSet[Approval]):
+    """Calls that asked for a person, newest first."""
+
+    rights = (Right.DECIDE, Right.OWN_AGENTS)
+    queryset = Approval.objects.none()
+    serializer_class = ApprovalSerializer
+    filterset_class = ApprovalFilter
+    pagination_class = Pages
+    ordering = ("-created_at", "id")
+    lookup_field = "id"
+
+    def get_queryset(self) -> QuerySet[Approval]:
+        approvals = approvals_for(viewer(self.request))
+        return approvals.select_related("tenant", "agent").prefetch_related("votes__user")
+
+    @_decision
+    def approve(self, request: Request, id: str) -> Response:
+        """Let the call run once, with exactly these arguments."""
+        decisions.approve(self.get_object(), by=viewer(request), reason=_reason(request))
+        return Response(self.get_serializer(self.get_object()).data)
+
+    @_decision
+    def deny(self, request: Request, id: str) -> Response:
+        """Refuse the call. The agent is given the reason."""
+        decisions.deny(self.get_object(), by=viewer(request), reason=_reason(request))
+        return Response(self.get_serializer(self.get_object()).data)
+
+
+def _reason(request: Request) -> str:
+    # Not `request.data`, which takes a chunked body for an empty one and would decide without it.
+    body = ExactParser().parse(request)  # type: ignore[arg-type]
+    if not isinstance(body, dict):
+        raise Problem('the body is an object, such as {"reason": "…"}')
+    decision = DecisionSerializer(data=body)
+    if unknown := sorted(body.keys() - decision.fields.keys()):
+        raise Problem(f"unknown field '{printable(unknown[0], 100)}'; only 'reason' is accepted")
+    decision.is_valid(raise_exception=True)
+    return decision.validated_data.get("reason") or ""

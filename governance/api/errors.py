@@ -1,0 +1,30 @@
+"""Refusals as the API gives them: `{"detail": …}`, or a list of faults for each field."""
+
+from http import HTTPStatus
+from typing import Any
+
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from governance.errors import Conflict, Forbidden, Problem
+
+STATUSES = (
+    (Forbidden, HTTPStatus.FORBIDDEN),
+    (Conflict, HTTPStatus.CONFLICT),
+    (Problem, HTTPStatus.BAD_REQUEST),
+)
+
+
+def answer(error: Exception, context: dict[str, Any]) -> Response | None:
+    for kind, status in STATUSES:
+        if isinstance(error, kind):
+            return Response({"detail": str(error)}, status)
+    return exception_handler(error, context)
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> JsonResponse:
+    detail = "There is no such route; /api/v1/docs lists them."
+    return JsonResponse({"detail": detail}, status=HTTPStatus.NOT_FOUND)

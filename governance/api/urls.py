@@ -1,0 +1,38 @@
+"""The API's routes. Each answers with and without a last slash, so no POST is redirected."""
+
+from typing import Any
+
+from csp.decorators import csp_update
+from django.urls import path, re_path
+from django.views.decorators.cache import never_cache
+from django.views.generic import TemplateView
+from drf_spectacular.views import SpectacularAPIView
+
+from governance.api.approvals import Approvals
+from governance.api.audit import Audit
+from governance.api.errors import no_such_route
+
+# Swagger UI's stylesheet draws its icons from data: URLs.
+_docs = csp_update({"img-src": ["data:"]})(TemplateView.as_view(template_name="api/docs.html"))
+
+ROUTES: dict[str, tuple[str, Any]] = {
+    "approvals": ("approvals", Approvals.as_view({"get": "list"})),
+    "approval": ("approvals/<uuid:id>", Approvals.as_view({"get": "retrieve"})),
+    "approve": ("approvals/<uuid:id>/approve", Approvals.as_view({"post": "approve"})),
+    "deny": ("approvals/<uuid:id>/deny", Approvals.as_view({"post": "deny"})),
+    "audit": ("audit", Audit.as_view()),
+    "schema": ("schema", SpectacularAPIView.as_view()),
+    "docs": ("docs", _docs),
+}
+
+app_name = "api"
+urlpatterns = [
+    *(path(route, never_cache(view), name=name) for name, (route, view) in ROUTES.items()),
+    *(path(f"{route}/", never_cache(view)) for route, view in ROUTES.values()),
+    re_path("", no_such_route),
+]
+
+
+def without_last_slash(endpoints: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """Keeps the schema to one spelling of each route."""
+    return [endpoint for endpoint in endpoints if not endpoint[0].endswith("/")]
