@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from governance import vault
 from governance.errors import Problem
-from governance.jsontext import Object, Path
+from governance.jsontext import Json, Object, Path
 from governance.policy.schema import ServerSpec
 from governance.policy.variables import REFERENCE, expand
 from toolregistry.models import Server
@@ -118,7 +118,7 @@ def _stored_value(path: Path, written: str, before: Settings | None) -> str:
 
 
 def _put(spec: Object, path: Path, value: str) -> None:
-    holder = spec[str(path[0])] if path[1:] else spec
+    holder: Json = spec[str(path[0])] if path[1:] else spec
     holder[path[-1]] = value
 
 

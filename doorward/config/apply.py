@@ -47,15 +47,13 @@ def apply(
     faults: list[Fault] = []
     for name, spec in document.content.tenants.items():
         tenant, created = Tenant.objects.get_or_create(name=name)
-        before, text_before = section(tenant), "" if created else export([tenant])
+        before, text_before = (None, "") if created else (section(tenant), export([tenant]))
         step = _TenantApply(tenant, spec, by, prune)
         step.run(environ, folder)
         faults += step.faults
         report.warnings += map(document.describe, step.patterns_without_server())
 
         changes = [*step.secret_changes, *_differences(name, before, section(tenant))]
-        if created:
-            changes.insert(0, {"change": "created", "kind": "tenant", "name": name})
         if changes:
             text = export([tenant])
             revision = tenant.revisions.create(text=text, actor=str(by))
@@ -97,7 +95,7 @@ class _TenantApply:
 
     def _save_server(self, name: str, environ: Mapping[str, str], folder: Path | None) -> None:
         server = self.tenant.servers.filter(name=name).first()
-        before = server and Settings.of(server)
+        before = Settings.of(server) if server else None
         after = servers.resolve(self.spec.servers[name], environ, folder, before)
         if after == before:
             return
@@ -145,8 +143,11 @@ class _TenantApply:
                         yield (*self._path, "policies", name, key, index), reason
 
 
-def _differences(tenant: str, before: Object, after: Object) -> Iterator[Object]:
-    if before.get("budgets") != after.get("budgets"):
+def _differences(tenant: str, before: Object | None, after: Object) -> Iterator[Object]:
+    if before is None:
+        before, new = {}, {"budgets": after.get("budgets", [])}
+        yield {"change": "created", "kind": "tenant", "name": tenant, "before": None, "after": new}
+    elif before.get("budgets") != after.get("budgets"):
         old, new = ({"budgets": side.get("budgets", [])} for side in (before, after))
         yield {"change": "changed", "kind": "tenant", "name": tenant, "before": old, "after": new}
     for key, kind in KINDS.items():

@@ -66,7 +66,7 @@ def _record(
     pin, created = server.pins.get_or_create(
         kind=key[0], name=key[1], defaults={"position": position}
     )
-    version = definition and _version(pin, definition)
+    version = _version(pin, definition) if definition else None
     if pin.current == version:  # another process recorded it first
         return
     pin.current = version
