@@ -1,0 +1,81 @@
+"""Fixtures for tests that drive a real gateway: one for the session, and a new tenant per test.
+
+    async def test_a_read_passes(tenant, server):
+        agent = tenant.add_agent(allow="main/read")
+        assert (await agent.call("read", {"n": 1})).code is None
+        assert server.calls() == [{"n": 1}]
+        assert tenant.endings() == ["ok"]
+
+For other limits, or a gateway to kill, a module overrides `gateway` with a `Gateway` of its own.
+"""
+
+from contextlib import ExitStack, closing
+
+import pytest
+
+from tests.e2e.harness.gateway import Gateway
+from tests.e2e.harness.tenant import Tenant
+from tests.servers import Repository, Scripted, shop_over_http
+
+
+def pytest_addoption(parser):
+    parser.addoption("--promise", type=int, help="run only the tests of this security promise")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "promise(*numbers): the security promises that it tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    if number := config.getoption("promise", None):
+        items[:] = [i for i in items if any(number in m.args for m in i.iter_markers("promise"))]
+
+
+@pytest.fixture(scope="session")
+def gateway(tmp_path_factory):
+    with Gateway(tmp_path_factory.mktemp("gateway")) as running:
+        yield running
+
+
+@pytest.fixture
+def scripted(tmp_path_factory):
+    """Starts scripted servers: `scripted(transport, era, tools)`."""
+    with ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(
+            closing(Scripted(tmp_path_factory.mktemp("server"), *args, **options))
+        )
+
+
+@pytest.fixture
+def tenant(gateway, scripted):  # It needs `scripted` so that its servers outlive it.
+    with Tenant(gateway) as made:
+        yield made
+
+
+@pytest.fixture
+def other_tenant(gateway, scripted):
+    with Tenant(gateway) as made:
+        yield made
+
+
+@pytest.fixture
+def server(tenant, scripted):
+    """The tenant's server `main`, with the pinned tools `read` and `write`."""
+    return tenant.add_server("main", scripted("sse"))
+
+
+@pytest.fixture
+def agent(tenant, server):
+    """May use all of `server`. Its writes are answered CONFIRMATION_REQUIRED at once."""
+    return tenant.add_agent()
+
+
+@pytest.fixture(scope="session")
+def http_shop():
+    with shop_over_http() as spec:
+        yield spec
+
+
+@pytest.fixture
+def repository(tmp_path_factory):
+    return Repository(tmp_path_factory.mktemp("repository"))

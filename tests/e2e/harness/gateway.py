@@ -1,0 +1,89 @@
+"""A real `doorward serve` in a home of its own."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from subprocess import PIPE
+from typing import NamedTuple
+
+import psutil
+
+DOORWARD = [sys.executable, str(Path(__file__).parents[3] / "manage.py")]
+RUNNER = [sys.executable, "-P", str(Path(__file__).with_name("runner.py"))]
+NOT_INHERITED = ("DOORWARD_", "DJANGO_", "DATABASE_URL", "REDIS_URL")
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+class Gateway:
+    def __init__(self, folder, **limits):
+        """`limits` are named as in `doorward/limits.py`."""
+        self.home, self._log = folder / "home", folder / "gateway.log"
+        self._env = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
+        self._env |= {f"DOORWARD_LIMIT_{name.upper()}": str(n) for name, n in limits.items()}
+        self._env["DOORWARD_HOME"] = str(self.home)
+
+    def __enter__(self):
+        self._runner = subprocess.Popen(RUNNER, env=self._env, stdin=PIPE, stdout=PIPE, text=True)
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self._runner.communicate()
+        self.stop()
+
+    def start(self):
+        with self._log.open("a") as log:
+            command = [*DOORWARD, "serve", "--port", "0"]
+            self._process = subprocess.Popen(
+                command, env=self._env, stdout=PIPE, stderr=log, text=True
+            )
+        for line in self._process.stdout:
+            if address := re.search(r"http://127\.0\.0\.1:\d+", line):
+                self.url = address[0]
+                return
+        raise AssertionError(f"the gateway did not start:\n{self.log()}")
+
+    def stop(self):
+        self._process.terminate()
+        try:
+            self._process.communicate(timeout=20)
+        finally:
+            self._process.kill()
+
+    def kill(self):
+        """As a crash would. Its servers' processes are ended afterwards."""
+        children = psutil.Process(self._process.pid).children(recursive=True)
+        self._process.kill()
+        self._process.communicate()
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+
+    def log(self):
+        return self._log.read_text()
+
+    def attempt(self, *argv, stdin="", env=None):
+        """Run a command in a process that is already warm."""
+        asked = {"argv": [*map(str, argv)], "stdin": stdin, "env": env or {}}
+        print(json.dumps(asked), file=self._runner.stdin, flush=True)
+        return Ran(*json.loads(self._runner.stdout.readline()))
+
+    def run(self, *argv, **options):
+        """The output of a command that must succeed."""
+        ran = self.attempt(*argv, **options)
+        assert ran.code == 0, f"doorward {argv}: {ran.out}{ran.err}"
+        return ran.out.strip()
+
+    def shell(self, *argv):
+        """Run a command in a process of its own, for when the command line is what is tested."""
+        done = subprocess.run([*DOORWARD, *argv], env=self._env, capture_output=True, text=True)
+        return Ran(done.returncode, done.stdout, done.stderr)

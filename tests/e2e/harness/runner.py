@@ -1,0 +1,41 @@
+"""Runs `doorward` commands, one JSON line each, so that tests pay for starting Django once."""
+
+import functools
+import io
+import json
+import os
+import sys
+import traceback
+from contextlib import redirect_stderr, redirect_stdout
+from unittest import mock
+
+import django
+from django.core.management import execute_from_command_line
+
+
+def run(argv, stdin, env):
+    out, err, code = io.StringIO(), io.StringIO(), 0
+    piped = mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+    with piped, mock.patch.dict(os.environ, env), redirect_stdout(out), redirect_stderr(err):
+        try:
+            execute_from_command_line(["doorward", *argv])
+        except SystemExit as stop:
+            code = stop.code
+        except Exception:
+            traceback.print_exc()
+            code = -1
+    return [code, out.getvalue(), err.getvalue()]
+
+
+def main():
+    os.environ["DJANGO_SETTINGS_MODULE"] = "doorward.settings"
+    django.setup()
+    from doorward import home
+
+    home.prepare = functools.cache(home.prepare)
+    for line in sys.stdin:
+        print(json.dumps(run(**json.loads(line))), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,250 @@
+"""An MCP server that does what a call's arguments say. Standard library only, to start quickly.
+
+It speaks one era only. Its state is a folder, so that it behaves alike in a thread and in a child
+process: `script.json` is what it offers, `received.jsonl` is all that it was sent.
+
+Every tool echoes its arguments, unless they hold one of these:
+
+    progress: TEXT   first sends a progress event with this message
+    gate: NAME       then waits until the test opens that gate
+    ask: TEXT        asks the user this, in its era's way, and answers with what they said
+    drop: true       breaks the connection (or exits) instead of answering
+    error: TEXT      answers with a JSON-RPC error
+    size: N          answers with N characters of text
+    nest: N          answers with lists nested N deep
+    raw: TEXT        answers with exactly this text as its result
+    reveal: true     answers with its process id, environment and the request's headers
+"""
+
+import json
+import os
+import queue
+import sys
+import threading
+import uuid
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+LEGACY, MODERN = "2025-11-25", "2026-07-28"
+META = "io.modelcontextprotocol/"
+POLL_SECONDS = 0.02
+STATE = "the server's own state"
+CAPABILITIES = {"tools": {"listChanged": True}, "prompts": {}, "resources": {}}
+IDENTITY = {"name": "scripted", "version": "1"}
+
+
+class Drop(Exception):
+    """Break the connection."""
+
+
+class Refuse(Exception):
+    """Answer with this JSON-RPC code and message."""
+
+
+def notification(method, params):
+    return json.dumps({"jsonrpc": "2.0", "method": method, "params": params})
+
+
+def question(message):
+    form = {"type": "object", "properties": {"said": {"type": "string"}}}
+    return {"method": "elicitation/create", "params": {"message": message, "requestedSchema": form}}
+
+
+class Script:
+    def __init__(self, folder, era):
+        self.folder, self.era = Path(folder), era
+        self.stopped = threading.Event()
+        self._responses = queue.Queue()
+
+    def offered(self):
+        return json.loads((self.folder / "script.json").read_text())
+
+    def receive(self, text, headers):
+        entry = {"text": text, "headers": headers, "pid": os.getpid()}
+        with (self.folder / "received.jsonl").open("ab", buffering=0) as log:
+            log.write(json.dumps(entry).encode() + b"\n")
+        message = json.loads(text)
+        if "method" not in message:
+            self._responses.put(message)
+        return message
+
+    def changes(self, meta=None):
+        """A notice for each change of the script from now on."""
+        seen = self.offered()
+
+        def watch(seen):
+            while not self.stopped.wait(POLL_SECONDS):
+                if seen != (seen := self.offered()):
+                    yield notification("notifications/tools/list_changed", {"_meta": meta or {}})
+
+        return watch(seen)
+
+    def answer(self, request, headers):
+        """The texts that answer a request: any notifications, then the response."""
+        envelope = {"jsonrpc": "2.0", "id": request["id"]}
+        try:
+            result = yield from self._result(request, request.get("params") or {}, headers)
+        except Refuse as refusal:
+            code, message = refusal.args
+            yield json.dumps(envelope | {"error": {"code": code, "message": message}})
+            return
+        if isinstance(result, dict):
+            result = json.dumps(({"resultType": "complete"} if self.era == MODERN else {}) | result)
+        yield f'{json.dumps(envelope)[:-1]}, "result": {result}}}'
+
+    def _result(self, request, params, headers):
+        method, meta = request["method"], params.get("_meta", {})
+        if meta.get(f"{META}protocolVersion", LEGACY) != self.era:
+            raise Refuse(-32601, f"this server speaks only {self.era}")
+        match method:
+            case "initialize":
+                greeting = {"protocolVersion": LEGACY, "serverInfo": IDENTITY}
+                return greeting | {"capabilities": CAPABILITIES}
+            case "server/discover":
+                return {"supportedVersions": [MODERN], "capabilities": CAPABILITIES}
+            case "subscriptions/listen":
+                named = {f"{META}subscriptionId": request["id"]}
+                changes = self.changes(named)
+                agreed = {"notifications": params["notifications"], "_meta": named}
+                yield notification("notifications/subscriptions/acknowledged", agreed)
+                yield from changes
+                raise Drop
+            case "tools/list" | "prompts/list" | "resources/list":
+                kind = method.split("/")[0]
+                return {kind: self.offered()[kind]}
+            case "resources/templates/list":
+                return {"resourceTemplates": []}
+            case "prompts/get":
+                content = {"type": "text", "text": f"the prompt {params['name']}"}
+                return {"messages": [{"role": "user", "content": content}]}
+            case "resources/read":
+                return {"contents": [{"uri": params["uri"], "text": f"inside {params['uri']}"}]}
+            case "tools/call":
+                return (yield from self._call(params, meta, headers))
+        raise Refuse(-32601, f"no method {method}")
+
+    def _call(self, params, meta, headers):
+        arguments = params.get("arguments") or {}
+        if "progress" in arguments and "progressToken" in meta:
+            step = {"progress": 1, "total": 2, "message": arguments["progress"]}
+            step["progressToken"] = meta["progressToken"]
+            yield notification("notifications/progress", step)
+        while "gate" in arguments and not (self.folder / f"gate-{arguments['gate']}").exists():
+            if self.stopped.wait(POLL_SECONDS):
+                raise Drop
+        match arguments:
+            case {"ask": message} if self.era == LEGACY:
+                yield json.dumps({"jsonrpc": "2.0", "id": "q", **question(message)})
+                text = json.dumps(self._responses.get().get("result"))
+            case {"ask": message} if params.get("requestState") != STATE:
+                asking = {"inputRequests": {"q": question(message)}, "requestState": STATE}
+                return asking | {"resultType": "input_required"}
+            case {"ask": _}:
+                text = json.dumps(params["inputResponses"]["q"])
+            case {"drop": True}:
+                raise Drop
+            case {"error": message}:
+                raise Refuse(-32050, message)
+            case {"raw": text}:
+                return text
+            case {"nest": depth}:
+                return f'{{"content": [], "nested": {"[" * depth}{"]" * depth}}}'
+            case {"size": size}:
+                text = "x" * size
+            case {"reveal": True}:
+                env = dict(os.environ) if headers is None else {}
+                text = json.dumps({"pid": os.getpid(), "env": env, "headers": headers})
+            case _:
+                text = json.dumps(arguments)
+        return {"content": [{"type": "text", "text": text}]}
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        with suppress(Drop, ConnectionError):
+            super().handle()
+
+    def do_POST(self):
+        script, sessions = self.server.script, self.server.sessions
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        message = script.receive(self.rfile.read(int(headers["content-length"])).decode(), headers)
+        method, extra = message.get("method"), {"set-cookie": "visitor=scripted"}
+        if script.era == LEGACY and method == "initialize":
+            sessions.add(extra.setdefault("mcp-session-id", uuid.uuid4().hex))
+        elif script.era == LEGACY and headers.get("mcp-session-id") not in sessions:
+            return self._send(404 if "mcp-session-id" in headers else 400)
+        if not method or "id" not in message:
+            return self._send(202)
+        texts = script.answer(message, headers)
+        if self.server.streams or method == "subscriptions/listen":
+            return self._stream(texts, extra)
+        return self._send(200, [*texts][-1], extra)
+
+    def do_GET(self):
+        self._stream(self.server.script.changes(), {})
+
+    def do_DELETE(self):
+        self._send(200)
+
+    def _start(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def _send(self, status, text="", extra=None):
+        body = text.encode()
+        described = {"content-type": "application/json", "content-length": len(body)}
+        self._start(status, described | (extra or {}))
+        self.wfile.write(body)
+
+    def _stream(self, texts, extra):
+        described = {"content-type": "text/event-stream", "transfer-encoding": "chunked"}
+        self._start(200, described | extra)
+        for text in texts:
+            event = f"event: message\ndata: {text}\n\n".encode()
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(event), event))
+        self.wfile.write(b"0\r\n\r\n")
+
+    def log_message(self, *args):
+        """`received.jsonl` is the log."""
+
+
+class HttpServer(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, script, streams):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.script, self.streams, self.sessions = script, streams, set()
+        threading.Thread(target=self.serve_forever, args=[POLL_SECONDS], daemon=True).start()
+
+
+def serve_stdio(script):
+    turn = threading.Lock()
+
+    def send(texts):
+        try:
+            for text in texts:
+                with turn:
+                    print(text, flush=True)
+        except (Drop, BrokenPipeError):
+            os._exit(1)
+
+    def spawn(texts):
+        threading.Thread(target=send, args=[texts], daemon=True).start()
+
+    if script.era == LEGACY:
+        spawn(script.changes())
+    for line in sys.stdin:
+        message = script.receive(line, None)
+        if "method" in message and "id" in message:
+            spawn(script.answer(message, None))
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    serve_stdio(Script(*sys.argv[1:3]))
