@@ -22,7 +22,7 @@ def with_status(approvals: QuerySet[Approval], status: str) -> QuerySet[Approval
 
 
 class MomentField(forms.DateTimeField):
-    widget = forms.DateTimeInput(attrs={"placeholder": "YYYY-MM-DD HH:MM"})
+    widget = forms.DateTimeInput(attrs={"placeholder": "2026-01-31 09:00"})
 
     def to_python(self, value: Any) -> datetime | None:
         try:

@@ -9,14 +9,15 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern
 from django.utils.html import format_html
-from django.views.decorators.http import require_POST
 
+from governance import jsontext
 from governance.accounts.roles import Right, records_for, tenants_with
 from governance.admin import tags
 from governance.admin.filters import RecordFilter
 from governance.admin.section import Section, number_in, viewer
 from governance.audit import records, verify
 from governance.errors import Problem
+from governance.jsontext import Json, Object
 from governance.models import Record, User
 
 
@@ -33,7 +34,7 @@ class Records(Section[Record]):
         return records_for(user)
 
     def listed(self, user: User) -> QuerySet[Record]:
-        return self.visible(user).defer(*records.JSON_FIELDS).order_by("-id")
+        return self.visible(user).defer("args", "findings", "approval").order_by("-id")
 
     def paginate(
         self, request: HttpRequest, rows: QuerySet[Record]
@@ -54,19 +55,19 @@ class Records(Section[Record]):
     def describe(self, row: Record, user: User) -> dict[str, Any]:
         record = records.as_dict(row)
         values = {"Arguments": "args", "Findings": "findings", "Details": "details"}
-        shown = {
+        return {
             "values": [(h, record[name]) for h, name in values.items() if getattr(row, name)],
+            "approvers": _take_votes(record["approval"], "approvers"),
+            "deniers": _take_votes(record["approval"], "denied_by"),
             "rest_of_approval": record["approval"],
         }
-        if isinstance(approval := record["approval"], dict):  # A damaged column is text.
-            shown["approvers"] = approval.pop("approvers", [])
-            shown["deniers"] = approval.pop("denied_by", [])
-        return shown
 
     def get_urls(self) -> list[URLPattern]:
-        return [self.route("verify/", require_POST(self.verify), "verify"), *super().get_urls()]
+        return [self.route("verify/", self.verify, "verify"), *super().get_urls()]
 
     def verify(self, request: HttpRequest) -> HttpResponse:
+        if request.method != "POST":
+            return HttpResponseRedirect(self.list_url())
         audited = tenants_with(viewer(request), Right.AUDIT)
         tenant = get_object_or_404(audited, name=request.POST.get("tenant", ""))
         try:
@@ -92,7 +93,13 @@ class Records(Section[Record]):
         return record.actor or record.agent
 
     def subject(self, record: Record) -> str:
-        return tags.visible(record.tool or record.method or record.agent)
+        """What was called, or whom or what a change was made to."""
+        try:
+            details = jsontext.loads(record.details or "null", records.MAX_DEPTH)
+        except jsontext.BadJson:  # a damaged column
+            details = None
+        named = isinstance(details, dict) and (details.get("name") or details.get("user"))
+        return tags.visible(record.tool or record.method or record.agent or named or "")
 
     def result(self, record: Record) -> str:
         if not record.decision:
@@ -101,3 +108,12 @@ class Records(Section[Record]):
         return format_html(
             "{} {} <small>{}</small>", tags.badge(record.decision), outcome, record.code
         )
+
+
+def _take_votes(approval: Json, name: str) -> list[Object]:
+    """Remove and return one list of votes. A damaged one stays, to be shown as it is."""
+    votes = approval.get(name) if isinstance(approval, dict) else None
+    if isinstance(votes, list) and all(isinstance(vote, dict) for vote in votes):
+        del approval[name]
+        return votes
+    return []

@@ -17,7 +17,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.text import capfirst
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 from django_filters import FilterSet
 
 from governance.accounts.roles import Right, is_operator, tenants_with
@@ -118,7 +118,7 @@ class Section(admin.ModelAdmin[M]):
             self.route("", require_safe(self.changelist_view), "changelist"),
             self.route("<object_id>/change/", require_safe(self._on_row(self.page)), "change"),
             *(
-                self.route(f"<object_id>/{name}/", require_POST(self._on_row(view)), name)
+                self.route(f"<object_id>/{name}/", self._on_row(self._posted(view)), name)
                 for name, view in self.posts().items()
             ),
         ]
@@ -181,6 +181,12 @@ class Section(admin.ModelAdmin[M]):
 
     def back_to(self, row: M) -> HttpResponse:
         return HttpResponseRedirect(page_url(row))
+
+    def _posted(self, action: View) -> View:
+        """Someone whose sign-in had lapsed comes back here with a GET, and is shown the page."""
+        return lambda request, row: (
+            action(request, row) if request.method == "POST" else self.back_to(row)
+        )
 
     def _on_row(self, view: View) -> View:
         def with_row(request: HttpRequest, object_id: str) -> HttpResponse:

@@ -39,8 +39,8 @@ def moment(when: datetime | str | None) -> str:
     if not when:
         return ""
     try:
-        utc = (datetime.fromisoformat(when) if isinstance(when, str) else when).astimezone(UTC)
-    except ValueError:
+        utc = datetime.fromisoformat(str(when)).astimezone(UTC)
+    except (OverflowError, ValueError):
         return visible(when)
     return format_html('<time datetime="{}">{} UTC</time>', utc.isoformat(), f"{utc:%F %T}")
 

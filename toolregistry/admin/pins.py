@@ -27,7 +27,7 @@ class PinFilter(FilterSet):  # type: ignore[misc]
 class Pins(Section[Pin]):
     rights = (Right.VIEW_TOOLS,)
     filterset_class = PinFilter
-    list_display = ("tool", "tenant", "state", "does", "approved_by")
+    list_display = ("tool", "tenant", "state", "does", "pinned_by")
     when_empty = "No server has been read yet. “doorward sync” reads them now."
     page_template = "console/pin.html"
 
@@ -82,3 +82,7 @@ class Pins(Section[Pin]):
         if pin.kind != Pin.Kind.TOOL or pin.status != Status.PINNED:
             return ""
         return Pin.Effect.READS if pin.reads_only else Pin.Effect.MUTATES
+
+    def pinned_by(self, pin: Pin) -> str:
+        """Blank once the definition differs from the one that they approved."""
+        return pin.approved_by if pin.status == Status.PINNED else ""
