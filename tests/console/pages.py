@@ -1,0 +1,67 @@
+"""A response as a reader meets it: its text, links and buttons."""
+
+from html.parser import HTMLParser
+
+from django.test import Client
+
+from tests import factories
+
+
+class Page(HTMLParser):
+    def __init__(self, response):
+        super().__init__()
+        self.status = response.status_code
+        self.text, self.tags, self.buttons = "", [], {}
+        self._action = self._button = None
+        self.feed(response.content.decode())
+
+    def handle_starttag(self, tag, attrs):
+        attrs = dict(attrs)
+        self.tags.append((tag, attrs))
+        if tag == "form":
+            self._action = attrs.get("action")
+        if tag == "button":
+            self._button = [attrs.get("formaction", self._action)]
+
+    def handle_data(self, data):
+        self.text += data
+        if self._button:
+            self.buttons[data] = self._button.pop()
+
+    def all(self, tag, **wanted):
+        return [a for name, a in self.tags if name == tag and wanted.items() <= a.items()]
+
+    @property
+    def links(self):
+        return [attrs["href"] for attrs in self.all("a")]
+
+    @property
+    def rows(self):
+        return [link for link in self.links if link.endswith("/change/")]
+
+    def shows_markup_as_text(self):
+        ran = self.all("script") or self.all("img", src="x")
+        return factories.MARKUP in self.text and not ran
+
+
+class Visitor(Client):
+    def __init__(self, name=None, **options):
+        super().__init__(**options)
+        if name:
+            self.force_login(factories.user(name), "django.contrib.auth.backends.ModelBackend")
+
+    def open(self, url, **query):
+        return Page(self.get(url, query or None, follow=True))
+
+    def submit(self, url, **fields):
+        return Page(self.post(url, fields, follow=True))
+
+    def press(self, url, button, **fields):
+        """Send the page's own hidden fields to wherever its button leads."""
+        page = self.open(url)
+        hidden = {field["name"]: field["value"] for field in page.all("input", type="hidden")}
+        return self.submit(page.buttons[button] or url, **hidden | fields)
+
+    @property
+    def signed_in(self):
+        return self.get("/admin/").status_code == 200
