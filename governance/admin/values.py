@@ -15,6 +15,8 @@ MAX_PIECES = 20_000
 """Rows and marks together. Past this a browser crawls, so the value is shown as plain JSON."""
 PATH_CHARACTERS_PER_PIECE = 100
 LONG_TEXT = 200
+FOLDED_TEXT = 500_000
+"""A browser needs seconds for each megabyte, so more than this is drawn only when asked for."""
 
 # Python calls these printable, yet they draw nothing: fillers, joiners and variation selectors.
 _BLANK = re.compile(
@@ -29,6 +31,7 @@ class Leaf(NamedTuple):
     kind: str
     value: SafeString
     size: str
+    folded: bool = False
 
 
 class Layout(NamedTuple):
@@ -69,7 +72,7 @@ def _leaf(path: Path, leaf: Json) -> Leaf:
     sizes = [f"{len(leaf):,} characters"] if len(leaf) > LONG_TEXT or "\n" in leaf else []
     if breaks := leaf.count("\n"):
         sizes.append(f"{breaks + 1:,} lines")
-    return Leaf(_path(path), "text", _quoted(leaf), ", ".join(sizes))
+    return Leaf(_path(path), "text", _quoted(leaf), ", ".join(sizes), len(leaf) > FOLDED_TEXT)
 
 
 def _path(path: Path) -> SafeString:

@@ -107,10 +107,11 @@ def test_arguments_are_shown_exactly():
         assert shown in text
 
 
-def test_a_long_argument_is_shown_whole():
+def test_a_long_argument_is_there_whole_and_says_that_it_is_folded():
     body = "word " * 200_000 + "the end"
     page = Visitor("approver").open(page_url(factories.approval({"body": body})))
     assert body in page.text
+    assert "is folded" in page.text
     assert "1,000,007 characters" in page.text
 
 
