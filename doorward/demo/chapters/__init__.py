@@ -1,0 +1,27 @@
+"""The demo's chapters, in order. Each checks its claims against what the server really did."""
+
+from doorward.demo.chapters import (
+    approval,
+    audit,
+    budget,
+    denial,
+    pins,
+    progress,
+    rate,
+    replay,
+    scope,
+    validation,
+)
+
+CHAPTERS = (
+    scope.play,
+    pins.play,
+    validation.play,
+    rate.play,
+    budget.play,
+    progress.play,
+    approval.play,
+    denial.play,
+    replay.play,
+    audit.play,
+)
