@@ -21,7 +21,7 @@ def finish(entry: Object) -> None:
     chain.append([entry])
     Intent.objects.filter(call_id=entry["call_id"]).delete()
     if approval_id := (entry["approval"] or {}).get("id"):
-        Approval.objects.filter(id=approval_id, status=Approval.Status.USED).update(
+        Approval.objects.filter(id=approval_id, call_id=entry["call_id"]).update(
             is_open=False, outcome=entry["outcome"] or "not run"
         )
 

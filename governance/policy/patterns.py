@@ -4,20 +4,36 @@ from collections.abc import Iterable
 
 import re2
 
+from governance.policy import uris
+
 
 class Patterns:
-    """A set of globs. `*` is any run of characters, `?` is one; the rest is literal."""
+    """A set of globs. `*` is any run of characters, `?` is one; the rest is literal.
+
+    What stands before a glob's first slash matches the server alone, so that a server cannot
+    pass for another by putting a slash in a tool's name.
+    """
 
     def __init__(self, globs: Iterable[str]) -> None:
-        self.globs = tuple(globs)
-        self._regex = re2.compile("(?s)" + "|".join(map(_translate, self.globs)))
+        self.globs = tuple(map(_respelled, globs))
+        # Names are looked up, since re2 refuses an expression that lists thousands of them.
+        self._names = {glob for glob in self.globs if "*" not in glob and "?" not in glob}
+        wild = [_translate(glob) for glob in self.globs if glob not in self._names]
+        self._regex = re2.compile("(?s)" + "|".join(wild)) if wild else None
 
     def __contains__(self, subject: str) -> bool:
-        return bool(self.globs and self._regex.fullmatch(_well_formed(subject)))
+        if subject in self._names:
+            return True
+        return bool(self._regex and self._regex.fullmatch(_well_formed(subject)))
 
     def may_match_under(self, server: str) -> bool:
         """Whether any subject of this server could match."""
         return any(_may_start_with(glob, f"{server}/") for glob in self.globs)
+
+
+def _respelled(glob: str) -> str:
+    head, marker, uri = glob.partition("/resource:")
+    return head + marker + uris.respelled(uri) if marker else glob
 
 
 def _well_formed(text: str) -> str:
@@ -25,8 +41,13 @@ def _well_formed(text: str) -> str:
 
 
 def _translate(glob: str) -> str:
-    wildcards = {"*": ".*", "?": "."}
-    return "".join(wildcards.get(char) or re2.escape(char) for char in _well_formed(glob))
+    server, slash, rest = _well_formed(glob).partition("/")
+    return _wildcards(server, "[^/]" if slash else ".") + slash + _wildcards(rest, ".")
+
+
+def _wildcards(text: str, any_character: str) -> str:
+    wildcards = {"*": f"{any_character}*", "?": any_character}
+    return "".join(wildcards.get(char) or re2.escape(char) for char in text)
 
 
 def _may_start_with(glob: str, prefix: str) -> bool:

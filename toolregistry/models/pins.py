@@ -52,17 +52,21 @@ class Pin(models.Model):
 
     @property
     def subject(self) -> str:
-        """Its name in patterns and records."""
-        label = {"tool": self.name, "prompt": f"prompt:{self.name}"}.get(self.kind, "instructions:")
-        return f"{self.server.name}/{label}"
+        return subject_of(self.server.name, self.kind, self.name)
 
     @property
     def reads_only(self) -> bool:
-        if self.kind != self.Kind.TOOL:
-            return True
-        if self.effect:
-            return self.effect == self.Effect.READS
-        return self.vouched and self.approved is not None and self.approved.claims_read_only
+        hinted = self.vouched and self.approved is not None and self.approved.claims_read_only
+        return reads_only(self.kind, self.effect, hinted)
+
+
+def subject_of(server: str, kind: str, name: str) -> str:
+    """The name of a tool, prompt or resource in patterns and records."""
+    return f"{server}/{name}" if kind == Pin.Kind.TOOL else f"{server}/{kind}:{name}"
+
+
+def reads_only(kind: str, effect: str, hinted: bool) -> bool:
+    return kind != Pin.Kind.TOOL or (effect == Pin.Effect.READS if effect else hinted)
 
 
 class Version(models.Model):

@@ -80,7 +80,7 @@ class Link:
         if self.target.last_revision in eras.LEGACY:
             order.reverse()
         guessing = spec.command and not spec.protocol and not self.target.last_revision
-        failures = []
+        failures: list[WrongEra] = []
         for revision in [spec.protocol] if spec.protocol else order:
             if failures and not self.transport.alive:
                 await self.transport.close()

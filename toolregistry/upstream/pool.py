@@ -80,6 +80,11 @@ class Pool:
             self._links = {key: held for key, held in self._links.items() if held is not link}
             self._closing.spawn(_close_when_free(link))
 
+    def retire_all_of(self, owner: str) -> None:
+        for key, link in self._links.items():
+            if key.owner == owner:
+                self.retire(link)
+
     def sweep(self, current: Container[tuple[str, str]]) -> None:
         """Retire the links that are dead, idle, or not to a current (name, fingerprint)."""
         stale_before = time.monotonic() - settings.LIMITS.idle_seconds

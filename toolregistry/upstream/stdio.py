@@ -27,7 +27,9 @@ _ID_AT_EDGE = re.compile(rb'^\{(?:\s*"jsonrpc":\s*"2.0",)?\s*"id":\s*(\d+)|"id":
 
 class StdioTransport:
     def __init__(self, target: Target, child: Process, unprompted: Handler) -> None:
-        assert child.stdin and child.stdout and child.stderr
+        assert child.stdin
+        assert child.stdout
+        assert child.stderr
         self.alive = True
         self._target = target
         self._child = child
@@ -50,7 +52,7 @@ class StdioTransport:
             raise NotSent("the server's command cannot be run", detail) from None
 
     async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
-        answer = self._waiting[request["id"]] = asyncio.get_running_loop().create_future()
+        answer = self._waiting[request["id"]] = asyncio.Future[Object]()
         try:
             await self.send(request, headers)
             patience = settings.LIMITS.silence_seconds
@@ -62,6 +64,8 @@ class StdioTransport:
             raise transport.silent()
         finally:
             del self._waiting[request["id"]]
+            if answer.done():
+                answer.exception()  # seen, even if this call was cancelled first
 
     async def send(self, message: Object, headers: Headers) -> None:
         if not self.alive or self._stdin.is_closing():

@@ -6,7 +6,7 @@ repeats version and capabilities in each request's `_meta`. Neutral messages car
 
 from importlib.metadata import version
 
-from governance.jsontext import Object
+from governance.jsontext import Json, Object
 
 MODERN = "2026-07-28"
 LEGACY = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -47,12 +47,30 @@ QUESTIONS = {
 }
 """What a server may ask of a client, and the capability that each needs."""
 
+FEATURES = {
+    "elicitation": ("form", "url"),
+    "sampling": ("context", "tools"),
+    "roots": (),
+}
+"""The client capabilities that Doorward can govern, with their options."""
+
 LIST_CHANGES = {
     "notifications/tools/list_changed": "toolsListChanged",
     "notifications/prompts/list_changed": "promptsListChanged",
     "notifications/resources/list_changed": "resourcesListChanged",
 }
 """Each change notice, and the modern era's name for subscribing to it."""
+
+
+def governable(capabilities: Json) -> Object:
+    """A client's capabilities, less those that Doorward does not know."""
+    if not capabilities or not isinstance(capabilities, dict):
+        return {}
+    return {
+        name: {key: {} for key in options if isinstance(declared.get(key), dict)}
+        for name, options in FEATURES.items()
+        if isinstance(declared := capabilities.get(name), dict)
+    }
 
 
 def neutral(body: Object) -> Object:

@@ -1,0 +1,46 @@
+"""The ASGI application: MCP goes straight to its consumer, and all else through Django."""
+
+import os
+from functools import partial
+
+from channels.routing import ProtocolTypeRouter
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "doorward.settings")
+django_application = get_asgi_application()
+
+from doorward.jobs import JOBS
+from governance.jsontext import Object
+from proxy.endpoint.consumer import PATH, McpConsumer
+from proxy.endpoint.stream import Receive, Send
+from proxy.gateway import Gateway
+from proxy.store import Lane
+
+
+class Worker:
+    """Owns the gateway, which lives as long as the event loop."""
+
+    gateway: Gateway
+
+    async def lifespan(self, scope: Object, receive: Receive, send: Send) -> None:
+        await receive()
+        self.gateway, jobs = Gateway(), Lane("jobs")
+        self._mcp = McpConsumer(self.gateway)
+        await self.gateway.start()
+        for job in JOBS.values():
+            self.gateway.every(job.seconds, partial(jobs.run, job.run))
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        await self.gateway.stop()
+        jobs.close()
+        await send({"type": "lifespan.shutdown.complete"})
+
+    async def http(self, scope: Object, receive: Receive, send: Send) -> None:
+        if PATH.fullmatch(scope["path"]):
+            await self._mcp(scope, receive, send)
+        else:
+            await django_application(scope, receive, send)  # type: ignore[arg-type]
+
+
+worker = Worker()
+application = ProtocolTypeRouter({"http": worker.http, "lifespan": worker.lifespan})

@@ -1,0 +1,62 @@
+import contextlib
+import ipaddress
+import socket
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+from filelock import FileLock, Timeout
+
+from doorward.management import base
+from governance import links
+from governance.accounts import signin
+from governance.errors import Problem
+from governance.models import User
+
+BACKLOG = 2048
+
+
+class Command(base.Command):
+    help = "Run the gateway, the console and the API on one port."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000, help="0 takes a free one")
+        parser.add_argument("--workers", type=int, default=1)
+
+    def handle(self, host: str, port: int, workers: int, **options: Any) -> None:
+        if workers != 1:
+            raise Problem("an installation on SQLite runs one worker")
+        try:
+            with FileLock(settings.HOME / "serve.lock", mode=0o600, timeout=0):
+                self.serve(_listen(host, port))
+        except Timeout:
+            raise Problem(f"another `doorward serve` is using {settings.HOME}") from None
+
+    def serve(self, listener: socket.socket) -> None:
+        from doorward.server import Server  # slow to import, so not for --help
+
+        host, port = listener.getsockname()[:2]
+        everywhere = ipaddress.ip_address(host).is_unspecified
+        name = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
+        settings.ALLOWED_HOSTS.append(name)
+        address = f"http://{name}:{port}"
+        links.remember_address(address)
+        lines = [
+            f"Doorward is listening on {address}",
+            f"  MCP      {links.public_url('/mcp')}",
+            f"  Console  {links.public_url('/admin/')}",
+        ]
+        if not User.objects.filter(is_superuser=True).exists():
+            lines += ["", "Create the first user, the operator, at:", f"  {signin.setup_url()}"]
+        with contextlib.suppress(KeyboardInterrupt):
+            Server(on_ready=lambda: self.say("\n".join(lines))).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=BACKLOG)
+    except (OSError, OverflowError) as error:
+        reason = getattr(error, "strerror", None) or str(error)
+        raise Problem(f"cannot listen on {host}:{port}: {reason.partition(' (')[0]}") from None

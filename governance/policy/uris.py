@@ -1,0 +1,36 @@
+"""Resource URIs in the form that patterns are matched against. A server gets the URI as sent."""
+
+import re
+from urllib.parse import unquote
+
+_PARTS = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*:(?://[^/?#]*)?)?([^?#]*)(.*)", re.DOTALL)
+
+
+def respelled(uri: str) -> str:
+    """One spelling for all that a server may take as the same: escapes, case and slashes."""
+    start, path, rest = _split(unquote(unquote(uri.strip())).replace("\\", "/"))
+    return start.lower() + re.sub(r"//+", "/", path) + rest
+
+
+def readings(uri: str) -> set[str]:
+    """What a URI may mean, since some servers resolve `..` and others take it as a name."""
+    plain = respelled(uri)
+    start, path, rest = _split(plain)
+    # An escaped ? or # hides dot segments from a URL parser, but not from a file system.
+    return {plain, start + _resolved(path) + rest, start + _resolved(path + rest)}
+
+
+def _split(uri: str) -> tuple[str, ...]:
+    parts = _PARTS.fullmatch(uri)
+    return parts.groups("") if parts else ("", uri, "")
+
+
+def _resolved(path: str) -> str:
+    kept: list[str] = []
+    for segment in path.split("/"):
+        if segment == "..":
+            if kept and kept != [""]:
+                kept.pop()
+        elif segment != ".":
+            kept.append(segment)
+    return "/".join(kept)

@@ -1,0 +1,117 @@
+"""One request on its way through the gateway, in the form that belongs to neither era."""
+
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+from uuid import UUID
+
+from governance import jsontext, vault
+from governance.jsontext import Json, Object
+from governance.limits.budgets import Account, Overdrawn
+from governance.limits.rates import Throttled
+from governance.policy.decisions import Terms
+from proxy.views import AgentView, PinView, ServerView
+from toolregistry.wire import eras
+from toolregistry.wire.messages import Reply
+
+
+class Client(Protocol):
+    """The other end of a request, whichever era it speaks."""
+
+    agent: AgentView
+    key_hash: str
+    session: str
+    modern: bool
+    headers: Mapping[str, str]
+    capabilities: Object
+    """The questions that it can answer."""
+    log_level: str | None
+    committed: bool
+    """Set once a write is under way, which a dropped connection alone may then leave running."""
+
+    @property
+    def wants_progress(self) -> bool: ...
+
+    def notify(self, method: str, params: Object) -> None: ...
+
+    async def ask(self, method: str, params: Object) -> Reply: ...
+
+
+@dataclass(slots=True)
+class Call:
+    client: Client
+    agent: AgentView
+    method: str
+    params: Object
+    """As the server will receive them."""
+    subject: str = ""
+    """What is asked for, as patterns and records name it."""
+    server: ServerView | None = None
+    pin: PinView | None = None
+    id: str = field(default_factory=lambda: secrets.token_hex(16))
+    started: float = field(default_factory=time.monotonic)
+
+    # What metering found, for the guards to judge.
+    accounts: list[Account] = field(default_factory=list)
+    overdrawn: Overdrawn | None = None
+    throttled: Throttled | None = None
+
+    # What the guards and the hold concluded.
+    reasons: list[str] = field(default_factory=list)
+    """Why a person must approve it; none if nobody need."""
+    approval: Object | None = None
+    claims: UUID | None = None
+    """The approval that forwarding will use up."""
+    resumes: Object | None = None
+    """Our own `requestState`, opened, if this is a later round of a call."""
+    notes: Object = field(default_factory=dict)
+    """The `details` of its record."""
+
+    progress_floor: float = 0
+    """The last progress reported while it was held."""
+    intended: bool = False
+    """Its intent record is written."""
+    forwarded: bool = False
+
+    @property
+    def terms(self) -> Terms:
+        return self.agent.policy.terms(self.subject)
+
+    @property
+    def enforcing(self) -> bool:
+        return self.agent.policy.enforcing
+
+    @property
+    def arguments(self) -> Json:
+        return self.params.get("arguments")
+
+    @property
+    def mutating(self) -> bool:
+        if self.method != "tools/call" or self.pin is None:
+            return False
+        said = self.terms.mutating
+        return not self.pin.reads_only if said is None else said
+
+    @property
+    def writes(self) -> bool:
+        """Whether it is handled as a write: on disk before it is sent, and never sent twice."""
+        return self.mutating or self.claims is not None
+
+    def rebind(self, agent: AgentView) -> None:
+        """Look the server and pin up again, in a newer snapshot."""
+        self.agent = agent
+        self.server = self.server and agent.tenant.servers.get(self.server.name)
+        pins = self.server.pins if self.server else {}
+        self.pin = pins.get((self.pin.kind, self.pin.name)) if self.pin else None
+
+    def digest(self, *ignored: str) -> str:
+        """Equal for identical calls: the same agent, subject, parameters, pin and server."""
+        params = eras.without(self.params, "_meta", *ignored) | {"arguments": self.arguments or {}}
+        identity = [
+            *(self.agent.id, self.method, self.subject, params),
+            self.pin and self.pin.definition.hash,
+            self.server and self.server.target.fingerprint,
+        ]
+        return vault.mac("call", jsontext.digest(identity))

@@ -1,0 +1,163 @@
+"""Watching what servers offer: on each new link, on a change notice, and on a schedule."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass, field
+from functools import partial
+from weakref import WeakKeyDictionary
+
+from governance.audit.changes import DOORWARD
+from governance.text import printable
+from governance.writer import StoreUnavailable
+from proxy.snapshot import Snapshots
+from proxy.store import Lane
+from proxy.views import Name, PinView, ServerView
+from toolregistry.background import Background
+from toolregistry.pins.definitions import Catalogue
+from toolregistry.pins.reading import read_afresh, read_catalogue
+from toolregistry.pins.recording import record_catalogue, record_failure
+from toolregistry.upstream.errors import UpstreamError
+from toolregistry.upstream.link import Link
+from toolregistry.upstream.pool import Pool
+from toolregistry.upstream.target import Target
+
+AT_ONCE = 8
+NOTICE_PAUSE_SECONDS = 0.2
+"""Between readings, so that a server which announces changes without end cannot hog the loop."""
+
+
+@dataclass
+class _Seen:
+    """What one link offers."""
+
+    listed: dict[Name, str] | None = None
+    offered: dict[Name, str] = field(default_factory=dict)
+    """The same, but as a fully capable client would be shown it."""
+    complete: bool = False
+    stale: bool = True
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    following: bool = False
+
+
+class Catalogues:
+    def __init__(self, pool: Pool, snapshots: Snapshots) -> None:
+        self._pool = pool
+        self._snapshots = snapshots
+        self._seen = WeakKeyDictionary[Link, _Seen]()
+        self._first_readings: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self._lane = Lane("catalogues")
+        self._turns = asyncio.Semaphore(AT_ONCE)
+        self._background = Background()
+
+    async def offers(self, link: Link, pin: PinView | None) -> bool:
+        """Whether a call under this pin may go over this link."""
+        seen = await self._read_if_stale(link)
+        if pin is None:
+            return True
+        offered = seen.offered.get((pin.kind, printable(pin.name)))
+        # What a partial list leaves out is for the server to refuse.
+        return offered == pin.definition.hash or not (offered or seen.complete)
+
+    async def lacks(self, link: Link, pin: PinView | None) -> bool:
+        seen = await self._read_if_stale(link)
+        return pin is not None and (pin.kind, printable(pin.name)) not in seen.offered
+
+    def on_notice(self, link: Link) -> None:
+        seen = self._seen.setdefault(link, _Seen())
+        seen.stale = True
+        if not seen.following:
+            seen.following = True
+            self._background.spawn(self._follow(link, seen))
+
+    def read_new_servers(self) -> None:
+        """Read each server that nobody has read yet, so that its tools come up for review."""
+        unread = {_key(s): s for s in self._snapshots.last.servers.values() if not s.was_read}
+        self._first_readings = {
+            key: self._first_readings.get(key) or self._background.spawn(self._read_server(server))
+            for key, server in unread.items()
+        }
+
+    async def read_all(self) -> None:
+        await asyncio.gather(*map(self._read_server, self._snapshots.last.servers.values()))
+
+    async def close(self) -> None:
+        await self._background.cancel()
+        self._lane.close()
+
+    async def _follow(self, link: Link, seen: _Seen) -> None:
+        try:
+            with contextlib.suppress(UpstreamError, StoreUnavailable):
+                while seen.stale and link in self._pool.links_to(link.target):
+                    await self._read_if_stale(link)
+                    await asyncio.sleep(NOTICE_PAUSE_SECONDS)
+        finally:
+            seen.following = False
+
+    async def _read_server(self, server: ServerView) -> None:
+        target, links = server.target, self._pool.links_to(server.target)
+        # A process that is not running cannot change, and is read when it starts.
+        resting = target.spec.command and server.was_read
+        with contextlib.suppress(StoreUnavailable):
+            try:
+                async with self._turns:
+                    for link in links:
+                        await self._read_again(link)
+                    if not resting and not any(link.sees_everything for link in links):
+                        await self._record(target, await read_afresh(self._pool, target))
+            except UpstreamError as error:
+                await self._lane.run(partial(record_failure, target, error))
+
+    async def _read_again(self, link: Link) -> None:
+        """Unlike a reading after a notice, this one makes no call wait."""
+        seen = self._seen.setdefault(link, _Seen())
+        if (await read_catalogue(link)).hashes() != seen.listed:
+            seen.stale = True
+            await self._read_if_stale(link)
+
+    async def _read_if_stale(self, link: Link) -> _Seen:
+        seen = self._seen.get(link) or self._seen.setdefault(link, _Seen())
+        if seen.stale or seen.turn.locked():
+            async with seen.turn:
+                if seen.stale:
+                    seen.stale = False
+                    try:
+                        await self._take(link, seen, await read_catalogue(link))
+                    except BaseException:
+                        seen.stale = True
+                        raise
+        return seen
+
+    async def _take(self, link: Link, seen: _Seen, catalogue: Catalogue) -> None:
+        listed, before = catalogue.hashes(), seen.listed
+        if listed == before:
+            return
+        offered = listed
+        if link.sees_everything:
+            await self._record(link.target, catalogue)
+        else:
+            # This link's lists may depend on its client's capabilities. Where it differs from what
+            # is stored, a link with all of them decides. Only its own later changes count as such.
+            changed = {k: h for k, h in listed.items() if before and before.get(k) != h}
+            offered = seen.offered or listed
+            if before.keys() - listed.keys() if before else self._is_news(link.target, listed):
+                reference = await read_afresh(self._pool, link.target)
+                await self._record(link.target, reference)
+                offered = reference.hashes()
+            if changed:
+                await self._record(link.target, catalogue)
+            offered = offered | changed
+        seen.listed, seen.offered, seen.complete = listed, offered, catalogue.complete
+
+    def _is_news(self, target: Target, listed: dict[Name, str]) -> bool:
+        server = self._snapshots.last.servers.get(target.name)
+        pins = server.pins.values() if server else ()
+        stored = {(pin.kind, printable(pin.name)): pin.offered_hash for pin in pins}
+        return stored != listed
+
+    async def _record(self, target: Target, catalogue: Catalogue) -> None:
+        await self._lane.run(partial(record_catalogue, target, catalogue, by=DOORWARD))
+        await self._snapshots.refresh()
+
+
+def _key(server: ServerView) -> tuple[str, str]:
+    return server.target.name, server.target.fingerprint

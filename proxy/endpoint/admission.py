@@ -1,0 +1,90 @@
+"""What a request must be before it is read as MCP. No middleware runs on this path."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from django.conf import settings
+from django.http.request import split_domain_port, validate_host
+
+from governance import jsontext
+from governance.jsontext import Object
+from proxy.endpoint.stream import Header, Receive
+from proxy.refusals import Refusal
+from toolregistry.wire import eras, messages
+from toolregistry.wire.messages import INVALID_REQUEST, PARSE_ERROR, RpcError
+
+SINGLE = ("authorization", "host", "origin", "content-type", "doorward-session", "mcp-")
+"""Headers of which two copies could be read differently by us and by a proxy in front."""
+
+
+class Disconnected(Exception):
+    """The client left before its request was whole."""
+
+
+def read_headers(raw: Iterable[Header]) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for raw_name, raw_value in raw:
+        name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+        if name in headers:
+            if name.startswith(SINGLE):
+                code = eras.HEADER_MISMATCH if name.startswith("mcp-") else INVALID_REQUEST
+                raise RpcError(code, f"The {name} header appears twice.", status=400)
+            value = f"{headers[name]}, {value}"
+        headers[name] = value
+    return headers
+
+
+def check_origin(headers: Mapping[str, str]) -> None:
+    """Refuse a page on another site, and one that has rebound its name to this address."""
+    host, origin = headers.get("host", ""), headers.get("origin")
+    if not _is_ours(host):
+        message = "This Host is not allowed; see DOORWARD_PUBLIC_URL and DOORWARD_ALLOWED_HOSTS."
+        raise RpcError(INVALID_REQUEST, message, status=403)
+    if origin not in (None, f"http://{host}", f"https://{host}", *settings.ALLOWED_ORIGINS):
+        message = "This Origin is not allowed; see DOORWARD_ALLOWED_ORIGINS."
+        raise RpcError(INVALID_REQUEST, message, status=403)
+
+
+@lru_cache(maxsize=64)
+def _is_ours(host: str) -> bool:
+    domain, _ = split_domain_port(host)
+    return bool(domain) and validate_host(domain, settings.ALLOWED_HOSTS)
+
+
+def bearer(headers: Mapping[str, str]) -> str:
+    scheme, _, key = headers.get("authorization", "").partition(" ")
+    return key.strip() if scheme.lower() == "bearer" else ""
+
+
+async def read_message(headers: Mapping[str, str], receive: Receive) -> Object:
+    if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        raise RpcError(INVALID_REQUEST, "Content-Type must be application/json.", status=415)
+    try:
+        body = await _read_body(headers, receive)
+        message: Object = jsontext.loads(body, settings.LIMITS.nesting, unique_keys=True)
+    except jsontext.PastLimit as error:
+        raise _too_large(f"The request was refused: {error}.", 400) from None
+    except jsontext.BadJson as error:
+        raise RpcError(PARSE_ERROR, f"The request is not JSON: {error}.", status=400) from None
+    if fault := messages.fault(message):
+        raise RpcError(INVALID_REQUEST, f"The request is not JSON-RPC: {fault}.", status=400)
+    return message
+
+
+async def _read_body(headers: Mapping[str, str], receive: Receive) -> bytes:
+    limit = settings.LIMITS.request_bytes
+    chunks: list[bytes] = []
+    size = 0
+    while max(size, int(headers.get("content-length", 0))) <= limit:
+        event = await receive()
+        if event["type"] == "http.disconnect":
+            raise Disconnected
+        chunks.append(event.get("body", b""))
+        size += len(chunks[-1])
+        if not event.get("more_body") and size <= limit:
+            return b"".join(chunks)
+    raise _too_large(f"The request is over the limit of {limit} bytes.", 413)
+
+
+def _too_large(message: str, status: int) -> RpcError:
+    return RpcError(INVALID_REQUEST, message, Refusal("TOO_LARGE", message).body, status)

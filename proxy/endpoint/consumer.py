@@ -1,0 +1,103 @@
+"""The Channels consumer behind `/mcp` and `/mcp/<server>`."""
+
+import logging
+import re
+
+from channels.consumer import AsyncConsumer
+
+from governance import vault
+from governance.jsontext import Object
+from governance.text import printable
+from governance.writer import StoreUnavailable
+from proxy import refusals
+from proxy.endpoint import admission, sessions
+from proxy.endpoint.exchange import Request
+from proxy.endpoint.legacy import LegacyEdge
+from proxy.endpoint.modern import ModernEdge
+from proxy.endpoint.stream import Receive, Send, Stream
+from proxy.gateway import Gateway
+from toolregistry.wire import eras, messages
+from toolregistry.wire.messages import INTERNAL_ERROR, INVALID_REQUEST, RpcError
+
+logger = logging.getLogger(__name__)
+
+PATH = re.compile(r"/mcp(?:/([^/]+))?/?")
+
+
+class McpConsumer(AsyncConsumer):  # type: ignore[misc]
+    """One instance serves every request.
+
+    The stock HTTP consumer sees no disconnect while it handles a request, caps no body, and hops
+    to a thread for each message, so this one has its own `__call__`.
+    """
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        unnamed = sessions.Unnamed()
+        self._legacy = LegacyEdge(unnamed)
+        self._modern = ModernEdge(unnamed)
+
+    async def __call__(self, scope: Object, receive: Receive, send: Send) -> None:
+        stream = Stream(receive, send)
+        message: Object = {}
+        try:
+            request = await self._admit(scope, stream)
+            if scope["method"] == "POST":
+                message = await admission.read_message(request.headers, receive)
+            await self._dispatch(scope["method"], request, message)
+        except admission.Disconnected:
+            pass
+        except Exception as error:
+            refusal = error if isinstance(error, RpcError) else _failure(error)
+            id = message.get("id") if "method" in message else None
+            await stream.finish(messages.response(id, refusal.reply), refusal.status)
+        finally:
+            stream.close()
+
+    async def _admit(self, scope: Object, stream: Stream) -> Request:
+        headers = admission.read_headers(scope["headers"])
+        admission.check_origin(headers)
+        key = admission.bearer(headers)
+        key_hash = vault.token_hash(key)
+        agent = await self._gateway.snapshots.agent(key_hash) if key else None
+        if agent is None:
+            logger.info("refused a request with no valid key from %s", scope.get("client"))
+            challenge = b'Bearer realm="doorward"' + (b', error="invalid_token"' if key else b"")
+            stream.headers.append((b"www-authenticate", challenge))
+            wrong = "This key is unknown, revoked or expired."
+            missing = "Send an agent's key as 'Authorization: Bearer KEY'."
+            raise RpcError(INVALID_REQUEST, wrong if key else missing, status=401)
+        path = PATH.fullmatch(scope["path"])
+        server = path and path[1]
+        if server and server not in agent.tenant.servers:
+            message = f"There is no server '{printable(server, 100)}'."
+            raise RpcError(INVALID_REQUEST, message, status=404)
+        accepted = headers.get("accept", "*/*")
+        stream.accepts_events = "text/event-stream" in accepted or "*/*" in accepted
+        return Request(self._gateway, agent, key_hash, server or None, headers, stream)
+
+    async def _dispatch(self, verb: str, request: Request, message: Object) -> None:
+        modern = _is_modern(request, message)
+        if verb == "POST":
+            await (self._modern if modern else self._legacy).post(request, message)
+        elif verb == "GET" and not modern:
+            await self._legacy.get(request)
+        elif verb == "DELETE" and not modern:
+            await self._legacy.delete(request)
+        else:
+            request.stream.headers.append((b"allow", b"POST" if modern else b"GET, POST, DELETE"))
+            raise RpcError(INVALID_REQUEST, "This HTTP method is not allowed.", status=405)
+
+
+def _is_modern(request: Request, message: Object) -> bool:
+    """A request that is modern in header or body is held to that era's rules for both."""
+    meta = (message.get("params") or {}).get("_meta") or {} if "method" in message else {}
+    header = request.headers.get("mcp-protocol-version")
+    return eras.VERSION in meta or (header is not None and header not in eras.LEGACY)
+
+
+def _failure(error: Exception) -> RpcError:
+    if not isinstance(error, StoreUnavailable):
+        logger.exception("a request failed")
+    refusal = refusals.gateway_unavailable()
+    return RpcError(INTERNAL_ERROR, str(refusal), refusal.body, status=503)

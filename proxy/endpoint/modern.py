@@ -1,0 +1,174 @@
+"""The edge for clients of 2026-07-28, where every request stands alone."""
+
+import asyncio
+import itertools
+import secrets
+from typing import Any
+
+from django.conf import settings
+from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
+
+from governance import jsontext
+from governance.jsontext import Object
+from proxy.endpoint import sessions
+from proxy.endpoint.exchange import Exchange, Request, refuse_unanswerable
+from proxy.endpoint.listening import listen
+from proxy.endpoint.stream import Stream
+from proxy.guards.continuation import PER_ROUND
+from proxy.surfaces import notices
+from toolregistry.wire import eras, messages
+from toolregistry.wire.messages import INVALID_PARAMS, INVALID_REQUEST, Reply, RpcError
+
+STATUSES = {
+    messages.METHOD_NOT_FOUND: 404,
+    **dict.fromkeys((eras.HEADER_MISMATCH, eras.MISSING_CAPABILITY, eras.UNSUPPORTED_VERSION), 400),
+}
+
+Parked = dict[tuple[int, str], "_ModernExchange"]
+
+
+class ModernEdge:
+    def __init__(self, unnamed: sessions.Unnamed) -> None:
+        self._unnamed = unnamed
+        self._parked: Parked = {}
+
+    async def post(self, request: Request, message: Object) -> None:
+        if "method" not in message:
+            raise RpcError(
+                INVALID_REQUEST, "In this revision a client sends no responses.", status=400
+            )
+        if "id" not in message:
+            refuse_unanswerable(message["method"])
+            return await request.stream.finish(None, 202)
+        route = classify_inbound_request(message, headers=request.headers)
+        if isinstance(route, InboundLadderRejection):
+            raise RpcError(route.code, route.message, route.data, status=400)
+        method, params = message["method"], message["params"]
+        if method == "server/discover":
+            result = {"supportedVersions": [eras.MODERN], **request.surface.greeting()}
+            return await _finish(request.stream, message["id"], method, {"result": result})
+        if method == "subscriptions/listen":
+            return await _subscribe(request, message["id"], params.get("notifications"))
+        state = params.get("requestState")
+        if isinstance(state, str) and (parked := self._parked.get((request.agent.id, state))):
+            return await parked.resume(request, message)
+
+        level = params["_meta"].get(eras.LOG_LEVEL)
+        if level is not None and level not in eras.LOG_LEVELS:
+            raise RpcError(INVALID_PARAMS, f"{eras.LOG_LEVEL} is not a log level", status=400)
+        session = self._unnamed.session(request.agent.id, request.headers)
+        capabilities = eras.governable(route.client_capabilities)
+        exchange = _ModernExchange(request, message, session, capabilities, level)
+        exchange.parked = self._parked
+        return await exchange.serve()
+
+
+class _ModernExchange(Exchange):
+    """A legacy server asks in the middle of a call, which this era cannot carry.
+
+    So the request is answered `input_required` while the call stays parked here, and the client's
+    retry takes its place.
+    """
+
+    modern = True
+    parked: Parked
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._numbers = itertools.count(1)
+        self._questions: dict[str, tuple[Object, asyncio.Future[Reply]]] = {}
+        self._state = ""
+        self._resumed: asyncio.Future[None] | None = None
+        """Set while parked."""
+        self._answered: asyncio.Future[None] | None = None
+        """What the retry's own handler waits for."""
+
+    async def serve(self) -> None:
+        try:
+            reply = await self.run()
+            if reply and self._resumed:
+                await asyncio.wait([self._resumed], timeout=settings.LIMITS.input_seconds)
+            if reply:
+                await _finish(self.stream, self.id, self.method, reply)
+        finally:
+            self.parked.pop((self.agent.id, self._state), None)
+            _settle(self._answered)
+
+    async def ask(self, method: str, params: Object) -> Reply:
+        key, answer = f"q{next(self._numbers)}", asyncio.Future[Reply]()
+        self._questions[key] = {"method": method, "params": params}, answer
+        try:
+            await self._park()
+            await asyncio.wait([answer], timeout=settings.LIMITS.input_seconds)
+        finally:
+            del self._questions[key]
+        if answer.done():
+            return answer.result()
+        self.cancel()
+        return messages.error(messages.INTERNAL_ERROR, "The client did not answer")
+
+    async def resume(self, request: Request, message: Object) -> None:
+        params = eras.neutral(message["params"])
+        responses = params.get("inputResponses") or {}
+        same = (message["method"], request.server) == (self.method, self._request.server)
+        if not same or _identity(params) != _identity(self.params):
+            raise RpcError(INVALID_PARAMS, "requestState belongs to another call.")
+        if not isinstance(responses, dict) or not all(
+            isinstance(r, dict) for r in responses.values()
+        ):
+            raise RpcError(INVALID_PARAMS, "inputResponses must map each key to a result.")
+        del self.parked[self.agent.id, self._state]
+        self._answer_on(request.stream, message)
+        _settle(self._resumed)
+        self._resumed, self._answered = None, asyncio.Future()
+        answered = self._answered
+        for key, (_, answer) in self._questions.items():
+            if key in responses and not answer.done():
+                answer.set_result({"result": responses[key]})
+        if self._task:
+            await self._park()
+        await answered
+
+    async def _park(self) -> None:
+        """End the current request with the questions that are open, if there are any."""
+        asked = {key: q for key, (q, answer) in self._questions.items() if not answer.done()}
+        if self._resumed or not asked:
+            return
+        self._state, self._resumed = secrets.token_urlsafe(32), asyncio.Future()
+        self.parked[self.agent.id, self._state] = self
+        answered = self._answered
+        result = {
+            "resultType": "input_required",
+            "inputRequests": asked,
+            "requestState": self._state,
+        }
+        await _finish(self.stream, self.id, self.method, {"result": result})
+        _settle(answered)
+
+
+def _settle(future: asyncio.Future[None] | None) -> None:
+    if future and not future.done():
+        future.set_result(None)
+
+
+def _identity(params: Object) -> str:
+    return jsontext.digest(eras.without(params, "_meta", *PER_ROUND))
+
+
+async def _finish(stream: Stream, id: messages.RequestId, method: str, reply: Reply) -> None:
+    if "result" in reply:
+        reply, status = {"result": eras.modern_result(method, reply["result"])}, 200
+    else:
+        status = STATUSES.get(reply["error"]["code"], 200)
+    await stream.finish(messages.response(id, reply), status)
+
+
+async def _subscribe(request: Request, id: messages.RequestId, asked: object) -> None:
+    if not isinstance(asked, dict):
+        raise RpcError(INVALID_PARAMS, '"notifications" must be an object')
+    wanted = [method for method in notices.KINDS if asked.get(eras.LIST_CHANGES[method]) is True]
+    tag = {"_meta": {eras.SUBSCRIPTION: id}}
+    agreed = {"notifications": {eras.LIST_CHANGES[method]: True for method in wanted}}
+    first = messages.notification("notifications/subscriptions/acknowledged", tag | agreed)
+    await listen(request, wanted, first, lambda method: messages.notification(method, tag))
+    await _finish(request.stream, id, "subscriptions/listen", {"result": tag})

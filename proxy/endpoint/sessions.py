@@ -1,0 +1,70 @@
+"""Which session a request belongs to.
+
+A legacy session's id carries the client's capabilities under a signature, so nothing is stored
+for it and it outlives a restart.
+"""
+
+import hmac
+import re
+import secrets
+import time
+from collections.abc import Mapping
+from functools import lru_cache
+
+from governance import vault
+from governance.jsontext import Object
+from toolregistry.wire import eras
+from toolregistry.wire.messages import INVALID_REQUEST, RpcError
+
+IDLE_SECONDS = 30 * 60
+MAX_NAME = 128
+
+_FLAGS = [(name, key) for name, options in eras.FEATURES.items() for key in ("", *options)]
+_ID = re.compile(r"([0-9a-f]{16}-([0-9a-f]{1,4}))-([0-9a-f]{24})")
+
+
+def issue(agent_id: int, capabilities: Object) -> str:
+    flags = sum(
+        1 << bit
+        for bit, (name, key) in enumerate(_FLAGS)
+        if name in capabilities and (not key or key in capabilities[name])
+    )
+    claim = f"{secrets.token_hex(8)}-{flags:x}"
+    return f"{claim}-{_signature(agent_id, claim)}"
+
+
+@lru_cache(maxsize=4096)
+def capabilities_of(agent_id: int, session_id: str) -> Object | None:
+    """What the client declared at `initialize`; None if the id was not issued to this agent."""
+    parts = _ID.fullmatch(session_id)
+    if not parts or not hmac.compare_digest(parts[3], _signature(agent_id, parts[1])):
+        return None
+    capabilities: Object = {}
+    for bit, (name, key) in enumerate(_FLAGS):
+        if int(parts[2], 16) >> bit & 1:
+            capabilities.setdefault(name, {}).update({key: {}} if key else {})
+    return capabilities
+
+
+def _signature(agent_id: int, claim: str) -> str:
+    return vault.mac("session", f"{agent_id}:{claim}")[:24]
+
+
+class Unnamed:
+    """The sessions of requests with no session id: named by a header, or by a spell of activity."""
+
+    def __init__(self) -> None:
+        self._spells: dict[int, tuple[str, float]] = {}
+
+    def session(self, agent_id: int, headers: Mapping[str, str]) -> str:
+        if named := headers.get("doorward-session"):
+            if len(named) > MAX_NAME or not (named.isascii() and named.isprintable()):
+                message = f"Doorward-Session is up to {MAX_NAME} printable ASCII characters."
+                raise RpcError(INVALID_REQUEST, message, status=400)
+            return named
+        now = time.monotonic()
+        name, active_at = self._spells.get(agent_id, ("", 0))
+        if not name or now - active_at > IDLE_SECONDS:
+            name = f"auto-{secrets.token_hex(8)}"
+        self._spells[agent_id] = name, now
+        return name

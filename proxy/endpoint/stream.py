@@ -1,0 +1,128 @@
+"""One HTTP response: plain JSON if the answer comes first, an event stream if anything else does.
+
+Headers wait for the first message or keep-alive, because some answers need a status of their own.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable
+
+from django.conf import settings
+
+from governance import jsontext
+from governance.jsontext import Object
+
+Receive = Callable[[], Awaitable[Object]]
+Send = Callable[[Object], Awaitable[None]]
+Header = tuple[bytes, bytes]
+
+WATCH_AFTER_SECONDS = 0.1
+"""A quicker call is answered without the cost of tasks that watch and feed its connection."""
+MAX_BACKLOG_BYTES = 8 * 1024 * 1024
+"""Past this, a client that reads too slowly misses progress and log messages, never its answer."""
+
+_EVENT_STREAM = [
+    (b"content-type", b"text/event-stream"),
+    (b"cache-control", b"no-store"),
+    (b"x-accel-buffering", b"no"),
+]
+
+
+class Stream:
+    def __init__(self, receive: Receive, send: Send, accepts_events: bool = False) -> None:
+        self.headers: list[Header] = []
+        self.open = True
+        """Whether the client can still be told anything."""
+        self.accepts_events = accepts_events
+        self._receive = receive
+        self._send = send
+        self._on_disconnect: Callable[[], object] = lambda: None
+        self._timer: asyncio.TimerHandle | None = None
+        self._watcher: asyncio.Task[None] | None = None
+        self._feeder: asyncio.Task[None] | None = None
+        self._streaming = False
+        self._backlog: deque[bytes] = deque()
+        self._backlog_bytes = 0
+        self._news = asyncio.Event()
+
+    def attend(self, on_disconnect: Callable[[], object]) -> None:
+        """Keep the connection alive while the answer is made, and notice if the client leaves."""
+        self._on_disconnect = on_disconnect
+        self._timer = asyncio.get_running_loop().call_later(WATCH_AFTER_SECONDS, self._start_tasks)
+
+    def emit(self, message: Object | None, droppable: bool = False) -> bool:
+        """Queue a message, or with None a keep-alive. False if the client cannot get it."""
+        full = droppable and self._backlog_bytes > MAX_BACKLOG_BYTES
+        if not (self.open and self.accepts_events) or full:
+            return False
+        event = b": keep-alive\n\n"
+        if message is not None:
+            event = f"event: message\ndata: {jsontext.dumps(message)}\n\n".encode()
+        self._backlog.append(event)
+        self._backlog_bytes += len(event)
+        self._streaming = True
+        self._news.set()
+        self._start_tasks()
+        return True
+
+    async def finish(self, message: Object | None, status: int = 200) -> None:
+        if not self.open:
+            return
+        try:
+            if self._streaming and self._feeder:
+                if message is not None:
+                    self.emit(message)
+                self.open = False
+                self._news.set()
+                await asyncio.wait([self._feeder], timeout=settings.LIMITS.silence_seconds)
+            else:
+                self.close()
+                await self._send_whole(message, status)
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        self.open = False
+        for pending in (self._timer, self._watcher, self._feeder):
+            if pending:
+                pending.cancel()
+
+    async def _send_whole(self, message: Object | None, status: int) -> None:
+        body = b"" if message is None else jsontext.dumps(message).encode()
+        kind = [(b"content-type", b"application/json")] if body else []
+        await self._start(status, [*kind, (b"content-length", b"%d" % len(body))])
+        await self._send({"type": "http.response.body", "body": body})
+
+    async def _start(self, status: int, headers: Iterable[Header]) -> None:
+        headers = [*headers, *self.headers]
+        await self._send({"type": "http.response.start", "status": status, "headers": headers})
+
+    def _start_tasks(self) -> None:
+        if self._watcher is None:
+            self._watcher = asyncio.create_task(self._watch())
+            self._feeder = asyncio.create_task(self._feed())
+
+    async def _watch(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+        if self.open:
+            self.close()
+            self._on_disconnect()
+
+    async def _feed(self) -> None:
+        started = False
+        while self.accepts_events:
+            try:
+                await asyncio.wait_for(self._news.wait(), settings.LIMITS.keep_alive_seconds)
+            except TimeoutError:
+                self.emit(None)
+            self._news.clear()
+            if not started:
+                started = True
+                await self._start(200, _EVENT_STREAM)
+            body, more = b"".join(self._backlog), self.open
+            self._backlog.clear()
+            self._backlog_bytes = 0
+            await self._send({"type": "http.response.body", "body": body, "more_body": more})
+            if not more:
+                return

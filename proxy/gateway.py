@@ -1,0 +1,83 @@
+"""One worker's running parts, started and stopped together."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable
+
+from django.conf import settings
+
+from governance.writer import StoreUnavailable, Writer
+from proxy.catalogues import Catalogues
+from proxy.holding import WaitingRoom
+from proxy.ledger import Ledger
+from proxy.snapshot import Snapshots
+from toolregistry.background import Background
+from toolregistry.upstream.pool import Pool
+
+logger = logging.getLogger(__name__)
+
+TIDY_SECONDS = 10
+
+
+class Gateway:
+    def __init__(self) -> None:
+        self._writer = Writer()
+        self._background = Background()
+        self._changed = asyncio.Event()
+        self.draining = False
+        self.snapshots = Snapshots(self._on_change)
+        self.pool = Pool(lambda link, method: self.catalogues.on_notice(link))
+        self.catalogues: Catalogues = Catalogues(self.pool, self.snapshots)
+        self.ledger = Ledger(self._writer)
+        self.waiting_room = WaitingRoom(self._writer)
+
+    async def start(self) -> None:
+        await self.ledger.tidy()
+        await self.snapshots.refresh()
+        self._background.spawn(self.snapshots.poll())
+        self._background.spawn(self.waiting_room.poll())
+        self.every(TIDY_SECONDS, self._tidy)
+        self.every(settings.LIMITS.sync_seconds, self.catalogues.read_all)
+
+    def every(self, seconds: float, job: Callable[[], Awaitable[object]]) -> None:
+        async def repeat() -> None:
+            while True:
+                await asyncio.sleep(seconds)
+                try:
+                    with contextlib.suppress(StoreUnavailable):  # logged where it happened
+                        await job()
+                except Exception:
+                    logger.exception("a scheduled job failed")
+
+        self._background.spawn(repeat())
+
+    def changed(self) -> asyncio.Event:
+        """Set at the next change of snapshot, or when the worker starts to drain."""
+        return self._changed
+
+    def drain(self) -> None:
+        """End the requests that only wait, so that shutting down waits only for real work."""
+        self.draining = True
+        self.waiting_room.close()
+        self._changed.set()
+
+    async def stop(self) -> None:
+        await self._background.cancel()
+        await self.catalogues.close()
+        await self.pool.close()
+        await self._writer.close()
+
+    def _on_change(self) -> None:
+        self._sweep_links()
+        self.catalogues.read_new_servers()
+        changed, self._changed = self._changed, asyncio.Event()
+        changed.set()
+
+    async def _tidy(self) -> None:
+        self._sweep_links()
+        await self.ledger.tidy()
+
+    def _sweep_links(self) -> None:
+        servers = self.snapshots.last.servers.values()
+        self.pool.sweep({(server.target.name, server.target.fingerprint) for server in servers})

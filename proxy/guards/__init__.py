@@ -1,0 +1,45 @@
+"""The guards, in order. Each looks at a call and may refuse it; none charges, waits or stores."""
+
+import logging
+from collections.abc import Callable
+from typing import NamedTuple
+
+from proxy.call import Call
+from proxy.guards import budget, confirmation, continuation, pin, rate, scope, validation
+from proxy.refusals import Refusal, gateway_unavailable
+
+logger = logging.getLogger(__name__)
+
+
+class Guard(NamedTuple):
+    name: str
+    check: Callable[[Call], None]
+    binds_monitor: bool = False
+
+
+GUARDS = (
+    Guard("scope", scope.check, binds_monitor=True),
+    Guard("budget", budget.check),
+    Guard("rate", rate.check),
+    Guard("pin", pin.check, binds_monitor=True),
+    Guard("validation", validation.check),
+    Guard("continuation", continuation.check, binds_monitor=True),
+    Guard("confirmation", confirmation.check),
+)
+
+
+def decide(call: Call) -> None:
+    """Raise the first refusal. Under `monitor`, most are noted for the record instead."""
+    for guard in GUARDS:
+        try:
+            guard.check(call)
+        except Refusal as refusal:
+            refusal.guard = guard.name
+            if call.enforcing or guard.binds_monitor:
+                raise
+            call.notes.setdefault("would", []).append({"guard": guard.name, "code": refusal.code})
+        except Exception as error:
+            logger.exception("the %s guard failed on call %s", guard.name, call.id)
+            failure = gateway_unavailable()
+            failure.guard = guard.name
+            raise failure from error

@@ -1,0 +1,41 @@
+"""Nothing is allowed by default, and what is not allowed looks as if it did not exist."""
+
+from governance.policy import uris
+from governance.text import printable
+from proxy.call import Call
+from proxy.refusals import Refusal
+from proxy.views import AgentView
+from toolregistry.wire.messages import INVALID_PARAMS, METHOD_NOT_FOUND
+
+RESOURCE_LISTS = {"resources/list": "resources", "resources/templates/list": "resourceTemplates"}
+GOVERNED = {"tools/call", "prompts/get", "resources/read", "completion/complete", *RESOURCE_LISTS}
+
+
+def check(call: Call) -> None:
+    if call.method not in GOVERNED:
+        message = f"Method not found: {printable(call.method, 100)}"
+        raise Refusal("OUT_OF_SCOPE", message, rpc_code=METHOD_NOT_FOUND)
+    if not in_scope(call):
+        raise not_found(call)
+
+
+def in_scope(call: Call) -> bool:
+    if call.server is None:
+        return False
+    if call.pin:
+        return call.terms.allowed and call.pin.status != "removed"
+    if call.method in RESOURCE_LISTS:
+        return call.agent.policy.reaches(call.server.name)
+    kind, _, uri = call.subject.removeprefix(f"{call.server.name}/").partition(":")
+    about_resource = kind == "resource" and call.method not in ("tools/call", "prompts/get")
+    return about_resource and may_read(call.agent, call.server.name, uri)
+
+
+def may_read(agent: AgentView, server: str, uri: str) -> bool:
+    return all(agent.policy.terms(f"{server}/resource:{r}").allowed for r in uris.readings(uri))
+
+
+def not_found(call: Call) -> Refusal:
+    name = printable(call.subject, 300)
+    message = f"{name} does not exist, or this agent may not use it. List what it may use."
+    return Refusal("OUT_OF_SCOPE", message, rpc_code=INVALID_PARAMS, tool=name)

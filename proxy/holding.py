@@ -1,0 +1,176 @@
+"""Holding a call until a person has decided it."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Iterator
+from functools import partial
+from uuid import UUID
+
+from django.conf import settings
+
+from governance import links
+from governance.approvals import lifecycle, tokens
+from governance.approvals.lifecycle import Standing, Status
+from governance.jsontext import Json
+from governance.text import printable
+from governance.writer import StoreUnavailable, Writer
+from proxy.call import Call
+from proxy.refusals import Refusal
+from proxy.store import Lane
+from toolregistry.wire import eras
+
+TOKEN = "doorward/confirmationToken"
+POLL_SECONDS = 0.2
+PROGRESS_SECONDS = 5
+PROGRESS_STEP = 1e-6
+"""Progress must rise, and the server's own has to fit above it once the call is released."""
+RETRY_AFTER_MS = 5000
+
+
+class WaitingRoom:
+    """However many calls wait, one query looks for their decisions, and none holds a connection."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._lane = Lane("approvals", settings.LIMITS.store_seconds)
+        self._waiting: dict[UUID, set[asyncio.Future[Standing | None]]] = {}
+        self._open = True
+
+    async def hold(self, call: Call) -> None:
+        """Return once the call has an approval to claim, or raise why it has none."""
+        try:
+            standing, token = await self._writer.run(partial(_ask, call, _take_token(call)))
+        except tokens.UnknownToken as error:
+            raise _refusal("CONFIRMATION_UNKNOWN", str(error)) from None
+        except tokens.OtherCall as error:
+            raise _refusal("CONFIRMATION_MISMATCH", str(error)) from None
+        except lifecycle.TooManyOpen as error:
+            message = f"The call did not run: {error}. Wait until some are decided."
+            raise _refusal("RATE_LIMITED", message, retry_after_ms=RETRY_AFTER_MS) from None
+        call.approval = standing.evidence
+        if standing.status == Status.PENDING:
+            standing = await self._wait(call, standing.id) or standing
+            call.approval = standing.evidence
+        if standing.status != Status.APPROVED:
+            raise not_approved(standing, token)
+        call.claims = standing.id
+
+    async def poll(self) -> None:
+        try:
+            while True:
+                await asyncio.sleep(POLL_SECONDS)
+                if self._waiting:
+                    with contextlib.suppress(StoreUnavailable):
+                        look = partial(lifecycle.settled, list(self._waiting))
+                        for standing in await self._lane.run(look):
+                            self._wake(standing.id, standing)
+        finally:
+            self._lane.close()
+
+    def close(self) -> None:
+        """Answer every held call now. Its approval stays open for a retry."""
+        self._open = False
+        for id in self._waiting:
+            self._wake(id, None)
+
+    async def _wait(self, call: Call, id: UUID) -> Standing | None:
+        until = time.monotonic() + call.agent.policy.spec.approval.hold_seconds
+        message = f"Waiting for a person to approve this call: {links.approval_url(id)}"
+        with self._seat(id) as decided:
+            while self._open and (left := until - time.monotonic()) > 0:
+                if call.client.wants_progress:
+                    call.progress_floor += PROGRESS_STEP
+                    progress = {"progress": call.progress_floor, "message": message}
+                    call.client.notify("notifications/progress", progress)
+                await asyncio.wait([decided], timeout=min(left, PROGRESS_SECONDS))
+                if decided.done():
+                    return decided.result()
+        return None
+
+    @contextlib.contextmanager
+    def _seat(self, id: UUID) -> Iterator[asyncio.Future[Standing | None]]:
+        decided = asyncio.get_running_loop().create_future()
+        seats = self._waiting.setdefault(id, set())
+        seats.add(decided)
+        try:
+            yield decided
+        finally:
+            seats.remove(decided)
+            if not seats:
+                del self._waiting[id]
+
+    def _wake(self, id: UUID, standing: Standing | None) -> None:
+        for decided in self._waiting.get(id, ()):
+            if not decided.done():
+                decided.set_result(standing)
+
+
+def _take_token(call: Call) -> str | None:
+    """The confirmation token that a call carries. It is ours, and does not go to the server."""
+    meta = call.params.get("_meta") or {}
+    if TOKEN not in meta:
+        return None
+    call.params = eras.with_meta(eras.without(call.params, "_meta"), eras.without(meta, TOKEN))
+    return str(meta[TOKEN])
+
+
+def _ask(call: Call, token: str | None) -> tuple[Standing, str]:
+    assert call.server
+    assert call.pin
+    if token is not None:
+        return tokens.look_up_token(token, call.agent.id, call.digest()), token
+    standing = lifecycle.request_approval(
+        lifecycle.Request(
+            tenant_id=call.agent.tenant.id,
+            agent_id=call.agent.id,
+            session=call.client.session,
+            call_id=call.id,
+            server=call.server.name,
+            tool=printable(call.subject),
+            pin=call.pin.definition.hash,
+            digest=call.digest(),
+            params=eras.without(call.params, "name", "_meta"),
+            reasons=call.reasons,
+            decide_within_seconds=call.agent.policy.spec.approval.decide_within_seconds,
+        )
+    )
+    return standing, tokens.issue_token(standing.id)
+
+
+def not_approved(standing: Standing, token: str = "") -> Refusal:
+    refusal = partial(_refusal, approval_id=str(standing.id))
+    match standing.status:
+        case Status.PENDING:
+            url = links.approval_url(standing.id)
+            return refusal(
+                "CONFIRMATION_REQUIRED",
+                f"The call has not run: a person must approve it at {url}. "
+                "Tell the user, and once it is approved send exactly the same call again.",
+                url=url,
+                confirmation_token=token,
+                retry_after_ms=RETRY_AFTER_MS,
+            )
+        case Status.DENIED:
+            because = f" Their reason: {standing.reason}" if standing.reason else ""
+            message = f"A person denied this call, so it did not run. Do not repeat it.{because}"
+            return refusal("CONFIRMATION_DENIED", message, reason=standing.reason)
+        case Status.USED:
+            return replayed(approval_id=str(standing.id))
+        case _:
+            message = "The call did not run: its approval has lapsed. Send it again to ask anew."
+            return refusal("CONFIRMATION_EXPIRED", message, status=standing.status)
+
+
+def replayed(**details: Json) -> Refusal:
+    message = "An identical call has already used this approval, so this one did not run."
+    return _refusal("CONFIRMATION_REPLAYED", message, **details)
+
+
+def outdated() -> Refusal:
+    message = "The call did not run: its tool or server changed while it waited. Send it again."
+    return _refusal("CONFIRMATION_MISMATCH", message)
+
+
+def _refusal(code: str, message: str, **details: Json) -> Refusal:
+    return Refusal(code, message, guard="confirmation", **details)

@@ -1,0 +1,175 @@
+"""What a call leaves in the database: its charge, its intent and its record."""
+
+import asyncio
+import time
+from functools import partial
+
+from django.conf import settings
+
+from governance.approvals import lifecycle
+from governance.audit import chain, intents, records
+from governance.audit.arguments import for_the_record
+from governance.jsontext import Json, Object
+from governance.limits import budgets, tokens
+from governance.limits.budgets import Charge, Overdrawn
+from governance.limits.rates import RateWindows
+from governance.writer import StoreUnavailable, Writer
+from proxy import holding, refusals
+from proxy.call import Call
+from proxy.guards import budget, continuation, scope
+from proxy.refusals import Refusal
+from toolregistry.wire import eras
+from toolregistry.wire.messages import Reply
+
+OUTCOMES = {"OUTCOME_UNKNOWN": "unknown", "UPSTREAM_UNAVAILABLE": "error"}
+"""Of an allowed call that ended in a refusal. Any other refusal blocked its answer."""
+
+
+class Ledger:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._rates = RateWindows()
+        self._writes: set[str] = set()
+
+    async def meter(self, call: Call) -> None:
+        """Charge the attempt and count it in its rate windows. The guards judge what that found."""
+        agent, tenant = call.agent, call.agent.tenant
+        session = f"{agent.id}:{call.client.session}"
+        call.accounts = [
+            *budgets.accounts("agent", agent.id, agent.policy.spec.budgets, session),
+            *budgets.accounts("tenant", tenant.id, tenant.budgets, session),
+        ]
+        if call.accounts:
+            charge = Charge(call.accounts, 1, _tokens(call, _asked(call)))
+            call.overdrawn = await self._writer.charge(charge)
+        limits = call.terms.rate_limits
+        if limits and scope.in_scope(call) and not (call.overdrawn and call.enforcing):
+            # A server's resources share a window, or each new URI would open another.
+            who = call.subject if call.pin else call.subject.partition("/")[0]
+            call.throttled = self._rates.take((agent.id, who), limits, time.monotonic())
+
+    async def commit_intent(self, call: Call) -> None:
+        """Use up the approval and put the write on disk, both or neither."""
+        await self._writer.run(partial(self._begin, call, _entry(call, "allowed")))
+
+    async def close(self, call: Call, ending: Reply | Refusal) -> Reply:
+        """Commit how the call ended, and only then give the answer that the client may see."""
+        try:
+            if not isinstance(ending, Refusal):
+                ending = await self._record_answer(call, ending)
+            elif ending.code == "GATEWAY_UNAVAILABLE":
+                _unawaited(self._record(call, _refused(call, ending)))
+            else:
+                await self._record(call, _refused(call, ending))
+        except StoreUnavailable:
+            ending = failure(call)
+        if isinstance(ending, Refusal):
+            return ending.reply(call.method, call.client.modern)
+        return ending
+
+    def close_cancelled(self, call: Call) -> None:
+        if call.forwarded:
+            entry = _entry(call, "allowed", outcome="cancelled")
+        else:
+            held = "confirmation" if call.reasons else None
+            entry = _entry(call, "denied", guard=held, code="CANCELLED")
+        _unawaited(self._record(call, entry))
+
+    async def tidy(self) -> None:
+        """Mark as unknown the writes that a crash or a failed commit left without an outcome."""
+        self._rates.forget_idle(time.monotonic())
+        await self._writer.run(partial(intents.abandon, self._writes))
+
+    async def _record_answer(self, call: Call, reply: Reply) -> Reply | Refusal:
+        result = reply.get("result", {})
+        outcome = "error" if "error" in reply or result.get("isError") is True else "ok"
+        entry, state_id = _entry(call, "allowed", outcome=outcome), ""
+        if eras.needs_input(result):
+            result, state_id = continuation.seal(call, result)
+            reply, entry = {"result": result}, entry | {"event": "round", "outcome": "paused"}
+        spent = _tokens(call, reply)
+        charge = Charge(call.accounts, 0, spent) if spent else None
+        overdrawn = await self._record(call, entry, charge, state_id)
+        return budget.exceeded(overdrawn, ran=True) if overdrawn and call.enforcing else reply
+
+    def _record(
+        self, call: Call, entry: Object, charge: Charge | None = None, state_id: str = ""
+    ) -> asyncio.Future[Overdrawn | None]:
+        def judged(overdrawn: Overdrawn | None) -> Object:
+            if overdrawn and call.enforcing:
+                return _refused(call, budget.exceeded(overdrawn, ran=True))
+            return entry
+
+        def finish_write() -> Overdrawn | None:
+            # Only here, behind it in the writer's queue, is it known whether the intent was made.
+            overdrawn = budgets.settle([charge])[0] if charge else None
+            if call.intended:
+                intents.finish(judged(overdrawn))
+            else:
+                chain.append([entry])
+            if state_id:
+                lifecycle.allow_continuation(state_id, settings.LIMITS.input_seconds)
+            return overdrawn
+
+        if not call.writes:
+            return self._writer.record(judged, charge)
+        finished = self._writer.run(finish_write)
+        finished.add_done_callback(lambda _: self._writes.discard(call.id if call.intended else ""))
+        return finished
+
+    def _begin(self, call: Call, entry: Object) -> None:
+        if call.claims and (obstacle := lifecycle.claim(call.claims, call.digest(), call.id)):
+            raise holding.not_approved(obstacle)
+        single_use = call.resumes and call.resumes["single_use"]
+        if call.resumes and single_use and not lifecycle.claim_continuation(call.resumes["id"]):
+            raise holding.replayed()
+        self._writes.add(call.id)
+        intents.begin(entry)
+        call.intended = True
+
+
+def failure(call: Call) -> Refusal:
+    """What to say when Doorward itself fails."""
+    if call.forwarded and call.writes:
+        return refusals.outcome_unknown("Doorward failed while handling its answer")
+    return refusals.gateway_unavailable()
+
+
+def _unawaited(commit: asyncio.Future[Overdrawn | None]) -> None:
+    commit.add_done_callback(asyncio.Future.exception)  # the writer has logged any failure
+
+
+def _asked(call: Call) -> Json:
+    return call.arguments if call.method == "tools/call" else eras.without(call.params, "_meta")
+
+
+def _tokens(call: Call, value: Json) -> int:
+    for account in call.accounts:
+        if account.budget.tokens is not None:
+            return max(1, tokens.estimate(value))
+    return 0
+
+
+def _refused(call: Call, refusal: Refusal) -> Object:
+    outcome = OUTCOMES.get(refusal.code, "blocked" if call.forwarded else None)
+    decision = "allowed" if outcome else "denied"
+    return _entry(call, decision, outcome=outcome, guard=refusal.guard, code=refusal.code)
+
+
+def _entry(call: Call, decision: str, **fields: Json) -> Object:
+    return records.entry(
+        call.agent.tenant.name,
+        "call",
+        agent=call.agent.name,
+        session=call.client.session,
+        call_id=call.id,
+        method=call.method,
+        tool=call.subject,
+        args=for_the_record(_asked(call)),
+        decision=decision,
+        approval=call.approval,
+        details=dict(call.notes) or None,
+        policy_revision=call.agent.tenant.revision,
+        duration_ms=round((time.monotonic() - call.started) * 1000, 3),
+        **fields,
+    )

@@ -1,0 +1,147 @@
+"""Reading the database into a snapshot."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+
+from django.db import connection
+from django.db.models import Max
+
+from governance import jsontext
+from governance.models import Agent, Generation, Key, Policy, Tenant
+from governance.policy.decisions import CompiledPolicy
+from governance.policy.schema import Budget, PolicySpec
+from proxy.surfaces.names import merged_names
+from proxy.views import (
+    AgentView,
+    KeyView,
+    Name,
+    PinView,
+    Published,
+    ServerView,
+    Snapshot,
+    TenantView,
+)
+from toolregistry.models import Pin, Server, Version
+from toolregistry.models.pins import reads_only, subject_of
+from toolregistry.servers import target_of
+
+VERSIONS_PER_QUERY = 500
+
+
+def load(before: Snapshot | None = None) -> Snapshot:
+    """The configuration as it is now. That is `before` itself if nothing has changed."""
+    before = before or Snapshot()
+    if _generation() == before.generation:
+        return before
+    with _one_moment():
+        servers = _servers(before)
+        tenants = {
+            row.pk: TenantView(
+                id=row.pk,
+                name=row.name,
+                revision=row.revision,
+                budgets=[Budget.model_validate(budget) for budget in row.budgets],
+                servers=servers[row.pk],
+                merged=merged_names(p for s in servers[row.pk].values() for p in s.pins.values()),
+            )
+            for row in Tenant.objects.annotate(revision=Max("revisions__id"))
+        }
+        policies = {
+            id: _compiled(jsontext.dumps(spec))
+            for id, spec in Policy.objects.values_list("id", "spec")
+        }
+        agents = {
+            id: AgentView(id, name, tenants[tenant], policies[policy])
+            for id, name, tenant, policy in Agent.objects.values_list(
+                "id", "name", "tenant", "policy"
+            )
+        }
+        live = Key.objects.filter(revoked_at=None).values_list("hash", "agent", "expires_at")
+        return Snapshot(
+            generation=_generation(),
+            keys={
+                hash: KeyView(agents[agent], expires.timestamp() if expires else math.inf)
+                for hash, agent, expires in live
+            },
+            agents={f"{agent.tenant.name}/{agent.name}": agent for agent in agents.values()},
+            servers={s.target.name: s for held in servers.values() for s in held.values()},
+        )
+
+
+def _generation() -> int:
+    return Generation.objects.values_list("number", flat=True).first() or 0
+
+
+@contextmanager
+def _one_moment() -> Iterator[None]:
+    """A reading transaction. `atomic` would take SQLite's write lock and stall every call."""
+    if connection.in_atomic_block:
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN")
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+@lru_cache(maxsize=4096)
+def _compiled(spec: str) -> CompiledPolicy:
+    return CompiledPolicy(PolicySpec.model_validate_json(spec))
+
+
+def _servers(before: Snapshot) -> defaultdict[int, dict[str, ServerView]]:
+    pins = _pins(before)
+    servers = defaultdict[int, dict[str, ServerView]](dict)
+    for row in Server.objects.select_related("tenant"):
+        servers[row.tenant_id][row.name] = ServerView(
+            row.name, target_of(row), frozenset(row.capabilities), bool(row.revision), pins[row.pk]
+        )
+    return servers
+
+
+def _pins(before: Snapshot) -> defaultdict[int, dict[Name, PinView]]:
+    rows = list(
+        Pin.objects.order_by("position", "id").values(
+            *("server", "server__name", "kind", "name", "status", "effect", "vouched"),
+            *("current__hash", "approved__hash", "approved__claims_read_only"),
+        )
+    )
+    hashes = [row["approved__hash"] or row["current__hash"] for row in rows]
+    published = _published(before, set(filter(None, hashes)))
+    pins = defaultdict[int, dict[Name, PinView]](dict)
+    for row, hash in zip(rows, hashes, strict=True):
+        if not hash:
+            continue
+        kind, server, definition = row["kind"], row["server__name"], published[hash]
+        name = definition.body["name"] if "\\" in row["name"] else row["name"]
+        hinted = bool(row["vouched"] and row["approved__claims_read_only"])
+        pins[row["server"]][kind, name] = PinView(
+            server=server,
+            kind=kind,
+            name=name,
+            subject=subject_of(server, kind, name),
+            status=row["status"],
+            reads_only=reads_only(kind, row["effect"], hinted),
+            was_approved=bool(row["approved__hash"]),
+            offered_hash=row["current__hash"] or "",
+            definition=definition,
+        )
+    return pins
+
+
+def _published(before: Snapshot, hashes: set[str]) -> dict[str, Published]:
+    known = {
+        pin.definition.hash: pin.definition
+        for server in before.servers.values()
+        for pin in server.pins.values()
+    }
+    missing = list(hashes - known.keys())
+    for start in range(0, len(missing), VERSIONS_PER_QUERY):
+        versions = Version.objects.filter(hash__in=missing[start : start + VERSIONS_PER_QUERY])
+        known |= {h: Published(h, text) for h, text in versions.values_list("hash", "text")}
+    return known

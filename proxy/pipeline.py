@@ -1,0 +1,56 @@
+"""The life of a call. Every way of making one comes through `run`."""
+
+import asyncio
+import logging
+
+from governance.writer import StoreUnavailable
+from proxy import forwarding, guards, holding, ledger
+from proxy.call import Call
+from proxy.gateway import Gateway
+from proxy.refusals import Refusal
+from toolregistry.wire.messages import Reply
+
+logger = logging.getLogger(__name__)
+
+
+async def run(gateway: Gateway, call: Call) -> Reply:
+    ending: Reply | Refusal
+    try:
+        ending = await _govern(gateway, call)
+    except Refusal as refusal:
+        ending = refusal
+    except asyncio.CancelledError:
+        gateway.ledger.close_cancelled(call)
+        raise
+    except Exception as error:
+        if not isinstance(error, StoreUnavailable):
+            logger.exception("call %s failed", call.id)
+        ending = ledger.failure(call)
+    return await gateway.ledger.close(call, ending)
+
+
+async def _govern(gateway: Gateway, call: Call) -> Reply:
+    await gateway.ledger.meter(call)
+    guards.decide(call)
+    if call.reasons:
+        await gateway.waiting_room.hold(call)
+    link = await forwarding.connect(gateway.pool, gateway.catalogues, call)
+    if call.reasons:
+        await _decide_again(gateway, call)
+    if call.writes:
+        await gateway.ledger.commit_intent(call)
+        call.client.committed = True
+    return await forwarding.forward(link, call)
+
+
+async def _decide_again(gateway: Gateway, call: Call) -> None:
+    """While a call was held, its key, policy, pin or server may have changed."""
+    await gateway.snapshots.refresh()
+    agent = await gateway.snapshots.agent(call.client.key_hash)
+    if agent is None:
+        raise Refusal("OUT_OF_SCOPE", "The call did not run: its key has ended.", guard="scope")
+    approved = call.digest()
+    call.rebind(agent)
+    guards.decide(call)
+    if call.digest() != approved:
+        raise holding.outdated()

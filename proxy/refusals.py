@@ -1,0 +1,48 @@
+"""A refusal, and how each kind of request is told of it."""
+
+from governance import jsontext
+from governance.jsontext import Json, Object
+from toolregistry.wire import messages
+from toolregistry.wire.messages import Reply
+
+REFUSED = {False: -32000, True: -31000}
+"""By era: 2026-07-28 retires the range that JSON-RPC leaves to servers."""
+
+
+class Refusal(Exception):
+    """Ends a call. The message is for the model, so it says what to do next."""
+
+    def __init__(
+        self, code: str, message: str, *, guard: str = "", rpc_code: int = 0, **details: Json
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.guard = guard
+        self.rpc_code = rpc_code
+        """Set where MCP wants a JSON-RPC error even for a tool call."""
+        self.details = details
+
+    @property
+    def body(self) -> Object:
+        return {"error": self.code, "message": str(self), "details": self.details}
+
+    def reply(self, method: str, modern: bool) -> Reply:
+        if method == "tools/call" and not self.rpc_code:
+            text = {"type": "text", "text": jsontext.dumps(self.body)}
+            return {"result": {"content": [text], "isError": True}}
+        return messages.error(self.rpc_code or REFUSED[modern], str(self), self.body)
+
+
+def gateway_unavailable() -> Refusal:
+    return Refusal(
+        "GATEWAY_UNAVAILABLE",
+        "Doorward could not check or record this call, so it was refused. Try again shortly.",
+        retry_after_ms=1000,
+    )
+
+
+def outcome_unknown(why: str) -> Refusal:
+    return Refusal(
+        "OUTCOME_UNKNOWN",
+        f"The call may have run: {why}. Check its effect before you try it again.",
+    )

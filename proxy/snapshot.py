@@ -1,0 +1,63 @@
+"""Keeping the snapshot fresh: a change made by any process counts within a second."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+from functools import partial
+
+from django.conf import settings
+
+from governance.writer import StoreUnavailable
+from proxy.loading import load
+from proxy.store import Lane
+from proxy.views import AgentView, Snapshot
+
+POLL_SECONDS = 0.2
+MAX_AGE_SECONDS = 1
+
+
+class Snapshots:
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self.last = Snapshot()
+        """However old it is. Calls use `current` instead."""
+        self._on_change = on_change
+        self._checked_at = float("-inf")
+        self._turn = asyncio.Lock()
+        self._lane = Lane("snapshot")
+
+    async def current(self) -> Snapshot:
+        oldest = time.monotonic() - MAX_AGE_SECONDS
+        return self.last if self._checked_at > oldest else await self.refresh(oldest)
+
+    async def agent(self, key_hash: str) -> AgentView | None:
+        """The holder of a key. One that was created a moment ago already works."""
+        key = (await self.current()).keys.get(key_hash) or (await self.refresh()).keys.get(key_hash)
+        return key.agent if key and key.expires > time.time() else None
+
+    async def refresh(self, since: float | None = None) -> Snapshot:
+        """A snapshot that has every change made before `since`. Callers share one query."""
+        since = since or time.monotonic()
+        try:
+            async with asyncio.timeout(settings.LIMITS.store_seconds), self._turn:
+                if self._checked_at < since:
+                    await self._load()
+        except TimeoutError:
+            raise StoreUnavailable from None
+        return self.last
+
+    async def poll(self) -> None:
+        try:
+            while True:
+                await asyncio.sleep(POLL_SECONDS)
+                with contextlib.suppress(StoreUnavailable):
+                    await self.refresh()
+        finally:
+            self._lane.close()
+
+    async def _load(self) -> None:
+        started, before = time.monotonic(), self.last
+        self.last = await self._lane.run(partial(load, before))
+        self._checked_at = started
+        if self.last is not before:
+            self._on_change()

@@ -1,0 +1,43 @@
+"""Running ORM code beside the event loop, for all that does not go through the writer."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from django.db import Error, connection
+
+from governance.writer import StoreUnavailable
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class Lane:
+    """One thread with one connection. Slow work gets a lane of its own and delays no other."""
+
+    def __init__(self, name: str, patience: float | None = None) -> None:
+        self._thread = ThreadPoolExecutor(1, name)
+        self._patience = patience
+
+    async def run(self, work: Callable[[], T]) -> T:
+        try:
+            async with asyncio.timeout(self._patience):
+                return await asyncio.wrap_future(self._thread.submit(_guarded, work))
+        except TimeoutError:
+            raise StoreUnavailable from None
+
+    def close(self) -> None:
+        self._thread.submit(lambda: connection.close())
+        self._thread.shutdown(wait=False)
+
+
+def _guarded(work: Callable[[], T]) -> T:
+    try:
+        return work()
+    except Error as error:
+        logger.error("the database failed: %r", error)
+        connection.close()
+        raise StoreUnavailable from error

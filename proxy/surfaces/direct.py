@@ -1,0 +1,124 @@
+"""The direct surface: the agent's tools and prompts as they are, from one server or from all."""
+
+from collections.abc import Iterator
+
+from governance.jsontext import Json, Object
+from proxy import pipeline
+from proxy.call import Call, Client
+from proxy.gateway import Gateway
+from proxy.guards import scope
+from proxy.views import AgentView, PinView, ServerView
+from toolregistry.models.pins import subject_of
+from toolregistry.wire import eras, messages
+from toolregistry.wire.messages import INVALID_PARAMS, Reply, RpcError
+
+LISTS = {"tools/list": "tool", "prompts/list": "prompt"}
+BY_NAME = {"tools/call": "tool", "prompts/get": "prompt"}
+
+
+class Direct:
+    """`server` is None on `/mcp`."""
+
+    def __init__(self, agent: AgentView, server: ServerView | None) -> None:
+        self._agent = agent
+        self._server = server
+
+    def greeting(self) -> Object:
+        """The capabilities and instructions of `initialize` and `server/discover`."""
+        servers = self._servers()
+        offered = {name for server in servers for name in server.capabilities}
+        capabilities: Object = {"tools": {"listChanged": True}}
+        if "prompts" in offered:
+            capabilities["prompts"] = {"listChanged": True}
+        if "resources" in offered and self._server:
+            capabilities["resources"] = {}
+        capabilities |= {name: {} for name in ("completions", "logging") if name in offered}
+        texts = [text for server in servers if (text := self._instructions(server))]
+        instructions = {"instructions": "\n\n".join(texts)} if texts else {}
+        return {"capabilities": capabilities} | instructions
+
+    def listed(self, kind: str) -> Iterator[tuple[str, PinView]]:
+        """What the agent may use, under the names that it uses."""
+        pins = self._server.pins if self._server else self._agent.tenant.merged
+        for (its_kind, name), pin in pins.items():
+            if its_kind == kind and self._usable(pin):
+                yield name, pin
+
+    async def answer(self, gateway: Gateway, client: Client, method: str, params: Object) -> Reply:
+        if kind := LISTS.get(method):
+            if params.get("cursor"):
+                return messages.error(INVALID_PARAMS, "This list has one page, and no cursors.")
+            bodies = [pin.definition.body | {"name": name} for name, pin in self.listed(kind)]
+            return {"result": {f"{kind}s": bodies}}
+        # Tasks are not offered, and MCP has a receiver without them ignore the request for one.
+        params = eras.without(params, "task") if "task" in params else params
+        call = Call(client, self._agent, method, params, server=self._server)
+        self._address(call)
+        reply = await pipeline.run(gateway, call)
+        return self._in_scope_only(method, reply) if method in scope.RESOURCE_LISTS else reply
+
+    def _address(self, call: Call) -> None:
+        """Find what a call is for, and give it the name that its server knows."""
+        params = call.params
+        if kind := BY_NAME.get(call.method):
+            call.params = self._by_name(call, kind, params)
+        elif call.method == "resources/read":
+            self._by_uri(call, params)
+        elif call.method == "completion/complete":
+            ref = params.get("ref")
+            if isinstance(ref, dict) and ref.get("type") == "ref/prompt":
+                call.params = params | {"ref": self._by_name(call, "prompt", ref)}
+            else:
+                self._by_uri(call, ref)
+        elif self._server:
+            call.subject = f"{self._server.name}/"
+
+    def _by_name(self, call: Call, kind: str, holder: Object) -> Object:
+        name = _text(holder, "name")
+        tenant = self._agent.tenant
+        call.pin = pin = (self._server.pins if self._server else tenant.merged).get((kind, name))
+        if pin is None:
+            server, _, own = (self._server.name, "", name) if self._server else name.partition("__")
+            call.subject, call.server = subject_of(server, kind, own) if own else name, None
+            return holder
+        call.subject, call.server = pin.subject, tenant.servers[pin.server]
+        return holder | {"name": pin.name}
+
+    def _by_uri(self, call: Call, holder: Json) -> None:
+        uri = _text(holder, "uri")
+        call.subject = subject_of(self._server.name, "resource", uri) if self._server else uri
+
+    def _in_scope_only(self, method: str, reply: Reply) -> Reply:
+        key = scope.RESOURCE_LISTS[method]
+        if "result" not in reply or self._server is None:
+            return reply
+        field = "uri" if key == "resources" else "uriTemplate"
+        listed = reply["result"].get(key)
+        kept = [
+            item
+            for item in (listed if isinstance(listed, list) else [])
+            if isinstance(item, dict) and isinstance(item.get(field), str)
+            if scope.may_read(self._agent, self._server.name, item[field])
+        ]
+        return {"result": reply["result"] | {key: kept}}
+
+    def _servers(self) -> list[ServerView]:
+        servers = [self._server] if self._server else self._agent.tenant.servers.values()
+        return [server for server in servers if self._agent.policy.reaches(server.name)]
+
+    def _instructions(self, server: ServerView) -> str:
+        pin = server.pins.get(("instructions", ""))
+        if not (pin and pin.served and any(map(self._usable, server.pins.values()))):
+            return ""
+        text = str(pin.definition.body["instructions"])
+        return text if self._server else f"# {server.name} (tools named {server.name}__…)\n\n{text}"
+
+    def _usable(self, pin: PinView) -> bool:
+        return pin.served and self._agent.policy.terms(pin.subject).allowed
+
+
+def _text(holder: Json, key: str) -> str:
+    value = holder.get(key) if isinstance(holder, dict) else None
+    if not isinstance(value, str):
+        raise RpcError(INVALID_PARAMS, f'"{key}" must be a string')
+    return value

@@ -1,0 +1,102 @@
+"""What the call path knows of the configuration. Nothing here changes once it is built."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from mcp.shared.inbound import find_invalid_x_mcp_header, x_mcp_header_map
+
+from governance import jsontext
+from governance.jsontext import Object
+from governance.policy.decisions import CompiledPolicy
+from governance.policy.schema import Budget
+from toolregistry.pins.schemas import Checker
+from toolregistry.upstream.target import Target
+
+Name = tuple[str, str]
+"""A kind and a name."""
+
+
+@dataclass(eq=False)
+class Published:
+    """One version of a definition, parsed and compiled on first use and kept across snapshots."""
+
+    hash: str
+    text: str
+
+    @cached_property
+    def body(self) -> Object:
+        body: Object = jsontext.loads(self.text, max_depth=512)
+        return body
+
+    @cached_property
+    def checker(self) -> Checker:
+        return Checker(self.body.get("inputSchema"))
+
+    @cached_property
+    def mirrored(self) -> dict[tuple[str, ...], str]:
+        """The arguments that the modern era repeats in `Mcp-Param-*` headers."""
+        schema = self.body.get("inputSchema")
+        return {} if find_invalid_x_mcp_header(schema) else x_mcp_header_map(schema)
+
+
+@dataclass(frozen=True, slots=True)
+class PinView:
+    server: str
+    kind: str
+    name: str
+    subject: str
+    status: str
+    reads_only: bool
+    was_approved: bool
+    offered_hash: str
+    definition: Published
+    """The approved version; until there is one, the offered version, which is never served."""
+
+    @property
+    def served(self) -> bool:
+        return self.status == "pinned"
+
+
+@dataclass(frozen=True, slots=True)
+class ServerView:
+    name: str
+    target: Target
+    capabilities: frozenset[str]
+    was_read: bool
+    pins: dict[Name, PinView]
+
+
+@dataclass(frozen=True, slots=True)
+class TenantView:
+    id: int
+    name: str
+    revision: int | None
+    budgets: list[Budget]
+    servers: dict[str, ServerView]
+    merged: dict[Name, PinView]
+    """Every server's tools and prompts, under the names that they have on `/mcp`."""
+
+
+@dataclass(frozen=True, slots=True)
+class AgentView:
+    id: int
+    name: str
+    tenant: TenantView
+    policy: CompiledPolicy
+
+
+@dataclass(frozen=True, slots=True)
+class KeyView:
+    agent: AgentView
+    expires: float
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    generation: int = -1
+    keys: dict[str, KeyView] = field(default_factory=dict)
+    """By hash."""
+    agents: dict[str, AgentView] = field(default_factory=dict)
+    """By `tenant/agent`."""
+    servers: dict[str, ServerView] = field(default_factory=dict)
+    """By `tenant/server`."""
