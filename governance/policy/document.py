@@ -2,10 +2,12 @@
 
 import io
 import json
+import re
 import types
 import typing
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -13,6 +15,7 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.representer import SafeRepresenter
 
 from governance.errors import Problem
 from governance.jsontext import Json, Object, Path, dotted
@@ -21,6 +24,13 @@ from governance.text import printable, suggestion
 
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 32
+SYNTAX_HINTS = {
+    r"^ *\t": "indent with spaces, not tabs",
+    r"^```": "remove the Markdown fence",
+    r"^\s*//": "a comment starts with #",
+    "\N{NO-BREAK SPACE}": "replace the no-break space on or before this line with a space",
+    r"[\[{].*[ \[,]\$\{": "put quotes around ${VARIABLES}",
+}
 
 Fault = tuple[Path, str]
 
@@ -44,7 +54,10 @@ class Document:
 
 def parse(text: str, source: str = "policy") -> Document:
     reader = _Reader(source)
-    data = reader.read(_compose(text, source), (), PolicyFile)
+    try:
+        data = reader.read(_compose(text, source), (), PolicyFile)
+    except RecursionError:
+        raise PolicyError(f"{source}: nesting is deeper than {MAX_DEPTH} levels") from None
     try:
         return Document(source, PolicyFile.model_validate(data), reader.lines)
     except ValidationError as error:
@@ -52,8 +65,15 @@ def parse(text: str, source: str = "policy") -> Document:
         raise PolicyError("\n".join(_describe(source, reader.lines, f) for f in faults)) from None
 
 
+class _Representer(SafeRepresenter):
+    def represent_scalar(self, tag: Any, value: Any, style: Any = None, anchor: Any = None) -> Any:
+        # Only double quotes keep every kind of line break as it is.
+        return super().represent_scalar(tag, value, style if value.isprintable() else '"', anchor)
+
+
 def render(tenants: Object) -> str:
     yaml = YAML(typ="safe", pure=True)
+    yaml.Representer = _Representer
     yaml.default_flow_style = False
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.indent(mapping=2, sequence=4, offset=2)
@@ -72,17 +92,24 @@ def _compose(text: str, source: str) -> Node:
         opened = error.context_mark and ("flow" in error.context or "quoted" in error.context)
         mark = error.context_mark if opened else error.problem_mark
         reason = ", ".join(filter(None, (error.context, error.problem)))
-        if "alias" in reason:
-            reason += "; put quotes around a pattern that starts with *"
+        reason += _hint(reason, text.split("\n")[: error.problem_mark.line + 1][-2:])
         raise PolicyError(f"{source}, line {mark.line + 1}: {printable(reason)}") from None
     except YAMLError as error:
         line = text.count("\n", 0, getattr(error, "position", 0)) + 1
         raise PolicyError(f"{source}, line {line}: a control character is not allowed") from None
-    except RecursionError:
-        raise PolicyError(f"{source}: nesting is deeper than {MAX_DEPTH} levels") from None
     if node is None:
         raise PolicyError(f"{source}, line 1: the file is empty; it starts with 'version: 1'")
     return node
+
+
+def _hint(reason: str, lines: list[str]) -> str:
+    """The usual cause of a syntax error, which YAML may notice a line late."""
+    if "alias" in reason:
+        return "; put quotes around a pattern that starts with *"
+    for cause, hint in SYNTAX_HINTS.items():
+        if any(re.search(cause, line) for line in lines):
+            return f"; {hint}"
+    return ""
 
 
 class _Reader:
@@ -105,6 +132,8 @@ class _Reader:
             return self._scalar(node, expected)
         if isinstance(node, SequenceNode):
             return [self.read(n, (*path, i), _child(expected, i)) for i, n in enumerate(node.value)]
+        if typing.get_origin(_bare(expected)) is list:  # one item, written without its list
+            return self.read(node, (*path, 0), _child(expected, 0))
         return self._mapping(node, path, expected)
 
     def _mapping(self, node: Node, path: Path, expected: Any) -> Object:
@@ -129,15 +158,22 @@ class _Reader:
         kind = str(node.tag).rpartition(":")[2]
         if kind == "null":
             return None
-        if kind in ("int", "float", "bool") and str not in map(
-            _bare, (expected, _child(expected, 0))
-        ):
-            return YAML(typ="safe", pure=True).load(node.value)
+        wants_text = str in (_bare(expected), _bare(_child(expected, 0)))
+        if kind in ("int", "float", "bool") and not wants_text:
+            return _typed(node.value)
         # JSON spells a character past U+FFFF as two escapes, which YAML leaves unjoined.
         return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def _fail(self, node: Node, reason: str) -> typing.NoReturn:
         raise PolicyError(f"{self.source}, line {node.start_mark.line + 1}: {reason}")
+
+
+@lru_cache(maxsize=1024)
+def _typed(text: str) -> Json:
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError):
+        return text  # which the schema then refuses, with its line
 
 
 def _bare(annotation: Any) -> Any:
@@ -149,8 +185,6 @@ def _bare(annotation: Any) -> Any:
 
 def _child(annotation: Any, step: str | int) -> Any:
     annotation = _bare(annotation)
-    if typing.get_origin(annotation) is list and isinstance(step, str):
-        return _child(_child(annotation, 0), step)  # one item, written without its list
     if typing.get_origin(annotation) in (list, dict):
         return typing.get_args(annotation)[-1]
     field = _fields(annotation).get(step)
@@ -182,6 +216,9 @@ def _fault(error: ErrorDetails) -> Fault:
         "dict_type": "expected keys and values",
         "list_type": "expected a list",
         "string_type": "expected text",
+        "bool_type": "expected true or false",
+        "int_type": "expected a whole number, without quotes or separators",
+        "float_type": "expected a number, without quotes or a unit",
     }
     message = error["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
     return path, reasons.get(error["type"], message)

@@ -1,6 +1,7 @@
 """The policy file as types. Every key, default and bound is stated here and nowhere else."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -13,13 +14,17 @@ from pydantic import (
     model_validator,
 )
 
-from governance.jsontext import Object
+from governance.jsontext import Json, Object, Path, map_leaves
 
 YEAR = 366 * 24 * 3600
 
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
+
+
+def _whole(leaf: Json) -> Json:
+    return int(leaf) if isinstance(leaf, float) and leaf.is_integer() else leaf
 
 
 def _name(name: str) -> str:
@@ -31,6 +36,11 @@ def _name(name: str) -> str:
 def _pattern(glob: str) -> str:
     if "/" not in glob and "*" not in glob:
         raise ValueError(f"a pattern names a server and a tool, such as '{glob}/*'")
+    if glob != glob.strip() or ", " in glob:
+        raise ValueError("a pattern has no space around it, and several go in a list: [a/b, c/d]")
+    server, slash, tool = glob.partition("/")
+    if slash and not (tool and re.fullmatch(r"[a-z0-9*?-]+", server)):
+        raise ValueError("a pattern is a server's name in lower case, a slash, and a tool")
     return glob
 
 
@@ -48,7 +58,7 @@ def _variable_name(name: str) -> str:
 
 Name = Annotated[str, AfterValidator(_name)]
 Globs = Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(_listed)]
-Count = Annotated[int, Field(ge=0, le=10**15, strict=True)]
+Count = Annotated[int, Field(ge=0, le=10**15, strict=True), BeforeValidator(_whole)]
 Seconds = Annotated[float, Field(gt=0, le=YEAR, strict=True)]
 Period = Literal["session", "hour", "day", "month"]
 Relayed = Literal["elicitation", "sampling", "roots"]
@@ -66,7 +76,8 @@ class Section(BaseModel):
 
     def as_written(self) -> Object:
         """The keys that differ from their defaults, which is what is stored and exported."""
-        return self.model_dump(mode="json", exclude_defaults=True)
+        written: Object = map_leaves(self.model_dump(mode="json", exclude_defaults=True), _whole)
+        return written
 
 
 class Budget(Section):
@@ -83,8 +94,8 @@ class Budget(Section):
 
 class RateLimit(Section):
     tools: Globs = ["*"]
-    calls: Annotated[int, Field(ge=1, le=10**6, strict=True)]
-    seconds: Annotated[int, Field(ge=1, le=YEAR, strict=True)] | Seconds
+    calls: Annotated[int, Field(ge=1, le=10**6, strict=True), BeforeValidator(_whole)]
+    seconds: Annotated[Seconds, AfterValidator(_whole)]
 
 
 class ApprovalSpec(Section):
@@ -106,6 +117,13 @@ class PolicySpec(Section):
     rate_limits: Annotated[list[RateLimit], BeforeValidator(_listed)] = []
     approval: ApprovalSpec = ApprovalSpec()
     relay: Annotated[list[Relayed], BeforeValidator(_listed)] = ["elicitation"]
+
+    def patterns(self) -> Iterator[tuple[Path, str]]:
+        """Every pattern that was written, with its place in the policy."""
+        for key in ("allow", "deny", "read_only", "mutating"):
+            yield from (((key, i), glob) for i, glob in enumerate(getattr(self, key)))
+        for n, limit in enumerate(self.rate_limits):
+            yield from ((("rate_limits", n, "tools", i), g) for i, g in enumerate(limit.tools))
 
 
 class ServerSpec(Section):

@@ -1,0 +1,94 @@
+import json
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from governance import jsontext
+from governance.jsontext import BadJson, PastLimit, digest, dumps, loads
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+
+numbers = st.from_regex(
+    r"-?[1-9][0-9]{0,40}(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,3})?|-?0\.[0-9]{1,30}", fullmatch=True
+)
+# No low surrogates: after a high one, the two would be one character.
+texts = st.text(st.characters(codec="utf-8") | st.sampled_from('\0\ud83d"\\\u2028'), max_size=8)
+values = st.recursive(
+    st.none() | st.booleans() | texts | numbers.map(loads),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(texts, inner, max_size=4),
+    max_leaves=12,
+)
+
+
+@seeded
+@given(numbers)
+def test_a_number_is_written_as_it_was_read(text):
+    assert dumps(loads(f"[{text}]")) == f"[{text}]"
+
+
+@seeded
+@given(values)
+def test_any_value_survives_the_trip_as_ascii(value):
+    text = dumps(value)
+    assert text.isascii()
+    assert loads(text.encode()) == value
+    assert dumps(loads(text)) == text
+    assert json.loads(jsontext.dumps_readable(value)) == json.loads(text)
+
+
+@seeded
+@given(st.dictionaries(texts, values, max_size=4))
+def test_a_digest_ignores_key_order(value):
+    assert digest(value) == digest(dict(reversed(value.items())))
+
+
+@seeded
+@given(numbers, numbers)
+def test_two_numbers_share_a_digest_only_if_equal(a, b):
+    assert (digest(loads(a)) == digest(loads(b))) == (Decimal(a) == Decimal(b))
+    assert digest(loads(a)) == digest(loads(f"{Decimal(a):E}"))
+
+
+def test_a_digest_ignores_spelling_but_not_type_or_the_last_digit():
+    assert len({digest(loads(text)) for text in ("100", "100.0", "1e2", "1.00E+2")}) == 1
+    distinct = [1, True, "1", [1], 0, False, None, 10**29, 10**29 + 1]
+    assert len(set(map(digest, distinct))) == len(distinct)
+
+
+@seeded
+@given(st.binary(max_size=20) | st.text('[]{}",:0-e.\\utn ', max_size=20))
+def test_any_input_is_read_or_refused_as_bad_json(data):
+    try:
+        value = loads(data)
+    except BadJson:
+        return
+    assert loads(dumps(value)) == value
+
+
+@pytest.mark.parametrize("data", ["NaN", "[-Infinity]", "", "{} {}", "[1,]", b'"\xff"'])
+def test_what_is_not_json_is_refused(data):
+    with pytest.raises(BadJson):
+        loads(data)
+
+
+def test_a_repeated_key_is_refused_on_request():
+    assert loads('{"a":1,"a":2}') == {"a": 2}
+    with pytest.raises(BadJson, match="twice"):
+        loads('[{"a":1,"a":2}]', unique_keys=True)
+
+
+def test_nesting_up_to_the_limit_is_read_and_brackets_in_text_do_not_count():
+    assert loads("[" * 128 + "]" * 128)
+    assert loads(f'"{"[" * 500}"') == "[" * 500
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[" * 129 + "]" * 129, "[" * 100_000, "9" * 5000, "0." + "1" * 5000, "1e" + "9" * 30],
+    ids=["deep", "deeper than the stack", "long integer", "long fraction", "huge exponent"],
+)
+def test_what_is_past_a_limit_is_refused(text):
+    with pytest.raises(PastLimit):
+        loads(text)

@@ -1,0 +1,58 @@
+"""An installation in the test database, configured as a user would: by a policy file."""
+
+from contextlib import contextmanager
+
+from django.db import connection
+
+from doorward.config.apply import apply
+from governance.audit import records
+from governance.models import Record, Tenant
+from governance.policy import document
+
+OPERATOR = "cli:test"
+
+ACME = """\
+version: 1
+tenants:
+  acme:
+    servers:
+      shop:
+        url: http://127.0.0.1:9/mcp
+    policies:
+      support:
+        allow: shop/*
+    agents:
+      helpdesk: {policy: support, owner: olga}
+"""
+
+
+def apply_text(text=ACME, environ=None, **options):
+    return apply(document.parse(text), by=OPERATOR, environ=environ or {}, **options)
+
+
+def make_acme():
+    apply_text()
+    return Tenant.objects.get(name="acme")
+
+
+def trail(tenant="acme"):
+    return list(records.stream(Record.objects.filter(tenant=tenant)))
+
+
+def events(prefix=""):
+    return [record["event"] for record in trail() if record["event"].startswith(prefix)]
+
+
+@contextmanager
+def without_triggers():
+    """A cursor with the powers of someone who holds the database file."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'")
+        triggers = cursor.fetchall()
+        for name, _ in triggers:
+            cursor.execute(f"DROP TRIGGER {name}")
+        try:
+            yield cursor
+        finally:
+            for _, sql in triggers:
+                cursor.execute(sql)
