@@ -1,5 +1,6 @@
 """A server's settings in two forms: the one that is shown, and the sealed one that is used."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -67,7 +68,7 @@ def resolve(
             _check(path, value)
         except Problem as problem:
             raise BadSetting(path, str(problem)) from None
-        _put(used, path, value)
+        _put(used, path, _from_home(value) if path[0] in ("command", "cwd") else value)
         credentials.update(_credentials(name, value))
         for reference in REFERENCE.finditer(written):
             credentials.update(credentials_in(reference[1], expand(reference[0], environ)))
@@ -94,27 +95,35 @@ def _texts(spec: Object) -> Iterator[tuple[Path, str, str]]:
 
 
 def _credentials(name: str, value: str) -> list[str]:
-    if not name and (option := re.fullmatch(r"([\w-]+)=(.+)", value)):
+    # An argument such as `--password=a b` is one value, whatever separators it holds.
+    if name in ("", "-e", "--env") and (option := re.fullmatch(r"([\w-]+)=(.+)", value)):
         name, value = option.groups()
     return [found for found in credentials_in(name, value) if found]
 
 
 def _hide(name: str, written: str) -> str:
-    for found in sorted(_credentials(name, written), key=len, reverse=True):
-        if not REFERENCE.search(found):
-            written = written.replace(found, STORED)
+    secrets = sorted(_credentials(name, written), key=len, reverse=True)
     for reference in REFERENCE.finditer(written):
-        if reference[2] and (_credentials(reference[1], reference[2]) or _credentials(name, "x")):
-            written = written.replace(reference[0], f"${{{reference[1]}:-{STORED}}}")
+        variable, default = reference.groups()
+        in_secret = any(f"${{{variable}:-" in secret for secret in secrets)
+        if default and (in_secret or _credentials(variable, default)):
+            written = written.replace(reference[0], f"${{{variable}:-{STORED}}}")
+    for secret in secrets:
+        if not REFERENCE.search(secret):
+            written = written.replace(secret, STORED)
     return written
 
 
 def _stored_value(path: Path, written: str, before: Settings | None) -> str:
     for stored_path, _, shown in _texts(before.shown if before else {}):
-        if before and (stored_path, shown) == (path, written):
+        if before and before.used and (stored_path, shown) == (path, written):
             holder = before.used[str(path[0])]
             return str(holder[path[1]] if path[1:] else holder)
     raise Problem(f"{STORED} stands for a value that is not stored here; give the value")
+
+
+def _from_home(path: str) -> str:
+    return str(FilePath(path).expanduser()) if path.startswith("~/") else path
 
 
 def _put(spec: Object, path: Path, value: str) -> None:
@@ -145,5 +154,6 @@ def _needs_folder(used: Object, folder: FilePath) -> bool:
         return not FilePath(used["cwd"]).is_absolute()
     command = used.get("command", "")
     words = [*([command] if "/" in command else []), *used.get("args", [])]
-    relative = [w for w in words if 0 < len(w) < 255 and not FilePath(w).is_absolute()]
-    return any((folder / word).exists() for word in relative)
+    relative = [word for word in words if word and not FilePath(word).is_absolute()]
+    # Unlike Path.exists, this does not raise for a word too long to be a file's name.
+    return any(os.path.lexists(folder / word) for word in relative)

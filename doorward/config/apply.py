@@ -15,8 +15,10 @@ from governance.errors import Forbidden
 from governance.jsontext import Object
 from governance.models import Tenant
 from governance.policy.document import Document, Fault
+from governance.policy.patterns import Patterns
 from governance.policy.schema import TenantSpec
 from governance.text import suggestion
+from governance.vault import BrokenSeal
 from toolregistry import servers
 from toolregistry.servers import BadSetting, Settings
 
@@ -95,7 +97,10 @@ class _TenantApply:
 
     def _save_server(self, name: str, environ: Mapping[str, str], folder: Path | None) -> None:
         server = self.tenant.servers.filter(name=name).first()
-        before = Settings.of(server) if server else None
+        try:
+            before = Settings.of(server) if server else None
+        except BrokenSeal:  # The encryption key was lost; applying the file again is the cure.
+            before = Settings(server.spec if server else {}, {}, [])
         after = servers.resolve(self.spec.servers[name], environ, folder, before)
         if after == before:
             return
@@ -135,12 +140,11 @@ class _TenantApply:
         """A misspelt server in `deny` would otherwise deny nothing, in silence."""
         known = set(self.tenant.servers.values_list("name", flat=True))
         for name, policy in self.spec.policies.items():
-            for key in ("allow", "deny", "read_only", "mutating"):
-                for index, glob in enumerate(getattr(policy, key)):
+            for path, glob in policy.patterns():
+                if not any(map(Patterns([glob]).may_match_under, known)):
                     server = glob.partition("/")[0]
-                    if server not in known and not {"*", "?"} & set(server):
-                        reason = f"there is no server '{server}'{suggestion(server, known)}"
-                        yield (*self._path, "policies", name, key, index), reason
+                    reason = f"there is no server '{server}'{suggestion(server, known)}"
+                    yield (*self._path, "policies", name, *path), reason
 
 
 def _differences(tenant: str, before: Object | None, after: Object) -> Iterator[Object]:

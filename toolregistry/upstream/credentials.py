@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from urllib.parse import parse_qsl, quote, unquote
+from urllib.parse import quote, unquote
 
 from governance import jsontext
 from governance.jsontext import Json
@@ -13,23 +13,42 @@ SHORTEST = 6
 
 _SECRET_NAME = re.compile(
     r"(?i)(token|secret|passw(or)?d|passphrase|credentials?|cookie|authorization|signature|apikey"
-    r"|(^|[-_])(key|auth|pat|pass|pwd|sig|dsn))($|[-_](?!(file|path|dir|url|id)$))"
+    r"|(^|[-_])(key|auth|pat|pass|pwd|sig|dsn))"
+    r"($|[-_](?!(file|path|dir|url|uri|id|name|user|username|type|mode|method|limit)$))"
 )
-_RANDOM_LOOKING = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[A-Za-z0-9_+=-]{24,}")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_PAIR = re.compile(
+    r"""(?<![\w{-])(?=([\w-]+)["']?\s*[:=]\s*"""
+    r"""(?:"([^"]*)"|'([^']*)'|((?i:(?:bearer|basic|token) +)?[^\s"'&;,]+)))"""
+)
+"""`name=value` or `name: value` within a text: a query, a header as an option, or JSON."""
+_RANDOM_LOOKING = re.compile(
+    # The unbroken run tells a key from a hyphenated name with a version in it.
+    r"(?=.*[0-9])(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})(?!-)[A-Za-z0-9_+-]{24,}=*"
+)
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _SCHEME = re.compile(r"(?i)^(bearer|basic|token|apikey) +")
 
 
 def credentials_in(name: str, value: str) -> Iterator[str]:
-    """The parts of a header, variable or option that are secret."""
-    if _SECRET_NAME.search(name) or _SCHEME.match(value) or _RANDOM_LOOKING.fullmatch(value):
+    """The parts of a header, variable or option that are secret, as written and as decoded."""
+    if _is_secret(name, value):
         yield _SCHEME.sub("", value)
-    for password in _URL_PASSWORD.findall(value):
-        yield from (password, unquote(password))
-    if "://" in value:
-        for key, item in parse_qsl(value.partition("?")[2]):
-            if _SECRET_NAME.search(key):
-                yield item
+        return
+    parts = _URL_PASSWORD.findall(value)
+    for key, *spellings in _PAIR.findall(value):
+        if (item := "".join(spellings)) and not item.startswith("//") and _is_secret(key, item):
+            parts.append(_SCHEME.sub("", item))
+    if "://" in value:  # Some hosted servers take their key as a step of the path.
+        steps = re.split("[?#]", value)[0].split("/")[3:]
+        parts += filter(_RANDOM_LOOKING.fullmatch, steps)
+    for part in parts:
+        yield from (part, unquote(part))
+
+
+def _is_secret(name: str, value: str) -> bool:
+    named = _SECRET_NAME.search(_WORD_START.sub("_", name))
+    return bool(named or _SCHEME.match(value) or _RANDOM_LOOKING.fullmatch(value))
 
 
 class Scrubber:

@@ -1,0 +1,115 @@
+import json
+from urllib.parse import quote
+
+import pytest
+from django.db import connection
+
+from doorward.config.export import export
+from governance.models import Tenant
+from governance.policy.document import PolicyError
+from tests.installation import apply_text
+from toolregistry.models import Server
+from toolregistry.servers import target_of
+from toolregistry.upstream.credentials import MASK, Scrubber
+
+pytestmark = pytest.mark.django_db
+
+SECRET = "-".join(["open", "sesame"])
+RANDOM = "a1B2" * 8
+URL = "http://127.0.0.1:9/mcp"
+
+
+def configure(server, **environ):
+    server = server if "url" in server else {"command": "x"} | server
+    text = json.dumps({"version": 1, "tenants": {"acme": {"servers": {"shop": server}}}})
+    return apply_text(text, environ)
+
+
+def target():
+    return target_of(Server.objects.get())
+
+
+def exported():
+    return export(Tenant.objects.all())
+
+
+@pytest.mark.parametrize(
+    ("server", "secret"),
+    [
+        ({"url": URL, "headers": {"Authorization": "Bearer ${T}"}}, SECRET),
+        ({"url": URL, "headers": {"Authorization": f"Bearer {SECRET}"}}, SECRET),
+        ({"url": URL, "headers": {"X-Api-Key": f"${{U:-{SECRET}}}"}}, SECRET),
+        ({"url": f"{URL}?a=1&apiKey={SECRET}"}, SECRET),
+        ({"url": f"{URL}?token={SECRET}%2B"}, f"{SECRET}%2B"),
+        ({"url": f"{URL}?token=${{U:-{SECRET}}}"}, SECRET),
+        ({"url": f"${{BASE:-{URL}?token={SECRET}}}"}, SECRET),
+        ({"url": f"{URL}/{RANDOM}/sse"}, RANDOM),
+        ({"env": {"GITHUB_TOKEN": SECRET}}, SECRET),
+        ({"env": {"secretKey": SECRET}}, SECRET),
+        ({"env": {"ANYTHING": RANDOM}}, RANDOM),
+        ({"env": {"DB": f"postgres://me:{SECRET}@localhost/db"}}, SECRET),
+        ({"env": {"DB": f"Server=localhost;Password={SECRET};Port=1"}}, SECRET),
+        ({"env": {"HEADERS": json.dumps({"Authorization": f"Bearer {SECRET}"})}}, SECRET),
+        ({"args": ["--api-key", SECRET]}, SECRET),
+        ({"args": [f"--password={SECRET}"]}, SECRET),
+        ({"args": [f"--password=a b&{SECRET}"]}, f"a b&{SECRET}"),
+        ({"args": ["run", "-e", f"API_TOKEN={SECRET}"]}, SECRET),
+        ({"args": ["--header", f"Authorization: Bearer {SECRET}"]}, SECRET),
+    ],
+)
+def test_a_secret_is_used_and_scrubbed_but_never_shown_or_stored_in_the_clear(server, secret):
+    report = configure(server, T=SECRET)
+    used = target()
+    assert secret in str(used.spec)
+    assert used.scrub.text(f"<{secret}>") == f"<{MASK}>"
+    everything = "\n".join([*connection.connection.iterdump(), *report.diff, exported()])
+    assert SECRET not in everything
+    assert RANDOM not in everything
+
+    assert apply_text(exported(), {"T": SECRET}).changes == []
+    assert target().spec == used.spec
+
+
+def test_ordinary_settings_are_shown_and_left_in_results():
+    env = {"MAX_TOKENS": "100000", "AUTH_TYPE": "bearer", "KEY_FILE": "/etc/key.pem"}
+    args = [
+        "--repository",
+        "/srv/repo",
+        "--enable-the-v2-experimental-mode",
+        "MODEL=large-model-3-5-20270101",
+    ]
+    configure({"args": args, "env": env})
+    assert "<stored>" not in exported()
+    assert target().scrub.value([args, env]) == [args, env]
+
+
+def test_a_rotated_secret_is_a_recorded_change():
+    server = {"env": {"TOKEN": "${T}"}}
+    configure(server, T=SECRET)
+    assert configure(server, T=RANDOM).changes == [
+        "changed server acme/shop (a stored value changed)"
+    ]
+    assert target().spec.env == {"TOKEN": RANDOM}
+
+
+def test_a_stored_secret_does_not_follow_a_server_to_a_new_address_or_name():
+    configure({"url": URL, "headers": {"Authorization": SECRET}})
+    with pytest.raises(PolicyError, match="address changed"):
+        apply_text(exported().replace(":9/", ":10/"))
+    with pytest.raises(PolicyError, match="not stored here"):
+        apply_text(exported().replace("shop", "other"))
+
+
+def test_applying_the_file_again_mends_a_lost_encryption_key(settings, tmp_path):
+    configure({"env": {"TOKEN": SECRET}})
+    settings.HOME = tmp_path
+    with pytest.raises(PolicyError, match="give the value"):
+        apply_text(exported())
+    configure({"env": {"TOKEN": SECRET}})
+    assert target().spec.env == {"TOKEN": SECRET}
+
+
+def test_a_credential_is_scrubbed_in_its_url_and_json_spellings():
+    secret = f'{SECRET}/"'
+    said = {secret: [quote(secret, ""), json.dumps(secret), 5]}
+    assert Scrubber([secret]).value(said) == {MASK: [MASK, f'"{MASK}"', 5]}
