@@ -42,7 +42,8 @@ def _extend(cursor: CursorWrapper, tenant: str, entries: Iterable[Object]) -> No
     rows: list[list[Any]] = []
     for entry in entries:
         seq += 1
-        record = entry | {"seq": seq, "ts": ts, "prev": head}
+        record = records.as_stored(entry)
+        record |= {"seq": seq, "ts": ts, "prev": head}
         record["hash"] = head = records.hash_of(record)
         rows.append(records.to_row(record, column))
     for start in range(0, len(rows), ROWS_PER_INSERT):

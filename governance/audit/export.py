@@ -2,13 +2,14 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 
 from governance import jsontext
 from governance.audit import records
 from governance.jsontext import Json, Object
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\N{FULLWIDTH EQUALS SIGN}", "\N{FULLWIDTH PLUS SIGN}")
+FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def as_jsonl(chain: Iterable[Object]) -> Iterator[str]:
@@ -30,7 +31,9 @@ def _cell(value: Json) -> str:
     if value is None:
         return ""
     text = value if isinstance(value, str) and value.isprintable() else jsontext.dumps(value)
-    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
+    # Some spreadsheets also take the full-width forms, which NFKC folds.
+    start = unicodedata.normalize("NFKC", text.lstrip()[:1])
+    return f"'{text}" if start.startswith(FORMULA_STARTS) else text
 
 
 def _csv_line(cells: Iterable[str]) -> str:

@@ -5,10 +5,12 @@ The format is stored data. A field may be added only if records without it hash 
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
 from governance import jsontext
 from governance.jsontext import Json, Object
@@ -36,9 +38,17 @@ def entry(tenant: str, event: str, **fields: Json) -> Object:
     made["tenant"], made["event"] = tenant, event
     if len(made) != len(_BLANK):
         raise TypeError(f"a record has no field {made.keys() - _BLANK.keys()}")
-    for name in TEXT_FIELDS:
-        made[name] = printable(text, MAX_TEXT) if (text := made[name]) else None
     return made
+
+
+def as_stored(entry: Object) -> Object:
+    """A copy as the database will give it back, which is what must be hashed."""
+    record = entry.copy()
+    for name in TEXT_FIELDS:
+        record[name] = printable(text, MAX_TEXT) if (text := entry[name]) else None
+    if (duration := entry["duration_ms"]) is not None:
+        record["duration_ms"] = float(duration) or 0.0  # SQLite drops the sign of zero
+    return record
 
 
 def hash_of(unhashed: Object) -> str:
@@ -65,15 +75,25 @@ def to_row(record: Object, ts: Any) -> list[Any]:
 def from_row(row: Object) -> Object:
     """The record that a row of `FIELDS` holds. A damaged column is kept as it is, to be seen."""
     record = {name: row[name] for name in FIELDS}
-    record["ts"] = row["ts"] and timestamp(row["ts"])
+    with suppress(ValueError, OverflowError):
+        record["ts"] = timestamp(_moment(row["ts"]))
     for name in TEXT_FIELDS:
         record[name] = row[name] or None
     for name in JSON_FIELDS:
         try:
-            record[name] = jsontext.loads(row[name], MAX_DEPTH) if row[name] else _BLANK[name]
+            record[name] = (
+                jsontext.loads(row[name], MAX_DEPTH, unique_keys=True)
+                if row[name]
+                else _BLANK[name]
+            )
         except jsontext.BadJson:
             record[name] = str(row[name])
     return record
+
+
+def _moment(stored: datetime | str) -> datetime:
+    moment = datetime.fromisoformat(stored) if isinstance(stored, str) else stored
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def as_dict(record: Record) -> Object:
@@ -82,8 +102,10 @@ def as_dict(record: Record) -> Object:
 
 def stream(records: QuerySet[Record], page: int = 2000) -> Iterator[Object]:
     """One tenant's records in chain order, in constant memory and with no long transaction."""
-    rows = records.order_by("seq").values(*FIELDS)
+    # The time is read as text, so that a damaged one spoils its record and not the whole page.
+    others = (name for name in FIELDS if name != "ts")
+    rows = records.order_by("seq").values(*others, time=Cast("ts", TextField()))
     batch = list(rows[:page])
     while batch:
-        yield from map(from_row, batch)
+        yield from (from_row(row | {"ts": row["time"]}) for row in batch)
         batch = list(rows.filter(seq__gt=batch[-1]["seq"])[:page])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from governance import jsontext
 from governance.audit import checkpoints, records
 from governance.audit.checkpoints import SignedHead
+from governance.errors import Problem
 from governance.jsontext import Json, Object
 from governance.models import ChainHead, Checkpoint, Record
 
@@ -29,7 +30,7 @@ def verify_stored(
     tenant: str, checkpoint: SignedHead | None = None, watch: Watch = iter
 ) -> Verified:
     """Check a tenant's records against each other, its head, and every checkpoint at hand."""
-    kept = [SignedHead.parse(c.text) for c in Checkpoint.objects.filter(tenant=tenant)]
+    kept = [_kept(stored) for stored in Checkpoint.objects.filter(tenant=tenant)]
     heads = [*kept, checkpoint] if checkpoint else kept
     for signed in heads:
         if signed.public_key != checkpoints.public_key():
@@ -40,7 +41,18 @@ def verify_stored(
         raise Broken(f"record {verified.seq + 1} is missing: the chain's head is at {head.seq}")
     if head and verified.seq == head.seq and verified.hash != head.hash:
         raise Broken(f"record {head.seq} was replaced: it is not the chain's head")
+    # Read again, as the gateway may have appended meanwhile.
+    end = ChainHead.objects.filter(tenant=tenant).values_list("seq", flat=True).first() or 0
+    if verified.seq > end:
+        raise Broken(f"record {end + 1} was inserted: the chain's head is at {end}")
     return verified
+
+
+def _kept(stored: Checkpoint) -> SignedHead:
+    try:
+        return SignedHead.parse(stored.text)
+    except Problem:
+        raise Broken(f"the checkpoint at record {stored.seq} is damaged") from None
 
 
 def verify_lines(lines: Iterable[bytes], checkpoint: SignedHead | None = None) -> Verified:
@@ -75,7 +87,7 @@ def _verify(chain: Iterable[Object], heads: Sequence[SignedHead], tenant: str | 
         claimed = record.pop("hash")
         if record["seq"] != seq:
             raise Broken(f"record {seq} is missing or out of order: {record['seq']!r} is there")
-        if records.hash_of(record) != claimed:
+        if not _hashes_to(record, claimed):
             raise Broken(f"record {seq} was altered: it does not match its hash")
         if record["prev"] != prev:
             raise Broken(f"record {seq} does not follow record {seq - 1}: one was replaced")
@@ -92,6 +104,13 @@ def _verify(chain: Iterable[Object], heads: Sequence[SignedHead], tenant: str | 
     if signed_at and max(signed_at) > seq:
         raise Broken(f"record {seq + 1} is missing: a checkpoint covers up to {max(signed_at)}")
     return Verified(tenant or "", count, seq, prev)
+
+
+def _hashes_to(record: Object, claimed: Json) -> bool:
+    try:
+        return bool(records.hash_of(record) == claimed)
+    except (TypeError, ValueError):  # a column that holds bytes, or an infinite number
+        return False
 
 
 def _match_checkpoint(heads: Sequence[SignedHead], tenant: str | None) -> None:
