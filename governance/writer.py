@@ -8,11 +8,12 @@ import logging
 import queue
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, OperationalError, connection, transaction
 
 from governance.audit import chain
 from governance.jsontext import Object
@@ -86,15 +87,28 @@ class Writer:
                 taken.append(self._jobs.get())
             batch = [job for job in taken if job]
             running = len(batch) == len(taken)
-            try:
-                _commit(batch)
-            except Exception as error:
-                logger.error("%d writes failed to commit: %r", len(batch), error)
-                connection.close()
-                for job in batch:
-                    job.error = StoreUnavailable()
-            self._loop.call_soon_threadsafe(_release, batch)
+            if batch:
+                _commit_or_fail(batch)
+                with suppress(RuntimeError):  # the loop has closed, so nobody waits
+                    self._loop.call_soon_threadsafe(_release, batch)
         connection.close()
+
+
+def _commit_or_fail(batch: Sequence[_Job]) -> None:
+    try:
+        _commit(batch)
+    except Exception as error:
+        store_failed = isinstance(error, OperationalError)
+        if store_failed:
+            connection.close()
+        if store_failed or len(batch) == 1:
+            logger.error("%d writes failed to commit: %r", len(batch), error)
+            for job in batch:
+                job.error = StoreUnavailable()
+        else:  # One call's fault must not refuse the others that shared its transaction.
+            for job in batch:
+                job.result = job.error = None
+                _commit_or_fail([job])
 
 
 def _commit(batch: Sequence[_Job]) -> None:
@@ -103,8 +117,14 @@ def _commit(batch: Sequence[_Job]) -> None:
             verdicts = budgets.settle([job.charge for job in batch if job.charge])
             for job, verdict in zip(charged, verdicts, strict=True):
                 job.result = verdict
+        entries: list[Object] = []
         for job in batch:
-            if job.action:
+            if job.entry:
+                entries.append(job.entry(job.result))
+            elif job.action:
+                if entries:  # An action may write records too, and they follow these.
+                    chain.append(entries)
+                    entries = []
                 try:
                     with transaction.atomic():
                         job.result = job.action()
@@ -112,7 +132,7 @@ def _commit(batch: Sequence[_Job]) -> None:
                     raise
                 except Exception as error:
                     job.error = error
-        chain.append([job.entry(job.result) for job in batch if job.entry])
+        chain.append(entries)
 
 
 def _time_out(future: asyncio.Future[Any]) -> None:

@@ -72,13 +72,17 @@ def standing(approval: Approval) -> Standing:
 def settled(ids: Collection[UUID]) -> list[Standing]:
     """Those of these approvals that no longer wait for a decision."""
     waiting = Approval.objects.filter(status=Status.PENDING, expires_at__gt=timezone.now())
-    ended = set(ids) - set(waiting.values_list("id", flat=True))
-    found = _lean(Approval.objects.all()).in_bulk(ended) if ended else {}
+    return _standings(set(ids) - set(waiting.values_list("id", flat=True)))
+
+
+def _standings(ids: Collection[UUID]) -> list[Standing]:
+    """An approval that was deleted with its agent counts as withdrawn."""
+    found = _lean(Approval.objects.all()).in_bulk(ids)
     return [
         standing(found[id])
         if id in found
         else Standing(id, Status.WITHDRAWN, timezone.now(), {"id": str(id)}, "")
-        for id in ended
+        for id in ids
     ]
 
 
@@ -119,7 +123,7 @@ def claim(approval_id: UUID, digest: str, call_id: str) -> Standing | None:
     )
     if usable.update(status=Status.USED, call_id=call_id):
         return None
-    return settled([approval_id])[0]
+    return _standings([approval_id])[0]
 
 
 @transaction.atomic

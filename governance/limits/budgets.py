@@ -88,8 +88,9 @@ def settle(charges: Sequence[Charge]) -> list[Overdrawn | None]:
 
 def _apply(charge: Charge, usage: dict[str, list[int]]) -> Overdrawn | None:
     # An agent past its own budget stops here, so it cannot drain the one that its tenant shares.
-    for holder in ("agent", "tenant"):
-        held = [account for account in charge.accounts if account.holder == holder]
+    # A result (a charge of no request) was already produced, so it counts everywhere.
+    for holders in (("agent",), ("tenant",)) if charge.requests else (("agent", "tenant"),):
+        held = [account for account in charge.accounts if account.holder in holders]
         for key in {account.key for account in held}:
             usage[key][0] += charge.requests
             usage[key][1] += charge.tokens

@@ -1,0 +1,169 @@
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from governance.accounts.users import add_user
+from governance.approvals import lifecycle, tokens
+from governance.approvals.decisions import approve, deny
+from governance.approvals.lifecycle import Request, claim, request_approval
+from governance.audit import intents, records
+from governance.errors import Conflict, Forbidden
+from governance.models import Approval, Role, Tenant
+from tests.installation import ACME, OPERATOR, apply_text, events, make_acme, trail
+
+
+@pytest.fixture
+def acme(db):
+    return make_acme()
+
+
+@pytest.fixture
+def ann(acme):
+    return add_user("ann", acme, Role.APPROVER, by=OPERATOR)
+
+
+@pytest.fixture
+def call(acme):
+    params = {"arguments": {"amount": 10**30, "note": "\0\ud83d"}}
+    ids = acme.pk, acme.agents.get().pk
+    return Request(*ids, "s", "c1", "shop", "shop/refund", "pin", "digest", params, ["write"], 3600)
+
+
+@pytest.fixture
+def held(call):
+    return Approval.objects.get(pk=request_approval(call).id)
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    def wait(seconds):
+        later = timezone.now() + timedelta(seconds=seconds)
+        monkeypatch.setattr(timezone, "now", lambda: later)
+
+    return wait
+
+
+def use(held, ann):
+    approve(held, by=ann)
+    assert claim(held.id, "digest", "c1") is None
+    entry = records.entry("acme", "call", call_id="c1", approval={"id": str(held.id)})
+    intents.begin(entry)
+    return entry
+
+
+def test_identical_calls_share_one_approval_whose_arguments_are_sealed(call, held):
+    assert request_approval(call).id == held.id
+    assert request_approval(replace(call, digest="other")).id != held.id
+    assert held.params == call.params
+    assert "amount" not in held.sealed_params
+
+
+def test_an_approval_is_used_once_by_the_call_that_was_shown(held, ann):
+    assert claim(held.id, "digest", "c1").status == "pending"
+    assert lifecycle.settled([held.id]) == []
+    approve(held, by=ann, reason="fine")
+    assert claim(held.id, "altered", "c1") is not None
+    assert claim(held.id, "digest", "c1") is None
+    assert claim(held.id, "digest", "c2").status == "used"
+    [said] = trail()[-1]["approval"]["approvers"]
+    assert (said["user"], said["reason"]) == ("ann", "fine")
+
+
+def test_after_its_use_an_identical_call_needs_a_new_approval(call, held, ann):
+    entry = use(held, ann)
+    assert request_approval(call).status == "used"
+    intents.finish(entry | {"outcome": "ok"})
+    again = Approval.objects.get(pk=request_approval(call).id)
+    assert (again.status, again.previous, again.previous.outcome) == ("pending", held, "ok")
+
+
+def test_a_write_that_nobody_waits_for_ends_as_unknown(held, ann):
+    use(held, ann)
+    intents.abandon(still_running={"c1"})
+    assert trail()[-1]["event"] == "intent"
+    intents.abandon()
+    intents.abandon()
+    assert [r["outcome"] for r in trail() if r["event"] == "call"] == ["unknown"]
+    assert claim(held.id, "digest", "c2").status == "used"
+
+
+def test_a_denial_answers_retries_until_its_window_ends(call, held, ann, wait):
+    deny(held, by=ann, reason="too much")
+    retry = request_approval(call)
+    assert (retry.status, retry.reason) == ("denied", "too much")
+    assert claim(held.id, "digest", "c1").status == "denied"
+    with pytest.raises(Conflict, match="already denied"):
+        approve(held, by=ann)
+    wait(3601)
+    assert request_approval(call).status == "pending"
+
+
+def test_an_undecided_approval_expires(held, ann, wait):
+    wait(3601)
+    with pytest.raises(Conflict, match="already expired"):
+        approve(held, by=ann)
+    lifecycle.sweep()
+    lifecycle.sweep()
+    assert events("approval") == ["approval.requested", "approval.expired"]
+
+
+def test_an_unused_approval_expires(held, ann, wait):
+    approve(held, by=ann)
+    wait(121)
+    assert claim(held.id, "digest", "c1").status == "expired"
+
+
+def test_open_approvals_are_capped(call, held, settings):
+    settings.LIMITS = settings.LIMITS.model_copy(update={"open_approvals": 1})
+    with pytest.raises(lifecycle.TooManyOpen):
+        request_approval(replace(call, digest="other"))
+    assert request_approval(call).id == held.id
+
+
+@pytest.mark.parametrize("decide", [approve, deny])
+@pytest.mark.parametrize(
+    ("home", "role"), [("acme", "auditor"), ("acme", "ci"), ("acme", "member"), ("rival", "admin")]
+)
+def test_others_cannot_decide(held, decide, home, role):
+    user = add_user("eve", Tenant.objects.get_or_create(name=home)[0], Role(role), by=OPERATOR)
+    with pytest.raises(Forbidden):
+        decide(held, by=user)
+    assert Approval.objects.get().status == "pending"
+
+
+def test_a_policy_can_stop_an_owner_approving_calls_that_already_wait(acme, held):
+    olga = add_user("olga", acme, Role.MEMBER, by=OPERATOR)
+    apply_text(ACME.replace("allow: shop/*", "approval: {owner_may_approve: false}"))
+    with pytest.raises(Forbidden, match="owner"):
+        approve(Approval.objects.get(), by=olga)
+    apply_text()
+    approve(Approval.objects.get(), by=olga)
+    assert claim(held.id, "digest", "c1") is None
+
+
+@pytest.mark.parametrize(("old", "new"), [(":9/", ":10/"), ("helpdesk", "desk"), ("shop", "store")])
+def test_an_approval_ends_with_its_servers_address_or_its_agent(held, ann, old, new):
+    approve(held, by=ann)
+    apply_text(ACME.replace(old, new), prune=True)
+    assert claim(held.id, "digest", "c1").status == "withdrawn"
+    assert events("approval")[-1] == "approval.withdrawn"
+
+
+def test_a_token_names_one_call_of_one_agent(call, held):
+    token = tokens.issue_token(held.id)
+    assert tokens.issue_token(held.id) == token
+    assert tokens.look_up_token(token, call.agent_id, "digest").id == held.id
+    with pytest.raises(tokens.OtherCall):
+        tokens.look_up_token(token, call.agent_id, "altered")
+    with pytest.raises(tokens.UnknownToken):
+        tokens.look_up_token(token, call.agent_id + 1, "digest")
+
+
+def test_a_continuation_is_used_once_and_in_time(db, wait):
+    lifecycle.allow_continuation("a", 60)
+    lifecycle.allow_continuation("b", 60)
+    assert [lifecycle.claim_continuation("a") for _ in range(2)] == [True, False]
+    wait(61)
+    assert not lifecycle.claim_continuation("b")

@@ -1,0 +1,113 @@
+import asyncio
+import threading
+from contextlib import asynccontextmanager
+
+import pytest
+from django.db import OperationalError
+from django.test import override_settings
+
+from governance.audit import chain, records, verify
+from governance.limits.budgets import Charge, accounts
+from governance.models import Tenant
+from governance.policy.schema import Budget
+from governance.writer import StoreUnavailable, Writer
+from tests.installation import events, without_triggers
+
+
+@pytest.fixture(autouse=True)
+def _real_commits(transactional_db):
+    yield
+    with without_triggers() as cursor:  # or they would refuse Django's own clean-up
+        cursor.execute("DELETE FROM governance_record")
+
+
+@pytest.fixture
+async def writer():
+    writer = Writer()
+    yield writer
+    await writer.close()
+
+
+@asynccontextmanager
+async def stalled(writer):
+    """Whatever is submitted meanwhile goes into one batch."""
+    started, release = threading.Event(), threading.Event()
+    stall = writer.run(lambda: (started.set(), release.wait(30)))
+    await asyncio.to_thread(started.wait, 30)
+    try:
+        yield
+    finally:
+        release.set()
+        await asyncio.gather(stall, return_exceptions=True)
+
+
+def entry(event):
+    return lambda over: records.entry("acme", "denied" if over else event)
+
+
+async def test_concurrent_calls_never_pass_a_budget_even_through_two_writers(writer):
+    second = Writer()
+    charge = Charge(accounts("agent", 1, [Budget(requests=50, per="session")], "s"), 1, 0)
+    jobs = [w.record(entry("allowed"), charge) for _ in range(300) for w in (writer, second)]
+    verdicts = await asyncio.gather(*jobs)
+    await second.close()
+    assert verdicts.count(None) == 50
+    assert await writer.run(events) == ["allowed"] * 50 + ["denied"] * 550
+    assert (await writer.run(lambda: verify.verify_stored("acme"))).count == 600
+
+
+async def test_jobs_commit_in_order_even_if_nobody_waits(writer):
+    async with stalled(writer):
+        writer.record(entry("first")).cancel()
+        writer.run(lambda: chain.append([entry("second")(None)]))
+        last = writer.record(entry("third"))
+    await last
+    assert await asyncio.to_thread(events) == ["first", "second", "third"]
+
+
+async def test_an_action_that_raises_undoes_only_its_own_writes(writer):
+    def fail():
+        Tenant.objects.create(name="undone")
+        raise LookupError
+
+    async with stalled(writer):
+        kept, failed = writer.run(lambda: Tenant.objects.create(name="kept")), writer.run(fail)
+    with pytest.raises(LookupError):
+        await failed
+    assert await writer.run(lambda: list(Tenant.objects.all())) == [await kept]
+
+
+async def test_a_job_that_cannot_be_written_does_not_fail_its_batch(writer):
+    charge = Charge(accounts("agent", 1, [Budget(requests=1, per="session")], "s"), 1, 0)
+    async with stalled(writer):
+        good = writer.record(entry("good"), charge)
+        not_json = writer.record(lambda _: records.entry("acme", "bad", args=object()))
+        twice = writer.run(lambda: [Tenant.objects.create(name="same") for _ in range(2)])
+    results = await asyncio.gather(good, not_json, twice, return_exceptions=True)
+    assert list(map(type, results)) == [type(None), StoreUnavailable, StoreUnavailable]
+    assert await writer.run(events) == ["good"]
+
+
+async def test_a_failing_store_refuses_the_batch_and_the_next_one_works(writer):
+    def fail():
+        raise OperationalError("disk full")
+
+    async with stalled(writer):
+        jobs = writer.record(entry("lost")), writer.run(fail)
+    results = await asyncio.gather(*jobs, return_exceptions=True)
+    assert list(map(type, results)) == [StoreUnavailable] * 2
+    await writer.record(entry("next"))
+    assert await writer.run(events) == ["next"]
+
+
+async def test_a_store_that_does_not_answer_in_time_refuses(writer, settings):
+    async with stalled(writer):
+        hasty = settings.LIMITS.model_copy(update={"store_seconds": 0.05})
+        with override_settings(LIMITS=hasty), pytest.raises(StoreUnavailable):
+            await writer.record(entry("late"))
+
+
+async def test_closing_commits_what_is_waiting(writer):
+    writer.record(entry("last"))
+    await writer.close()
+    assert await asyncio.to_thread(events) == ["last"]
