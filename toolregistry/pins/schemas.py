@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import islice
 from typing import Any, NamedTuple
 
 import jsonschema_rs
@@ -12,8 +13,12 @@ from governance.jsontext import Exact, Json, Object, Path
 from governance.text import printable
 
 MAX_FAULTS = 20
-MAX_COERCIONS = 10_000
+MAX_EXPLAINED_VALUES = 10_000
+"""Listing errors costs far more than finding one, so larger arguments get a plain refusal."""
 MAX_SKIPPED_PATTERNS = 100
+
+Place = tuple[str, ...]
+"""The steps to a string, then the string. All are text, as the library reads the key "0" as 0."""
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,100})?([eE][+-]?[0-9]{1,3})?")
 _OPTIONS: dict[str, Any] = {
@@ -28,6 +33,10 @@ class BadSchema(Exception):
     """The schema cannot be used to check anything."""
 
 
+class _KeysCollide(Exception):
+    """Cleaning made two keys one, which would leave a value unchecked."""
+
+
 class FieldFault(NamedTuple):
     field: str
     message: str
@@ -40,7 +49,10 @@ class Checker:
         if not isinstance(schema, dict):
             raise BadSchema("inputSchema is missing or not an object")
         self.warnings: list[str] = []
-        schema = _for_checker(schema)
+        try:
+            schema = _for_checker(schema)
+        except _KeysCollide as error:
+            raise BadSchema(f"inputSchema: {error}") from None
         while len(self.warnings) <= MAX_SKIPPED_PATTERNS:
             try:
                 self._validator = jsonschema_rs.validator_for(schema, **_OPTIONS)
@@ -57,28 +69,36 @@ class Checker:
 
     def check(self, arguments: Object) -> tuple[Object, list[FieldFault]]:
         """The arguments after exact coercion, and what is still wrong with them."""
-        checked = _for_checker(arguments)
+        try:
+            checked = _for_checker(arguments)
+        except _KeysCollide as error:
+            return arguments, [FieldFault("", str(error))]
         if self._validator.is_valid(checked):
             return arguments, []
-        coerced = dict(_coercions(self._validator.iter_errors(checked)))
-        if 0 < len(coerced) <= MAX_COERCIONS:
+        if any(islice(jsontext.leaves(checked), MAX_EXPLAINED_VALUES, None)):
+            reason = f"they do not fit the schema; send at most {MAX_EXPLAINED_VALUES:,} values"
+            return arguments, [FieldFault("", f"{reason} to learn where")]
+        if coerced := dict(_coercions(self._validator.iter_errors(checked))):
             arguments = _replaced(arguments, coerced, ())
             checked = _for_checker(arguments)
         faults = (
             fault for error in self._validator.iter_errors(checked) for fault in _faults(error)
         )
-        return arguments, [fault for _, fault in zip(range(MAX_FAULTS), faults, strict=False)]
+        return arguments, list(islice(faults, MAX_FAULTS))
 
 
 def _for_checker(value: Json) -> Json:
     """A copy that the library accepts: no lone surrogates, and plain decimals."""
-
-    def clean(leaf: Json) -> Json:
-        if isinstance(leaf, str):
-            return leaf if leaf.isascii() else leaf.encode(errors="replace").decode()
-        return Decimal(leaf) if isinstance(leaf, Exact) else leaf
-
-    return jsontext.map_leaves(value, clean)
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if isinstance(value, dict):
+        copy = {_for_checker(key): _for_checker(item) for key, item in value.items()}
+        if len(copy) != len(value):
+            raise _KeysCollide("two keys differ only by an unpaired surrogate")
+        return copy
+    if isinstance(value, list):
+        return [_for_checker(item) for item in value]
+    return Decimal(value) if isinstance(value, Exact) else value
 
 
 def _drop_pattern(schema: Json, path: Path) -> bool:
@@ -99,30 +119,30 @@ def _branches(error: jsonschema_rs.ValidationError) -> list[list[jsonschema_rs.V
     return branches
 
 
-def _coercions(errors: Iterable[jsonschema_rs.ValidationError]) -> Iterator[tuple[Path, Json]]:
+def _coercions(errors: Iterable[jsonschema_rs.ValidationError]) -> Iterator[tuple[Place, Json]]:
     """Strings that spell exactly the number or boolean which the schema wants in their place."""
     for error in errors:
-        text, path = error.instance, tuple(error.instance_path)
-        if error.kind.name == "type" and isinstance(text, str):
+        if error.kind.name == "type" and isinstance(text := error.instance, str):
+            place = (*map(str, error.instance_path), text)
             wanted = error.kind.as_dict()["types"]
             if "boolean" in wanted and text in ("true", "false"):
-                yield path, text == "true"
+                yield place, text == "true"
             elif number := _NUMBER.fullmatch(text):
                 whole = not number[2] and not number[3]
                 if "number" in wanted or ("integer" in wanted and whole):
-                    yield path, jsontext.loads(text)
+                    yield place, jsontext.loads(text)
         # Of a union's branches, follow one that coercion alone would satisfy, else the nearest.
         options = [(list(_coercions(branch)), branch) for branch in _branches(error)]
         if options := [option for option in options if option[0]]:
             yield from min(options, key=lambda option: len(option[1]) - len(option[0]))[0]
 
 
-def _replaced(value: Json, replacements: dict[Path, Json], path: Path) -> Json:
+def _replaced(value: Json, replacements: dict[Place, Json], path: Place) -> Json:
     if isinstance(value, dict):
         return {k: _replaced(v, replacements, (*path, k)) for k, v in value.items()}
     if isinstance(value, list):
-        return [_replaced(v, replacements, (*path, i)) for i, v in enumerate(value)]
-    return replacements.get(path, value)
+        return [_replaced(v, replacements, (*path, str(i))) for i, v in enumerate(value)]
+    return replacements.get((*path, value), value) if isinstance(value, str) else value
 
 
 def _faults(error: jsonschema_rs.ValidationError) -> Iterator[FieldFault]:

@@ -40,6 +40,7 @@ class EventReader:
         self._lines = LineReader(limit + len(b"data: "))
         self._after_cr = False
         self._at_start = True
+        self._id: str | None = None
         self._name = ""
         self._data: list[bytes] = []
         self._size = 0
@@ -58,6 +59,7 @@ class EventReader:
             if line:
                 self._take(line)
                 continue
+            self.last_id = self._id  # Only now: resuming must not skip an event cut off halfway.
             if self._data:
                 events.append(Event(self._name or "message", b"\n".join(self._data)))
             self._name, self._data, self._size = "", [], 0
@@ -74,6 +76,6 @@ class EventReader:
         elif field == b"event":
             self._name = value.decode(errors="replace")
         elif field == b"id" and b"\0" not in value:
-            self.last_id = value.decode(errors="replace")
+            self._id = value.decode(errors="replace")
         elif field == b"retry" and value.isdigit() and len(value) < 10:
             self.retry_ms = int(value)

@@ -1,0 +1,99 @@
+import pytest
+
+from governance.accounts.users import add_user
+from governance.errors import Conflict, Forbidden, Problem
+from governance.models import Role
+from tests.installation import ACME, OPERATOR, apply_text, events, make_acme
+from toolregistry.models import Pin, Server
+from toolregistry.pins.definitions import Catalogue, Definition
+from toolregistry.pins.recording import record_catalogue
+from toolregistry.pins.review import approve_pin, reject_pin
+from toolregistry.servers import target_of
+
+SCHEMA = {"type": "object", "maxProperties": 1}
+
+
+def tool(name="a", **fields):
+    return {"name": name, "inputSchema": SCHEMA, "annotations": {"readOnlyHint": True}} | fields
+
+
+def offer(*tools, complete=True, target=None):
+    catalogue = Catalogue(complete=complete)
+    for body in tools:
+        catalogue.add(Definition("tool", body["name"], body))
+    record_catalogue(target or target_of(Server.objects.get()), catalogue, by=OPERATOR)
+    return dict(Pin.objects.values_list("name", "status"))
+
+
+def review(decide=approve_pin, name="a", by=OPERATOR, **options):
+    pin = Pin.objects.get(name=name)
+    decide(pin, pin.current.hash, by=by, **options)
+    return pin
+
+
+@pytest.fixture(autouse=True)
+def _a_is_pinned_and_b_waits(db):
+    make_acme()
+    offer(tool("a"), tool("b"))
+    review()
+
+
+def test_order_and_the_spelling_of_numbers_are_no_change():
+    before = events()
+    respelled = dict(reversed(tool(inputSchema={"maxProperties": 1.0, "type": "object"}).items()))
+    assert offer(tool("b"), respelled) == {"a": "pinned", "b": "waiting"}
+    assert events() == before
+
+
+@pytest.mark.parametrize("edit", [{"description": "x"}, {"annotations": {"readOnlyHint": False}}])
+def test_an_edit_withholds_the_tool_until_it_is_undone(edit):
+    assert offer(tool(**edit))["a"] == "changed"
+    assert offer(tool())["a"] == "pinned"
+
+
+def test_only_an_invalid_tool_is_withheld_and_with_its_reason():
+    found = offer(
+        tool(), tool("b", inputSchema=SCHEMA | {"required": 1}), tool("c", inputSchema={})
+    )
+    assert found == {"a": "pinned", "b": "invalid", "c": "invalid"}
+    with pytest.raises(Problem, match=r"inputSchema\.required"):
+        review(name="b")
+
+
+def test_only_a_complete_list_removes_a_tool():
+    assert offer(tool("b"), complete=False)["a"] == "pinned"
+    assert offer(tool("b"))["a"] == "removed"
+
+
+def test_a_swap_during_review_is_refused():
+    shown = Pin.objects.get(name="b")
+    shown_hash = shown.current.hash
+    offer(tool("b", description="swapped"))
+    with pytest.raises(Conflict):
+        approve_pin(shown, shown_hash, by=OPERATOR)
+
+
+def test_a_rejected_version_stays_rejected_when_it_comes_back():
+    assert review(reject_pin, "b").status == "rejected"
+    assert offer(tool("b", title="other"))["b"] == "waiting"
+    assert offer(tool("b"))["b"] == "rejected"
+
+
+def test_a_hint_counts_only_when_vouched_for_and_a_reviewers_caution_outlives_it():
+    assert not review(vouch=False).reads_only
+    assert review().reads_only
+    review(effect="mutates")
+    offer(tool(title="new"))
+    assert not review().reads_only
+
+
+def test_an_approver_of_calls_cannot_approve_tools():
+    ann = add_user("ann", Server.objects.get().tenant, Role.APPROVER, by=OPERATOR)
+    with pytest.raises(Forbidden):
+        review(name="b", by=ann)
+
+
+def test_a_reading_of_a_servers_old_address_is_dropped():
+    old = target_of(Server.objects.get())
+    apply_text(ACME.replace(":9/", ":10/"))
+    assert offer(tool("c"), target=old) == {"a": "pinned", "b": "waiting"}

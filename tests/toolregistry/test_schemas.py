@@ -1,0 +1,108 @@
+import pytest
+
+from governance.jsontext import dumps, loads
+from toolregistry.pins.schemas import MAX_EXPLAINED_VALUES, MAX_FAULTS, BadSchema, Checker
+
+DRAFT_4 = "http://json-schema.org/draft-04/schema#"
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+DRAFT_2019 = "https://json-schema.org/draft/2019-09/schema"
+DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema"
+INTEGER, NUMBER = {"type": "integer"}, {"type": "number"}
+
+
+def check(schema, value, dialect=None):
+    named = {"$schema": dialect} if dialect else {}
+    arguments, faults = Checker({**named, "properties": {"a": schema}}).check({"a": value})
+    return arguments["a"], dict(faults)
+
+
+@pytest.mark.parametrize("dialect", [None, DRAFT_4, DRAFT_7, DRAFT_2019, DRAFT_2020])
+@pytest.mark.parametrize(
+    ("schema", "sent", "forwarded"),
+    [
+        (INTEGER, "5", "5"),
+        (INTEGER, "9" * 30, "9" * 30),
+        (NUMBER, "1.10", "1.10"),
+        ({"type": "boolean"}, "false", "false"),
+        ({"type": ["integer", "string"]}, "5", '"5"'),
+        ({"anyOf": [INTEGER, {"type": "null"}]}, "5", "5"),
+        ({"items": {"properties": {"n": INTEGER}}}, [{"n": "1", "m": "1"}], '[{"n":1,"m":"1"}]'),
+        ({"additionalProperties": INTEGER}, {"2024": "1", "a/b": "2"}, '{"2024":1,"a/b":2}'),
+    ],
+)
+def test_a_string_that_spells_the_wanted_value_is_coerced(dialect, schema, sent, forwarded):
+    value, faults = check(schema, sent, dialect)
+    assert (dumps(value), faults) == (forwarded, {})
+
+
+@pytest.mark.parametrize(
+    "sent", ["5.5", " 5", "05", "+5", "5\n", "0x5", "\u0665", "", "true", True]
+)
+def test_nothing_else_is_coerced(sent):
+    assert check(INTEGER, sent) == (sent, {"a": 'the value is not of type "integer"'})
+
+
+def test_a_coerced_value_is_checked_again():
+    assert "maximum of 3" in check(INTEGER | {"maximum": 3}, "5")[1]["a"]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "schema", "good", "bad"),
+    [
+        (DRAFT_4, {"minimum": 1, "exclusiveMinimum": True}, 2, 1),
+        (DRAFT_7, {"items": [INTEGER], "additionalItems": False}, [1], [1, 2]),
+        (DRAFT_7, {"prefixItems": [INTEGER], "maxItems": 1}, ["x"], [1, 2]),
+        (DRAFT_7.replace("http", "https"), {"items": [INTEGER]}, [1], ["x"]),
+        (DRAFT_2019, {"dependentRequired": {"x": ["y"]}}, {"y": 1}, {"x": 1}),
+        (DRAFT_2020, {"prefixItems": [INTEGER]}, [1], ["x"]),
+        (None, {"prefixItems": [INTEGER]}, [1], ["x"]),
+        (None, {"maximum": 10**29}, 10**29, 10**29 + 1),
+        (None, {"maximum": 1}, loads("1.00"), loads("1.00000000000000000001")),
+        (None, {"multipleOf": 0.01}, 19.99, 19.999),
+        (None, {"maxLength": 2, "format": "email"}, "\0\ud83d", "abc"),
+        (None, {"pattern": "^(a+)+$"}, "aa", "a" * 100 + "b"),
+    ],
+)
+def test_each_schema_is_checked_in_its_own_dialect(dialect, schema, good, bad):
+    assert check(schema, good, dialect) == (good, {})
+    assert check(schema, bad, dialect)[1]
+
+
+def test_faults_name_their_fields_and_never_repeat_a_value():
+    item = {"properties": {"n": INTEGER}, "required": ["sku"], "additionalProperties": False}
+    schema = {"anyOf": [{"type": "array", "items": item}, {"type": "null"}]}
+    assert check(schema, [{"n": "private", "size": 1}])[1] == {
+        "a[0].n": 'the value is not of type "integer"',
+        "a[0].sku": "this field is required",
+        "a[0].size": "no such field",
+    }
+
+
+def test_many_faults_are_cut_short_and_huge_arguments_get_a_plain_refusal():
+    assert len(check({"items": INTEGER}, ["x"] * 100)[1]) == MAX_FAULTS
+    assert list(check({"items": INTEGER}, ["x"] * (MAX_EXPLAINED_VALUES + 1))[1]) == [""]
+    assert check({"items": INTEGER}, [1] * (MAX_EXPLAINED_VALUES + 1))[1] == {}
+
+
+def test_half_an_emoji_in_a_key_hides_no_value_from_the_check():
+    assert check({"additionalProperties": INTEGER}, {"\ud83d": "x", "?": 1})[1]
+
+
+def test_a_pattern_that_needs_look_around_is_skipped_with_a_warning():
+    checker = Checker({"properties": {"a": {"pattern": "^(?!x)", "maxLength": 1}}})
+    assert "properties.a.pattern is not checked" in checker.warnings[0]
+    assert [len(checker.check({"a": text})[1]) for text in ("x", "xx")] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "schema", [None, {"type": "text"}, {"required": "a"}, {"$ref": "#/no"}, {"$schema": "urn:x"}]
+)
+def test_an_invalid_schema_is_refused(schema):
+    with pytest.raises(BadSchema, match="inputSchema"):
+        Checker(schema)
+
+
+def test_a_reference_to_a_file_is_not_followed(tmp_path):
+    (tmp_path / "schema.json").write_text("{}")
+    with pytest.raises(BadSchema):
+        Checker({"$ref": (tmp_path / "schema.json").as_uri()})
