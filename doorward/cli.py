@@ -1,5 +1,6 @@
 """The `doorward` command: Django's management commands under their own name."""
 
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -9,6 +10,8 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(f"doorward {version('doorward')}")
         return
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An export must read back in any locale.
+        sys.stdout.reconfigure(encoding="utf-8")
     # Not setdefault: a shell set up for another Django project must not redirect Doorward.
     os.environ["DJANGO_SETTINGS_MODULE"] = "doorward.settings"
 

@@ -6,12 +6,14 @@ from typing import Annotated
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
+from governance.text import suggestion
+
 PREFIX = "DOORWARD_LIMIT_"
 MIB = 1024 * 1024
 
 
 class Limits(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     request_bytes: PositiveInt = 16 * MIB
     result_bytes: PositiveInt = 64 * MIB
@@ -35,5 +37,7 @@ def read_limits(environ: Mapping[str, str]) -> Limits:
         return Limits.model_validate(given)
     except ValidationError as error:
         fault = error.errors()[0]
-        reason = "no such limit" if fault["type"] == "extra_forbidden" else fault["msg"]
-        raise ImproperlyConfigured(f"{PREFIX}{str(fault['loc'][0]).upper()}: {reason}") from None
+        name, reason = str(fault["loc"][0]).upper(), fault["msg"]
+        if fault["type"] == "extra_forbidden":
+            reason = f"no such limit{suggestion(name, map(str.upper, Limits.model_fields))}"
+        raise ImproperlyConfigured(f"{PREFIX}{name}: {reason}") from None

@@ -1,11 +1,14 @@
 """The installation's own secrets: files in its home, made on first use, readable by the owner."""
 
 import os
+import re
 import secrets
 from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
+
+from governance.errors import Problem
 
 
 @cache
@@ -24,4 +27,7 @@ def secret(home: Path, name: str) -> bytes:
                 file.flush()
                 os.fsync(file.fileno())
             draft.rename(path)
-        return bytes.fromhex(path.read_text())
+        stored = path.read_bytes().strip()
+    if not re.fullmatch(rb"[0-9a-f]{64}", stored):
+        raise Problem(f"{path} is damaged: it should hold 64 hex digits; restore it from a backup")
+    return bytes.fromhex(stored.decode())

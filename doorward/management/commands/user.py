@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 from doorward.management import base
 from governance.accounts import signin, users
 from governance.accounts.lookup import find_tenant, find_user
+from governance.errors import Problem
 from governance.models import Role, User
 
 
@@ -35,7 +36,10 @@ class Command(base.WithActions):
 
     def link(self, name: str, **options: Any) -> None:
         """Print a new set-password link."""
-        self.say(signin.set_password_url(find_user(name)))
+        user = find_user(name)
+        if not user.is_active:
+            raise Problem(f"{user} is disabled")
+        self.say(signin.set_password_url(user))
 
     def disable(self, name: str, **options: Any) -> None:
         """End a user's sign-ins and tokens, and the keys of their agents."""
