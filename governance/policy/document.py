@@ -27,7 +27,7 @@ MAX_DEPTH = 32
 SYNTAX_HINTS = {
     r"^ *\t": "indent with spaces, not tabs",
     r"^```": "remove the Markdown fence",
-    r"^\s*//": "a comment starts with #",
+    r"(^|\s)(//|/\*)": "a comment starts with #",
     "\N{NO-BREAK SPACE}": "replace the no-break space on or before this line with a space",
     r"[\[{].*[ \[,]\$\{": "put quotes around ${VARIABLES}",
 }
@@ -92,7 +92,7 @@ def _compose(text: str, source: str) -> Node:
         opened = error.context_mark and ("flow" in error.context or "quoted" in error.context)
         mark = error.context_mark if opened else error.problem_mark
         reason = ", ".join(filter(None, (error.context, error.problem)))
-        reason += _hint(reason, text.split("\n")[: error.problem_mark.line + 1][-2:])
+        reason += _hint(reason, text.split("\n")[: error.problem_mark.line + 1][-3:])
         raise PolicyError(f"{source}, line {mark.line + 1}: {printable(reason)}") from None
     except YAMLError as error:
         line = text.count("\n", 0, getattr(error, "position", 0)) + 1
@@ -103,7 +103,7 @@ def _compose(text: str, source: str) -> Node:
 
 
 def _hint(reason: str, lines: list[str]) -> str:
-    """The usual cause of a syntax error, which YAML may notice a line late."""
+    """The usual cause of a syntax error, which YAML may notice two lines late."""
     if "alias" in reason:
         return "; put quotes around a pattern that starts with *"
     for cause, hint in SYNTAX_HINTS.items():
