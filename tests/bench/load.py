@@ -1,0 +1,82 @@
+"""A lean MCP client of either era. The SDK's would cost more than what it measures."""
+
+import asyncio
+import itertools
+import json
+import time
+from contextlib import asynccontextmanager
+
+import aiohttp
+
+from tests.bench.contenders import Invalid
+from tests.bench.upstream import TOOL, notes
+from toolregistry.wire import eras
+
+ERAS = (eras.LEGACY[-1], eras.MODERN)
+IDENTITY = {"name": "bench", "version": "1"}
+
+
+class Load:
+    def __init__(self, http, target, era):
+        self.http, self.target = http, target
+        self.ids = itertools.count(1)
+        self.params = {"name": TOOL["name"]}
+        self.headers = {
+            "accept": "application/json, text/event-stream",
+            "mcp-protocol-version": era,
+            **target.headers,
+        }
+        if era == eras.MODERN:
+            self.headers |= {"mcp-method": "tools/call", "mcp-name": TOOL["name"]}
+            meta = {eras.VERSION: era, eras.CLIENT_INFO: IDENTITY, eras.CAPABILITIES: {}}
+            self.params["_meta"] = meta
+
+    async def shake_hands(self, era):
+        params = {"protocolVersion": era, "capabilities": {}, "clientInfo": IDENTITY}
+        answer, _ = await self._post(id=0, method="initialize", params=params)
+        if session := answer.headers.get("mcp-session-id"):
+            self.headers["mcp-session-id"] = session
+        await self._post(method="notifications/initialized")
+
+    async def run(self, calls, connections, size):
+        """Make this many calls, and return how long each took in seconds."""
+        turns = iter(range(calls))
+
+        async def connection():
+            return [await self._call(size) for _ in turns]
+
+        async with asyncio.TaskGroup() as tasks:
+            running = [tasks.create_task(connection()) for _ in range(connections)]
+        return [seconds for task in running for seconds in task.result()]
+
+    async def _call(self, size):
+        id = next(self.ids)
+        params = self.params | {"arguments": {"order_id": f"ORD-{id}", "bytes": size}}
+        started = time.perf_counter()
+        answer, body = await self._post(id=id, method="tools/call", params=params)
+        seconds = time.perf_counter() - started
+        if answer.content_type == "text/event-stream":
+            body = body.rpartition(b"\ndata:")[2].removeprefix(b"data:")
+        message = json.loads(body)
+        content = message.get("result", {}).get("content")
+        if message.get("id") != id or content != [{"type": "text", "text": notes(size)}]:
+            raise Invalid(f"{self.target.url} did not return the tool's result: {body[:300]}")
+        self.target.answered += 1
+        return seconds
+
+    async def _post(self, **message):
+        url, message = self.target.url, {"jsonrpc": "2.0", **message}
+        async with self.http.post(url, json=message, headers=self.headers) as answer:
+            body = await answer.read()
+        if not answer.ok:
+            raise Invalid(f"{url} answered {answer.status}: {body[:300]}")
+        return answer, body
+
+
+@asynccontextmanager
+async def connect(target, era):
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=60)) as http:
+        load = Load(http, target, era)
+        if era != eras.MODERN:
+            await load.shake_hands(era)
+        yield load
