@@ -8,7 +8,8 @@ _PARTS = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*:(?://[^/?#]*)?)?([^?#]*)(.*)", re
 
 def respelled(uri: str) -> str:
     """One spelling for all that a server may take as the same: escapes, case and slashes."""
-    start, path, rest = _split(unquote(unquote(uri.strip())).replace("\\", "/"))
+    parsed = re.sub(r"[\t\r\n]", "", uri.strip())  # as URL parsers drop them
+    start, path, rest = _split(unquote(unquote(parsed)).replace("\\", "/"))
     return start.lower() + re.sub(r"//+", "/", path) + rest
 
 
