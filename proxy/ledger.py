@@ -118,6 +118,7 @@ class Ledger:
         return finished
 
     def _begin(self, call: Call, entry: Object) -> None:
+        call.intended = False  # the writer runs this again if its batch is rolled back
         if call.claims and (obstacle := lifecycle.claim(call.claims, call.digest(), call.id)):
             raise holding.not_approved(obstacle)
         single_use = call.resumes and call.resumes["single_use"]

@@ -106,3 +106,14 @@ def test_a_reference_to_a_file_is_not_followed(tmp_path):
     (tmp_path / "schema.json").write_text("{}")
     with pytest.raises(BadSchema):
         Checker({"$ref": (tmp_path / "schema.json").as_uri()})
+
+
+@pytest.mark.parametrize("reference", ["#/$defs/level{}", "#level{}"])
+def test_a_schema_whose_references_multiply_is_withheld(reference):
+    levels = {
+        f"level{n}": {"$anchor": f"level{n}", "anyOf": [{"$ref": reference.format(n + 1)}] * 2}
+        for n in range(30)
+    }
+    levels["level30"] = {"$anchor": "level30", "type": "string"}
+    with pytest.raises(BadSchema, match="tries one value in over"):
+        Checker({"$defs": levels, "properties": {"a": {"$ref": reference.format(0)}}})

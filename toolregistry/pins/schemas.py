@@ -11,11 +11,13 @@ import jsonschema_rs
 from governance import jsontext
 from governance.jsontext import Exact, Json, Object, Path
 from governance.text import printable
+from toolregistry.pins import fanout
 
 MAX_FAULTS = 20
 MAX_EXPLAINED_VALUES = 10_000
 """Listing errors costs far more than finding one, so larger arguments get a plain refusal."""
 MAX_SKIPPED_PATTERNS = 100
+MAX_FAN_OUT = 5000
 
 Place = tuple[str, ...]
 """The steps to a string, then the string. All are text, as the library reads the key "0" as 0."""
@@ -53,6 +55,8 @@ class Checker:
             schema = _for_checker(schema)
         except _KeysCollide as error:
             raise BadSchema(f"inputSchema: {error}") from None
+        if _fans_out(schema):
+            raise BadSchema(f"inputSchema tries one value in over {MAX_FAN_OUT:,} ways")
         while len(self.warnings) <= MAX_SKIPPED_PATTERNS:
             try:
                 self._validator = jsonschema_rs.validator_for(schema, **_OPTIONS)
@@ -85,6 +89,13 @@ class Checker:
             fault for error in self._validator.iter_errors(checked) for fault in _faults(error)
         )
         return arguments, list(islice(faults, MAX_FAULTS))
+
+
+def _fans_out(schema: Object) -> bool:
+    try:
+        return fanout.widest(schema) > MAX_FAN_OUT
+    except RecursionError:
+        return True
 
 
 def _for_checker(value: Json) -> Json:
