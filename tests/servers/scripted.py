@@ -30,7 +30,10 @@ LEGACY, MODERN = "2025-11-25", "2026-07-28"
 META = "io.modelcontextprotocol/"
 POLL_SECONDS = 0.02
 STATE = "the server's own state"
-CAPABILITIES = {"tools": {"listChanged": True}, "prompts": {}, "resources": {}}
+GREETING = {
+    "capabilities": {"tools": {"listChanged": True}, "prompts": {}, "resources": {}},
+    "instructions": "Read before you write.",
+}
 IDENTITY = {"name": "scripted", "version": "1"}
 
 
@@ -56,6 +59,7 @@ class Script:
         self.folder, self.era = Path(folder), era
         self.stopped = threading.Event()
         self._responses = queue.Queue()
+        self._listed = None
 
     def offered(self):
         return json.loads((self.folder / "script.json").read_text())
@@ -70,8 +74,8 @@ class Script:
         return message
 
     def changes(self, meta=None):
-        """A notice for each change of the script from now on."""
-        seen = self.offered()
+        """A notice for each change of the script since it was last listed."""
+        seen = self._listed or self.offered()
 
         def watch(seen):
             while not self.stopped.wait(POLL_SECONDS):
@@ -99,10 +103,9 @@ class Script:
             raise Refuse(-32601, f"this server speaks only {self.era}")
         match method:
             case "initialize":
-                greeting = {"protocolVersion": LEGACY, "serverInfo": IDENTITY}
-                return greeting | {"capabilities": CAPABILITIES}
+                return {"protocolVersion": LEGACY, "serverInfo": IDENTITY} | GREETING
             case "server/discover":
-                return {"supportedVersions": [MODERN], "capabilities": CAPABILITIES}
+                return {"supportedVersions": [MODERN]} | GREETING
             case "subscriptions/listen":
                 named = {f"{META}subscriptionId": request["id"]}
                 changes = self.changes(named)
@@ -111,8 +114,8 @@ class Script:
                 yield from changes
                 raise Drop
             case "tools/list" | "prompts/list" | "resources/list":
-                kind = method.split("/")[0]
-                return {kind: self.offered()[kind]}
+                kind, self._listed = method.split("/")[0], self.offered()
+                return {kind: self._listed[kind]}
             case "resources/templates/list":
                 return {"resourceTemplates": []}
             case "prompts/get":

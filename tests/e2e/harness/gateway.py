@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import psutil
 
-DOORWARD = [sys.executable, str(Path(__file__).parents[3] / "manage.py")]
-RUNNER = [sys.executable, "-P", str(Path(__file__).with_name("runner.py"))]
+ROOT = Path(__file__).parents[3]
+DOORWARD = [sys.executable, str(ROOT / "manage.py")]
+RUNNER = [sys.executable, "-m", "tests.e2e.harness.runner"]
 NOT_INHERITED = ("DOORWARD_", "DJANGO_", "DATABASE_URL", "REDIS_URL")
 
 
@@ -32,8 +33,14 @@ class Gateway:
         self._env["DOORWARD_HOME"] = str(self.home)
 
     def __enter__(self):
-        self._runner = subprocess.Popen(RUNNER, env=self._env, stdin=PIPE, stdout=PIPE, text=True)
-        self.start()
+        self._runner = subprocess.Popen(
+            RUNNER, cwd=ROOT, env=self._env, stdin=PIPE, stdout=PIPE, text=True
+        )
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *error):

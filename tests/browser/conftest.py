@@ -1,0 +1,56 @@
+"""A real Chromium. Without one these tests skip, unless DOORWARD_REQUIRE_BROWSER=1."""
+
+import os
+import secrets
+import shutil
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+OFFLINE = [
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+    *("--disable-quic", "--no-first-run"),
+]
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if found := next(filter(None, map(shutil.which, NAMES)), None):
+        return found
+    missing = f"browser tests need one of these on PATH: {', '.join(NAMES)}"
+    if os.environ.get("DOORWARD_REQUIRE_BROWSER") == "1":
+        pytest.fail(missing, pytrace=False)
+    pytest.skip(missing)
+
+
+@pytest.fixture
+async def page(chromium):
+    """Fails the test if a page logs an error, as a refused script or a missing file does."""
+    errors = []
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        opened = await browser.new_page()
+        opened.on("console", lambda said: said.type == "error" and errors.append(said.text))
+        opened.on("pageerror", lambda error: errors.append(error.message))
+        yield opened
+        await browser.close()
+    assert errors == []
+
+
+@pytest.fixture
+def sign_in(page, tenant):
+    """Adds a user and signs them in by the link that `user add` prints. Returns their name."""
+
+    async def as_role(role):
+        name, password = f"{role}-in-{tenant.name}", secrets.token_urlsafe()
+        await page.goto(tenant.add_user(name, role))
+        for field in await page.locator("input[type=password]").all():
+            await field.fill(password)
+        await page.locator("form button").click()
+        await page.wait_for_url("**/admin/")
+        return name
+
+    return as_role
