@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator
@@ -36,7 +37,12 @@ class Gateway:
 async def serve(home: Path, port: int = 0) -> AsyncIterator[Gateway]:
     """Run a gateway until the block ends. Its warnings go to this process's stderr."""
     process = await asyncio.create_subprocess_exec(
-        *DOORWARD, "serve", f"--port={port}", env=environment(home), stdin=DEVNULL, stdout=PIPE
+        *(*DOORWARD, "serve", f"--port={port}"),
+        env=environment(home),
+        stdin=DEVNULL,
+        stdout=PIPE,
+        # Ctrl-C reaches it too, and would print a traceback while it is still importing.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),
     )
     try:
         yield Gateway(await _address(process), process)
