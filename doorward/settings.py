@@ -1,6 +1,5 @@
 """Django settings. Importing this touches no file: secrets are made when first needed."""
 
-import os
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,8 +10,8 @@ import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import lazy
 
-from doorward.limits import read_limits
 from governance import keyring
+from governance.limits.settings import LIMITS
 
 # Lets annotations such as `ModelAdmin[Agent]` be evaluated.
 django_stubs_ext.monkeypatch()
@@ -21,7 +20,6 @@ env = environ.Env()
 
 HOME = Path(env.str("DOORWARD_HOME", "") or platformdirs.user_data_dir("doorward"))
 HOME = HOME.expanduser().absolute()
-LIMITS = read_limits(os.environ)
 
 PUBLIC_URL: str = env.str("DOORWARD_PUBLIC_URL", "").rstrip("/")
 _public = urlsplit(PUBLIC_URL)

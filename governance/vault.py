@@ -11,6 +11,7 @@ from django.conf import settings
 from governance import jsontext, keyring
 from governance.errors import Problem
 from governance.jsontext import Json
+from governance.limits.settings import LIMITS
 
 
 class BrokenSeal(Problem):
@@ -30,7 +31,7 @@ def unseal(sealed: str, max_age: int | None = None) -> Json:
         plain = _fernet().decrypt(sealed, max_age)
     except (InvalidToken, ValueError):
         raise BrokenSeal("a stored value does not decrypt with keys/encryption.key") from None
-    return jsontext.loads(plain, max_depth=settings.LIMITS.nesting + 8)
+    return jsontext.loads(plain, max_depth=LIMITS.nesting + 8)
 
 
 def mac(purpose: str, text: str) -> str:

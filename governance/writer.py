@@ -1,6 +1,6 @@
 """The one thread through which the call path writes to the database.
 
-Whatever is waiting when it wakes goes into one transaction, so many calls share one fsync.
+What arrives during one transaction goes into the next, so many calls share one fsync.
 """
 
 import asyncio
@@ -10,15 +10,15 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from django.conf import settings
 from django.db import DatabaseError, OperationalError, connection, transaction
 
 from governance.audit import chain
 from governance.jsontext import Object
 from governance.limits import budgets
 from governance.limits.budgets import Charge, Overdrawn
+from governance.limits.settings import LIMITS
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,6 @@ class StoreUnavailable(Exception):
 @dataclass(slots=True)
 class _Job:
     future: asyncio.Future[Any]
-    timer: asyncio.TimerHandle
     charge: Charge | None
     entry: Callable[[Overdrawn | None], Object] | None
     action: Callable[[], Any] | None
@@ -42,12 +41,19 @@ class _Job:
     error: Exception | None = None
 
 
+class _Batch(NamedTuple):
+    jobs: list[_Job]
+    timer: asyncio.TimerHandle
+
+
 class Writer:
     """Jobs commit in the order they were given, whether or not anyone still awaits them."""
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._filling: _Batch | None = None
+        self._committing = 0
+        self._batches: queue.SimpleQueue[_Batch | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, name="writer", daemon=True)
         self._thread.start()
 
@@ -65,8 +71,9 @@ class Writer:
         return self._submit(None, None, action)
 
     async def close(self) -> None:
-        self._jobs.put(None)
-        await asyncio.to_thread(self._thread.join, settings.LIMITS.store_seconds)
+        self._hand_over()
+        self._batches.put(None)
+        await asyncio.to_thread(self._thread.join, LIMITS.store_seconds)
 
     def _submit(
         self,
@@ -74,23 +81,51 @@ class Writer:
         entry: Callable[[Overdrawn | None], Object] | None,
         action: Callable[[], Any] | None,
     ) -> asyncio.Future[Any]:
+        if self._filling is None:
+            jobs: list[_Job] = []
+            timer = self._loop.call_later(LIMITS.store_seconds, self._time_out, jobs)
+            self._filling = _Batch(jobs, timer)
+            self._loop.call_soon(self._hand_over_if_idle)
         future = self._loop.create_future()
-        timer = self._loop.call_later(settings.LIMITS.store_seconds, _time_out, future)
-        self._jobs.put(_Job(future, timer, charge, entry, action))
+        self._filling.jobs.append(_Job(future, charge, entry, action))
+        if len(self._filling.jobs) == MAX_BATCH:
+            self._hand_over()
         return future
 
+    def _hand_over_if_idle(self) -> None:
+        if not self._committing:
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        if self._filling:
+            self._committing += 1
+            self._batches.put(self._filling)
+            self._filling = None
+
+    def _time_out(self, jobs: list[_Job]) -> None:
+        self._hand_over()
+        for job in jobs:
+            if not job.future.done():
+                job.future.set_exception(StoreUnavailable())
+
+    def _release(self, batch: _Batch) -> None:
+        batch.timer.cancel()
+        for job in batch.jobs:
+            if job.future.done():
+                continue
+            if job.error:
+                job.future.set_exception(job.error)
+            else:
+                job.future.set_result(job.result)
+        self._committing -= 1
+        # Once the released calls have had their turn, so that what they write next joins in.
+        self._loop.call_soon(self._hand_over_if_idle)
+
     def _work(self) -> None:
-        running = True
-        while running:
-            taken = [self._jobs.get()]
-            while len(taken) < MAX_BATCH and not self._jobs.empty():
-                taken.append(self._jobs.get())
-            batch = [job for job in taken if job]
-            running = len(batch) == len(taken)
-            if batch:
-                _commit_or_fail(batch)
-                with suppress(RuntimeError):  # the loop has closed, so nobody waits
-                    self._loop.call_soon_threadsafe(_release, batch)
+        while batch := self._batches.get():
+            _commit_or_fail(batch.jobs)
+            with suppress(RuntimeError):  # the loop has closed, so nobody waits
+                self._loop.call_soon_threadsafe(self._release, batch)
         connection.close()
 
 
@@ -133,19 +168,3 @@ def _commit(batch: Sequence[_Job]) -> None:
                 except Exception as error:
                     job.error = error
         chain.append(entries)
-
-
-def _time_out(future: asyncio.Future[Any]) -> None:
-    if not future.done():
-        future.set_exception(StoreUnavailable())
-
-
-def _release(batch: Sequence[_Job]) -> None:
-    for job in batch:
-        job.timer.cancel()
-        if job.future.done():
-            continue
-        if job.error:
-            job.future.set_exception(job.error)
-        else:
-            job.future.set_result(job.result)

@@ -5,8 +5,7 @@ import contextlib
 import logging
 from collections.abc import Awaitable, Callable
 
-from django.conf import settings
-
+from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable, Writer
 from proxy.catalogues import Catalogues
 from proxy.holding import WaitingRoom
@@ -38,7 +37,7 @@ class Gateway:
         self._background.spawn(self.snapshots.poll())
         self._background.spawn(self.waiting_room.poll())
         self.every(TIDY_SECONDS, self._tidy)
-        self.every(settings.LIMITS.sync_seconds, self.catalogues.read_all)
+        self.every(LIMITS.sync_seconds, self.catalogues.read_all)
 
     def every(self, seconds: float, job: Callable[[], Awaitable[object]]) -> None:
         async def repeat() -> None:

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from functools import partial
 from uuid import UUID
 
-from django.conf import settings
-
 from governance import links
 from governance.approvals import lifecycle, tokens
 from governance.approvals.lifecycle import Standing, Status
 from governance.jsontext import Json
+from governance.limits.settings import LIMITS
 from governance.text import printable
 from governance.writer import StoreUnavailable, Writer
 from proxy.call import Call
@@ -33,7 +32,7 @@ class WaitingRoom:
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
-        self._lane = Lane("approvals", settings.LIMITS.store_seconds)
+        self._lane = Lane("approvals", LIMITS.store_seconds)
         self._waiting: dict[UUID, set[asyncio.Future[Standing | None]]] = {}
         self._open = True
 

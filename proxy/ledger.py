@@ -4,8 +4,6 @@ import asyncio
 import time
 from functools import partial
 
-from django.conf import settings
-
 from governance.approvals import lifecycle
 from governance.audit import chain, intents, records
 from governance.audit.arguments import for_the_record
@@ -13,6 +11,7 @@ from governance.jsontext import Json, Object
 from governance.limits import budgets, tokens
 from governance.limits.budgets import Charge, Overdrawn
 from governance.limits.rates import RateWindows
+from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable, Writer
 from proxy import holding, refusals
 from proxy.call import Call
@@ -108,7 +107,7 @@ class Ledger:
             else:
                 chain.append([entry])
             if state_id:
-                lifecycle.allow_continuation(state_id, settings.LIMITS.input_seconds)
+                lifecycle.allow_continuation(state_id, LIMITS.input_seconds)
             return overdrawn
 
         if not call.writes:

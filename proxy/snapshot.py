@@ -6,8 +6,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from django.conf import settings
-
+from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable
 from proxy.loading import load
 from proxy.store import Lane
@@ -39,7 +38,7 @@ class Snapshots:
         """A snapshot that has every change made before `since`. Callers share one query."""
         since = since or time.monotonic()
         try:
-            async with asyncio.timeout(settings.LIMITS.store_seconds), self._turn:
+            async with asyncio.timeout(LIMITS.store_seconds), self._turn:
                 if self._checked_at < since:
                     await self._load()
         except TimeoutError:

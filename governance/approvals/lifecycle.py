@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -19,6 +18,7 @@ from governance.audit.arguments import for_the_record
 from governance.audit.changes import DOORWARD, Actor, record
 from governance.errors import Problem
 from governance.jsontext import Json, Object
+from governance.limits.settings import LIMITS
 from governance.models import Approval, Continuation
 
 Status = Approval.Status
@@ -95,7 +95,7 @@ def request_approval(request: Request) -> Standing:
     if previous and previous.is_open:
         return standing(previous)
 
-    now, limit = timezone.now(), settings.LIMITS.open_approvals
+    now, limit = timezone.now(), LIMITS.open_approvals
     waiting = Approval.objects.filter(is_open=True, expires_at__gt=now, status=Status.PENDING)
     if waiting.filter(agent_id=request.agent_id).count() >= limit:
         raise TooManyOpen(f"{limit} calls of this agent already wait for approval")

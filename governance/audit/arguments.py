@@ -1,16 +1,15 @@
 """Arguments as the trail keeps them."""
 
-from django.conf import settings
-
 from governance import jsontext
 from governance.jsontext import Json
+from governance.limits.settings import LIMITS
 
 KEPT_OF_LONG_STRING = 1024
 
 
 def for_the_record(arguments: Json) -> Json:
     """The arguments, shortened to the limit on a record's size with every cut marked."""
-    limit = settings.LIMITS.recorded_argument_bytes
+    limit = LIMITS.recorded_argument_bytes
     size = len(jsontext.dumps(arguments))
     if size <= limit:
         return arguments

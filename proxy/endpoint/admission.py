@@ -8,6 +8,7 @@ from django.http.request import split_domain_port, validate_host
 
 from governance import jsontext
 from governance.jsontext import Object
+from governance.limits.settings import LIMITS
 from proxy.endpoint.stream import Header, Receive
 from proxy.refusals import Refusal
 from toolregistry.wire import eras, messages
@@ -61,7 +62,7 @@ async def read_message(headers: Mapping[str, str], receive: Receive) -> Object:
         raise RpcError(INVALID_REQUEST, "Content-Type must be application/json.", status=415)
     try:
         body = await _read_body(headers, receive)
-        message: Object = jsontext.loads(body, settings.LIMITS.nesting, unique_keys=True)
+        message: Object = jsontext.loads(body, LIMITS.nesting, unique_keys=True)
     except jsontext.PastLimit as error:
         raise _too_large(f"The request was refused: {error}.", 400) from None
     except jsontext.BadJson as error:
@@ -72,7 +73,7 @@ async def read_message(headers: Mapping[str, str], receive: Receive) -> Object:
 
 
 async def _read_body(headers: Mapping[str, str], receive: Receive) -> bytes:
-    limit = settings.LIMITS.request_bytes
+    limit = LIMITS.request_bytes
     chunks: list[bytes] = []
     size = 0
     while max(size, int(headers.get("content-length", 0))) <= limit:

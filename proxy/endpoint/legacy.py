@@ -5,9 +5,9 @@ import secrets
 from collections import defaultdict
 
 from cachetools import TTLCache
-from django.conf import settings
 
 from governance.jsontext import Object
+from governance.limits.settings import LIMITS
 from proxy.endpoint import sessions
 from proxy.endpoint.exchange import Exchange, Request, refuse_unanswerable
 from proxy.endpoint.listening import listen
@@ -133,7 +133,7 @@ class _LegacyExchange(Exchange):
         answer = self.questions[self.agent.id, id] = asyncio.Future()
         try:
             if self.stream.emit(messages.request(id, method, params)):
-                await asyncio.wait([answer], timeout=settings.LIMITS.input_seconds)
+                await asyncio.wait([answer], timeout=LIMITS.input_seconds)
         finally:
             del self.questions[self.agent.id, id]
         if answer.done():

@@ -5,11 +5,11 @@ import itertools
 import secrets
 from typing import Any
 
-from django.conf import settings
 from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
 
 from governance import jsontext
 from governance.jsontext import Object
+from governance.limits.settings import LIMITS
 from proxy.endpoint import sessions
 from proxy.endpoint.exchange import Exchange, Request, refuse_unanswerable
 from proxy.endpoint.listening import listen
@@ -87,7 +87,7 @@ class _ModernExchange(Exchange):
         try:
             reply = await self.run()
             if reply and self._resumed:
-                await asyncio.wait([self._resumed], timeout=settings.LIMITS.input_seconds)
+                await asyncio.wait([self._resumed], timeout=LIMITS.input_seconds)
             if reply:
                 await _finish(self.stream, self.id, self.method, reply)
         finally:
@@ -99,7 +99,7 @@ class _ModernExchange(Exchange):
         self._questions[key] = {"method": method, "params": params}, answer
         try:
             await self._park()
-            await asyncio.wait([answer], timeout=settings.LIMITS.input_seconds)
+            await asyncio.wait([answer], timeout=LIMITS.input_seconds)
         finally:
             del self._questions[key]
         if answer.done():

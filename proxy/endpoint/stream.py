@@ -7,10 +7,9 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 
-from django.conf import settings
-
 from governance import jsontext
 from governance.jsontext import Object
+from governance.limits.settings import LIMITS
 
 Receive = Callable[[], Awaitable[Object]]
 Send = Callable[[Object], Awaitable[None]]
@@ -74,7 +73,7 @@ class Stream:
                     self.emit(message)
                 self.open = False
                 self._news.set()
-                await asyncio.wait([self._feeder], timeout=settings.LIMITS.silence_seconds)
+                await asyncio.wait([self._feeder], timeout=LIMITS.silence_seconds)
             else:
                 self.close()
                 await self._send_whole(message, status)
@@ -113,7 +112,7 @@ class Stream:
         started = False
         while self.accepts_events:
             try:
-                await asyncio.wait_for(self._news.wait(), settings.LIMITS.keep_alive_seconds)
+                await asyncio.wait_for(self._news.wait(), LIMITS.keep_alive_seconds)
             except TimeoutError:
                 self.emit(None)
             self._news.clear()

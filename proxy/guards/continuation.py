@@ -2,10 +2,9 @@
 
 import secrets
 
-from django.conf import settings
-
 from governance import vault
 from governance.jsontext import Object
+from governance.limits.settings import LIMITS
 from proxy.call import Call
 from proxy.refusals import Refusal
 from toolregistry.wire import eras
@@ -19,7 +18,7 @@ def check(call: Call) -> None:
     if sealed is None or call.resumes:
         return
     try:
-        state = vault.unseal(str(sealed), settings.LIMITS.input_seconds)
+        state = vault.unseal(str(sealed), LIMITS.input_seconds)
     except vault.BrokenSeal:
         raise stale_state() from None
     if not isinstance(state, dict) or state.get("digest") != call.digest(*PER_ROUND):

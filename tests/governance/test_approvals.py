@@ -10,6 +10,7 @@ from governance.approvals.decisions import approve, deny
 from governance.approvals.lifecycle import Request, claim, request_approval
 from governance.audit import intents, records
 from governance.errors import Conflict, Forbidden
+from governance.limits.settings import LIMITS
 from governance.models import Approval, Role, Tenant
 from tests.installation import ACME, OPERATOR, apply_text, events, make_acme, trail
 
@@ -115,8 +116,8 @@ def test_an_unused_approval_expires(held, ann, wait):
     assert claim(held.id, "digest", "c1").status == "expired"
 
 
-def test_open_approvals_are_capped(call, held, settings):
-    settings.LIMITS = settings.LIMITS.model_copy(update={"open_approvals": 1})
+def test_open_approvals_are_capped(call, held, monkeypatch):
+    monkeypatch.setitem(vars(LIMITS), "open_approvals", 1)
     with pytest.raises(lifecycle.TooManyOpen):
         request_approval(replace(call, digest="other"))
     assert request_approval(call).id == held.id

@@ -4,10 +4,10 @@ from contextlib import asynccontextmanager
 
 import pytest
 from django.db import OperationalError
-from django.test import override_settings
 
 from governance.audit import chain, records, verify
 from governance.limits.budgets import Charge, accounts
+from governance.limits.settings import LIMITS
 from governance.models import Tenant
 from governance.policy.schema import Budget
 from governance.writer import StoreUnavailable, Writer
@@ -100,11 +100,12 @@ async def test_a_failing_store_refuses_the_batch_and_the_next_one_works(writer):
     assert await writer.run(events) == ["next"]
 
 
-async def test_a_store_that_does_not_answer_in_time_refuses(writer, settings):
+async def test_a_store_that_does_not_answer_in_time_refuses(writer, monkeypatch):
     async with stalled(writer):
-        hasty = settings.LIMITS.model_copy(update={"store_seconds": 0.05})
-        with override_settings(LIMITS=hasty), pytest.raises(StoreUnavailable):
+        monkeypatch.setitem(vars(LIMITS), "store_seconds", 0.05)
+        with pytest.raises(StoreUnavailable):
             await writer.record(entry("late"))
+        monkeypatch.undo()
 
 
 async def test_closing_commits_what_is_waiting(writer):

@@ -3,10 +3,9 @@
 import asyncio
 from typing import NamedTuple
 
-from django.conf import settings
-
 from governance.jsontext import Json, Object
 from governance.limits import tokens
+from governance.limits.settings import LIMITS
 from governance.text import printable
 from toolregistry.pins.definitions import INSTRUCTIONS, PROMPT, TOOL, Catalogue, Definition
 from toolregistry.upstream.errors import Lost, TooLarge
@@ -27,7 +26,7 @@ class Listing(NamedTuple):
 
 async def read_list(link: Link, method: str, key: str) -> Listing:
     """Every page of a list. A page that fails fails the whole."""
-    limits = settings.LIMITS
+    limits = LIMITS
     try:
         async with asyncio.timeout(limits.connect_seconds):
             return await _read_pages(link, method, key)
@@ -51,7 +50,7 @@ async def _read_pages(link: Link, method: str, key: str) -> Listing:
             raise Lost(f"the answer to {method} has no list of {key}")
         items += page
         size += tokens.size(reply)
-        if len(items) > settings.LIMITS.definitions or size > settings.LIMITS.result_bytes:
+        if len(items) > LIMITS.definitions or size > LIMITS.result_bytes:
             raise TooLarge(f"{method} is over the limit on definitions or on a result's size")
         if not isinstance(cursor, str) or not cursor or cursor in cursors:
             return Listing(items, stuck=isinstance(cursor, str) and cursor in cursors)

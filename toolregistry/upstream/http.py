@@ -6,11 +6,11 @@ import contextlib
 from collections.abc import Iterator
 
 import aiohttp
-from django.conf import settings
 from yarl import URL
 
 from governance import jsontext
 from governance.jsontext import Object
+from governance.limits.settings import LIMITS
 from toolregistry.background import Background
 from toolregistry.upstream import transport
 from toolregistry.upstream.errors import (
@@ -41,7 +41,7 @@ def new_client() -> aiohttp.ClientSession:
         connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE_SECONDS),
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(
-            connect=settings.LIMITS.connect_seconds, sock_read=settings.LIMITS.silence_seconds
+            connect=LIMITS.connect_seconds, sock_read=LIMITS.silence_seconds
         ),
     )
 
@@ -72,7 +72,7 @@ class HttpTransport:
             if response.content_type != EVENT_STREAM or response.status != 200:
                 async with response:
                     return await self._single_answer(response, request)
-            events = EventReader(settings.LIMITS.result_bytes)
+            events = EventReader(LIMITS.result_bytes)
             answer = await self._read_stream(response, events, request["id"], related)
             return answer or await self._resume(events, request["id"], headers, related)
 
@@ -88,7 +88,7 @@ class HttpTransport:
             async with await self._request("GET", headers) as response:
                 if response.status != 200 or response.content_type != EVENT_STREAM:
                     return False
-                events = EventReader(settings.LIMITS.result_bytes)
+                events = EventReader(LIMITS.result_bytes)
                 await self._read_stream(response, events, None, self._unprompted)
         return True
 
@@ -135,7 +135,7 @@ class HttpTransport:
         body = bytearray()
         while chunk := await response.content.readany():
             body += chunk
-            if len(body) > settings.LIMITS.result_bytes:
+            if len(body) > LIMITS.result_bytes:
                 raise Oversized
         if response.status < 300:
             answer = transport.parse(bytes(body))
@@ -184,7 +184,7 @@ class HttpTransport:
         for _ in range(MAX_RESUMES):
             if not last_id or not last_id.isprintable():
                 break
-            await asyncio.sleep(min(retry_ms / 1000, settings.LIMITS.connect_seconds))
+            await asyncio.sleep(min(retry_ms / 1000, LIMITS.connect_seconds))
             try:
                 with self._translating_errors():
                     response = await self._request("GET", {**headers, "last-event-id": last_id})
@@ -193,7 +193,7 @@ class HttpTransport:
             if response.status != 200:
                 response.release()
                 break
-            events = EventReader(settings.LIMITS.result_bytes)
+            events = EventReader(LIMITS.result_bytes)
             if answer := await self._read_stream(response, events, id, related):
                 return answer
             last_id, retry_ms = events.last_id or last_id, events.retry_ms or retry_ms

@@ -7,10 +7,10 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from django.conf import settings
 from mcp.shared.inbound import NAME_BEARING_METHODS, encode_header_value
 
 from governance.jsontext import Object
+from governance.limits.settings import LIMITS
 from toolregistry.background import Background
 from toolregistry.upstream import handshake
 from toolregistry.upstream.caller import Caller
@@ -62,12 +62,12 @@ class Link:
     async def open(self, connect: Connect) -> None:
         self.transport = await connect(self.target, self._take)
         try:
-            async with asyncio.timeout(settings.LIMITS.connect_seconds):
+            async with asyncio.timeout(LIMITS.connect_seconds):
                 self.greeting = await self._greet(connect)
         except BaseException as error:
             await self.transport.close()
             if isinstance(error, TimeoutError):
-                waited = settings.LIMITS.connect_seconds
+                waited = LIMITS.connect_seconds
                 raise NotSent(f"the server did not answer in {waited:g} seconds") from None
             if isinstance(error, UpstreamError):
                 raise NotSent(str(error), self.target.scrub.text(error.detail)) from None

@@ -5,10 +5,9 @@ import time
 from collections.abc import Callable, Container
 from typing import NamedTuple
 
-from django.conf import settings
-
 from governance import jsontext
 from governance.jsontext import Object
+from governance.limits.settings import LIMITS
 from toolregistry.background import Background
 from toolregistry.upstream import http
 from toolregistry.upstream.errors import NotSent
@@ -87,7 +86,7 @@ class Pool:
 
     def sweep(self, current: Container[tuple[str, str]]) -> None:
         """Retire the links that are dead, idle, or not to a current (name, fingerprint)."""
-        stale_before = time.monotonic() - settings.LIMITS.idle_seconds
+        stale_before = time.monotonic() - LIMITS.idle_seconds
         for key, link in self._links.items():
             idle = not link.busy and link.used_at < stale_before
             if idle or not link.transport.alive or key[:2] not in current:
@@ -131,7 +130,7 @@ class Pool:
 
     def _make_room(self) -> None:
         running = [link for link in self._links.values() if link.target.spec.command]
-        limit = settings.LIMITS.processes
+        limit = LIMITS.processes
         if len(running) + self._starting < limit:
             return
         if not (free := [link for link in running if not link.busy]):

@@ -6,10 +6,9 @@ import re
 import time
 from asyncio.subprocess import Process
 
-from django.conf import settings
-
 from governance import jsontext
 from governance.jsontext import Object
+from governance.limits.settings import LIMITS
 from governance.text import printable
 from toolregistry.background import Background
 from toolregistry.upstream import process, transport
@@ -55,12 +54,12 @@ class StdioTransport:
         answer = self._waiting[request["id"]] = asyncio.Future[Object]()
         try:
             await self.send(request, headers)
-            patience = settings.LIMITS.silence_seconds
+            patience = LIMITS.silence_seconds
             while patience > 0:
                 await asyncio.wait([answer], timeout=patience)
                 if answer.done():
                     return answer.result()
-                patience = self._heard_at + settings.LIMITS.silence_seconds - time.monotonic()
+                patience = self._heard_at + LIMITS.silence_seconds - time.monotonic()
             raise transport.silent()
         finally:
             del self._waiting[request["id"]]
@@ -74,7 +73,7 @@ class StdioTransport:
         try:
             # A broken pipe means that the process is ending, which the reader reports better.
             with contextlib.suppress(ConnectionError):
-                async with asyncio.timeout(settings.LIMITS.silence_seconds):
+                async with asyncio.timeout(LIMITS.silence_seconds):
                     await self._stdin.drain()
         except TimeoutError:
             raise transport.silent() from None
@@ -88,7 +87,7 @@ class StdioTransport:
         await self._background.cancel()
 
     async def _read_messages(self, stdout: asyncio.StreamReader) -> None:
-        lines = LineReader(settings.LIMITS.result_bytes)
+        lines = LineReader(LIMITS.result_bytes)
         try:
             while chunk := await stdout.read(CHUNK):
                 for line in lines.feed(chunk):

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
-from django.conf import settings
-
 from governance import jsontext
 from governance.jsontext import Object
+from governance.limits.settings import LIMITS
 from toolregistry.upstream.errors import Lost, TooLarge
 from toolregistry.wire import messages
 
@@ -33,7 +32,7 @@ class Transport(Protocol):
 
 def parse(data: bytes) -> Object:
     try:
-        message: Object = jsontext.loads(data, settings.LIMITS.nesting)
+        message: Object = jsontext.loads(data, LIMITS.nesting)
     except jsontext.PastLimit as error:
         raise TooLarge(f"the server's answer was refused: {error}") from None
     except jsontext.BadJson as error:
@@ -44,10 +43,8 @@ def parse(data: bytes) -> Object:
 
 
 def oversized() -> TooLarge:
-    return TooLarge(
-        f"the server's answer is over the limit of {settings.LIMITS.result_bytes} bytes"
-    )
+    return TooLarge(f"the server's answer is over the limit of {LIMITS.result_bytes} bytes")
 
 
 def silent() -> Lost:
-    return Lost(f"the server said nothing for {settings.LIMITS.silence_seconds:g} seconds")
+    return Lost(f"the server said nothing for {LIMITS.silence_seconds:g} seconds")

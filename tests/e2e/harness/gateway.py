@@ -26,7 +26,7 @@ class Ran(NamedTuple):
 
 class Gateway:
     def __init__(self, folder, **limits):
-        """`limits` are named as in `doorward/limits.py`."""
+        """`limits` are named as in `governance/limits/settings.py`."""
         self.home, self._log = folder / "home", folder / "gateway.log"
         self._env = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
         self._env |= {f"DOORWARD_LIMIT_{name.upper()}": str(n) for name, n in limits.items()}

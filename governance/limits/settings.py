@@ -1,5 +1,9 @@
-"""Every limit, with its default. `DOORWARD_LIMIT_<NAME>` overrides one."""
+"""Every limit, with its default. `DOORWARD_LIMIT_<NAME>` overrides one.
 
+The call path imports `LIMITS` from here, since a look-up through Django's settings is slow.
+"""
+
+import os
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -41,3 +45,6 @@ def read_limits(environ: Mapping[str, str]) -> Limits:
         if fault["type"] == "extra_forbidden":
             reason = f"no such limit{suggestion(name, map(str.upper, Limits.model_fields))}"
         raise ImproperlyConfigured(f"{PREFIX}{name}: {reason}") from None
+
+
+LIMITS = read_limits(os.environ)
