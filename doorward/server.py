@@ -9,6 +9,8 @@ import uvicorn
 from doorward.asgi import application, worker
 
 DRAIN_SECONDS = 30
+YOUNG_OBJECTS = 20_000
+"""Above what calls in flight hold, so that they end before a collection has to look at them."""
 KEEP_ALIVE_SECONDS = 75
 """Above the 60 s of common proxies and clients, so that they close an idle connection first."""
 
@@ -32,6 +34,7 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         gc.freeze()  # what is loaded by now stays, so collections need not walk it
+        gc.set_threshold(YOUNG_OBJECTS)
         if self.started:
             self._on_ready()
 

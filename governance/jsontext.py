@@ -69,12 +69,11 @@ _unique_decoder = json.JSONDecoder(
 
 def loads(data: str | bytes, max_depth: int = MAX_DEPTH, unique_keys: bool = False) -> Json:
     """Parse one JSON value. Of a repeated key the last wins, unless `unique_keys` refuses it."""
-    too_deep = f"nesting is deeper than {max_depth} levels"
     try:
-        text = data if isinstance(data, str) else data.decode("utf-8-sig")
+        text = data if isinstance(data, str) else data.decode().removeprefix("\ufeff")
         value = (_unique_decoder if unique_keys else _decoder).decode(text)
     except RecursionError:
-        raise PastLimit(too_deep) from None
+        raise _too_deep(max_depth) from None
     except json.JSONDecodeError as error:
         raise BadJson(f"{error.msg} at line {error.lineno}, column {error.colno}") from None
     except UnicodeDecodeError as error:
@@ -84,8 +83,12 @@ def loads(data: str | bytes, max_depth: int = MAX_DEPTH, unique_keys: bool = Fal
     except ValueError:
         raise PastLimit(f"a number has more than {MAX_DIGITS} digits") from None
     if text.count("[") + text.count("{") > max_depth and _deeper_than(max_depth, value):
-        raise PastLimit(too_deep)
+        raise _too_deep(max_depth)
     return value
+
+
+def _too_deep(limit: int) -> PastLimit:
+    return PastLimit(f"nesting is deeper than {limit} levels")
 
 
 def _deeper_than(limit: int, value: Json) -> bool:

@@ -1,6 +1,6 @@
 """One request on its way through the gateway, in the form that belongs to neither era."""
 
-import secrets
+import random
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -50,7 +50,8 @@ class Call:
     """What is asked for, as patterns and records name it."""
     server: ServerView | None = None
     pin: PinView | None = None
-    id: str = field(default_factory=lambda: secrets.token_hex(16))
+    id: str = field(default_factory=lambda: f"{random.getrandbits(128):032x}")
+    """Unique but not secret, so it is not worth a system call."""
     started: float = field(default_factory=time.monotonic)
 
     # What metering found, for the guards to judge.

@@ -45,7 +45,10 @@ def as_stored(entry: Object) -> Object:
     """A copy as the database will give it back, which is what must be hashed."""
     record = entry.copy()
     for name in TEXT_FIELDS:
-        record[name] = printable(text, MAX_TEXT) if (text := entry[name]) else None
+        if not (text := entry[name]):
+            record[name] = None
+        elif len(text) > MAX_TEXT or not text.isprintable():
+            record[name] = printable(text, MAX_TEXT)
     if (duration := entry["duration_ms"]) is not None:
         record["duration_ms"] = float(duration) or 0.0  # SQLite drops the sign of zero
     return record

@@ -10,10 +10,17 @@ def estimate(value: Json) -> int:
 
 def size(value: Json) -> int:
     """Roughly the bytes that a value takes as JSON, without writing it out."""
-    if isinstance(value, str):
-        return len(value) if value.isascii() else len(value.encode(errors="replace"))
-    if isinstance(value, dict):
-        return sum([len(key) + 4 + size(item) for key, item in value.items()])
-    if isinstance(value, list):
-        return sum([1 + size(item) for item in value])
-    return len(str(value))
+    total, pending = 0, [value]
+    for item in pending:
+        kind = type(item)
+        if kind is str:
+            total += len(item) if item.isascii() else len(item.encode(errors="replace"))
+        elif kind is dict:
+            total += sum(map(len, item)) + 4 * len(item)
+            pending += item.values()
+        elif kind is list:
+            total += len(item)
+            pending += item
+        else:
+            total += len(str(item))
+    return total
