@@ -1,18 +1,14 @@
-"""Streamable HTTP, on aiohttp: it costs less CPU per call than httpx, and its errors say
-whether a request left this machine."""
+"""Streamable HTTP."""
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
-
-import aiohttp
-from yarl import URL
+from urllib.parse import urljoin
 
 from governance import jsontext
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
-from toolregistry.background import Background
 from toolregistry.upstream import transport
+from toolregistry.upstream.connections import Address, Connections, Response
 from toolregistry.upstream.errors import (
     Dropped,
     Lost,
@@ -29,152 +25,102 @@ from toolregistry.wire.framing import EventReader, Oversized
 MAX_REDIRECTS = 3
 MAX_RESUMES = 100
 EVENT_STREAM = "text/event-stream"
-
-# Below the 5 s after which uvicorn and Node close an idle connection: a write sent into that
-# race could only be reported as "outcome unknown".
-KEEP_ALIVE_SECONDS = 3
-
-
-def new_client() -> aiohttp.ClientSession:
-    """One client serves every link, so it keeps no cookies."""
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE_SECONDS),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(
-            connect=LIMITS.connect_seconds, sock_read=LIMITS.silence_seconds
-        ),
-    )
+FRAMING_HEADERS = ("host", "content-length", "transfer-encoding", "connection")
 
 
 class HttpTransport:
     alive = True
 
-    def __init__(self, target: Target, client: aiohttp.ClientSession, unprompted: Handler) -> None:
+    def __init__(self, target: Target, connections: Connections, unprompted: Handler) -> None:
         self._target = target
-        self._client = client
+        self._connections = connections
         self._unprompted = unprompted
-        self._url = URL(target.spec.url or "")
+        try:
+            self._address = Address.of(target.spec.url or "")
+        except ValueError as error:
+            raise NotSent("the server's address cannot be used", str(error)) from None
+        given = {name.lower(): value for name, value in target.spec.headers.items()}
         self._headers = {
             "user-agent": f"doorward/{IDENTITY['version']}",
-            **{name.lower(): value for name, value in target.spec.headers.items()},
+            **{name: value for name, value in given.items() if name not in FRAMING_HEADERS},
             "accept": f"application/json, {EVENT_STREAM}",
+            "accept-encoding": "identity",
             "content-type": "application/json",
         }
         self._session: dict[str, str] = {}
         self._closing_headers: Headers = {}
-        self._background = Background()
 
     async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
-        with self._translating_errors():
-            response = await self._request("POST", headers, request)
-            if request["method"] == "initialize" and "mcp-session-id" in response.headers:
-                self._session = {"mcp-session-id": response.headers["mcp-session-id"]}
-            if response.content_type != EVENT_STREAM or response.status != 200:
-                async with response:
-                    return await self._single_answer(response, request)
-            events = EventReader(LIMITS.result_bytes)
-            answer = await self._read_stream(response, events, request["id"], related)
-            return answer or await self._resume(events, request["id"], headers, related)
+        response = await self._request("POST", headers, request)
+        if request["method"] == "initialize":
+            session = response.header(b"mcp-session-id")
+            self._session = {"mcp-session-id": session} if session else {}
+        if response.status != 200 or response.content_type != EVENT_STREAM:
+            return self._single_answer(response.status, await _whole(response), request)
+        events = EventReader(LIMITS.result_bytes)
+        answer = await _read_stream(response, events, request["id"], related)
+        return answer or await self._resume(events, request["id"], headers, related)
 
     async def send(self, message: Object, headers: Headers) -> None:
         self._closing_headers = headers
-        with self._translating_errors():
-            async with await self._request("POST", headers, message) as response:
-                if response.status >= 400:
-                    raise Rejected(f"the server answered HTTP {response.status}")
+        response = await self._request("POST", headers, message)
+        response.abandon()
+        if response.status >= 400:
+            raise Rejected(f"the server answered HTTP {response.status}")
 
     async def listen(self, headers: Headers) -> bool:
-        with self._translating_errors():
-            async with await self._request("GET", headers) as response:
-                if response.status != 200 or response.content_type != EVENT_STREAM:
-                    return False
-                events = EventReader(LIMITS.result_bytes)
-                await self._read_stream(response, events, None, self._unprompted)
+        response = await self._request("GET", headers)
+        if response.status != 200 or response.content_type != EVENT_STREAM:
+            response.abandon()
+            return False
+        await _read_stream(response, EventReader(LIMITS.result_bytes), None, self._unprompted)
         return True
 
     async def close(self) -> None:
         self.alive = False
-        await self._background.cancel()
         if self._session:
-            with contextlib.suppress(UpstreamError), self._translating_errors():
+            with contextlib.suppress(UpstreamError, TimeoutError):
                 async with asyncio.timeout(2):
-                    (await self._request("DELETE", self._closing_headers)).release()
+                    (await self._request("DELETE", self._closing_headers)).abandon()
 
     async def _request(
         self, verb: str, headers: Headers, message: Object | None = None
-    ) -> aiohttp.ClientResponse:
-        body = None if message is None else jsontext.dumps(message).encode()
+    ) -> Response:
+        body = b"" if message is None else jsontext.dumps(message).encode()
         session = {} if message and message.get("method") == "initialize" else self._session
         sent = {**self._headers, **session, **headers}
-        url = self._url
+        address = self._address
         for _ in range(MAX_REDIRECTS + 1):
-            response = await self._client.request(
-                verb, url, data=body, headers=sent, allow_redirects=False
-            )
-            if response.status not in (307, 308):
-                break
-            response.release()
-            url = url.join(URL(response.headers.get("location", "")))
-            if (url.scheme, url.host, url.port) != (
-                self._url.scheme,
-                self._url.host,
-                self._url.port,
+            response = await self._connections.request(verb, address, sent, body)
+            if response.status not in (307, 308, 401, 403) and not (
+                response.status == 404 and session
             ):
-                raise NotSent("the server redirects to another origin, which is not followed")
-        else:
-            raise NotSent("the server redirects in a loop")
-        if response.status == 404 and session:
-            response.release()
-            raise SessionGone("the server has forgotten the session")
-        if response.status in (401, 403):
-            response.release()
-            raise NotSent(f"the server refused Doorward's credentials (HTTP {response.status})")
-        return response
+                return response
+            response.abandon()
+            if response.status == 404:
+                raise SessionGone("the server has forgotten the session")
+            if response.status > 400:
+                raise NotSent(f"the server refused Doorward's credentials (HTTP {response.status})")
+            address = _redirected(address, response.header(b"location"))
+        raise NotSent("the server redirects in a loop")
 
-    async def _single_answer(self, response: aiohttp.ClientResponse, request: Object) -> Object:
-        body = bytearray()
-        while chunk := await response.content.readany():
-            body += chunk
-            if len(body) > LIMITS.result_bytes:
-                raise Oversized
-        if response.status < 300:
-            answer = transport.parse(bytes(body))
+    def _single_answer(self, status: int, body: bytes, request: Object) -> Object:
+        if status < 300:
+            answer = transport.parse(body)
             if "method" in answer or answer.get("id") not in (request["id"], None):
                 raise Lost("the server answered another request")
             return answer
         with contextlib.suppress(Lost):
-            answer = transport.parse(bytes(body))
+            answer = transport.parse(body)
             if "error" in answer and answer.get("id") == request["id"]:
                 return answer
         # Some servers say 400, not 404, of a session that they have lost.
-        if response.status == 400 and self._session and b"session" in body.lower():
+        if status == 400 and self._session and b"session" in body.lower():
             raise SessionGone("the server has forgotten the session")
         # A 303 follows a request that was acted on, and a 499 is a proxy's word for a lost one.
-        failure = Rejected if 400 <= response.status < 499 else Lost
+        failure = Rejected if 400 <= status < 499 else Lost
         excerpt = self._target.scrub.text(body.decode(errors="replace"))[:300]
-        raise failure(f"the server answered HTTP {response.status}", excerpt)
-
-    async def _read_stream(
-        self, response: aiohttp.ClientResponse, events: EventReader, id: object, related: Handler
-    ) -> Object | None:
-        try:
-            while chunk := await response.content.readany():
-                for event in events.feed(chunk):
-                    if event.name != "message" or not event.data.strip():
-                        continue
-                    message = transport.parse(event.data)
-                    if "method" in message:
-                        related(message)
-                    elif id is not None and message.get("id") in (id, None):
-                        self._keep_connection(response)
-                        return message
-                # A server that never pauses would otherwise keep the event loop to itself.
-                await asyncio.sleep(0)
-        except BaseException:
-            response.close()
-            raise
-        response.release()
-        return None
+        raise failure(f"the server answered HTTP {status}", excerpt)
 
     async def _resume(
         self, ended: EventReader, id: object, headers: Headers, related: Handler
@@ -186,46 +132,56 @@ class HttpTransport:
                 break
             await asyncio.sleep(min(retry_ms / 1000, LIMITS.connect_seconds))
             try:
-                with self._translating_errors():
-                    response = await self._request("GET", {**headers, "last-event-id": last_id})
-            except NotSent:  # true of this GET, but not of the request that it follows
+                response = await self._request("GET", {**headers, "last-event-id": last_id})
+            except (NotSent, Dropped):  # true of this GET, but not of the request that it follows
                 break
             if response.status != 200:
-                response.release()
+                response.abandon()
                 break
             events = EventReader(LIMITS.result_bytes)
-            if answer := await self._read_stream(response, events, id, related):
+            if answer := await _read_stream(response, events, id, related):
                 return answer
             last_id, retry_ms = events.last_id or last_id, events.retry_ms or retry_ms
         raise Lost("the server ended the stream without an answer")
 
-    def _keep_connection(self, response: aiohttp.ClientResponse) -> None:
-        """A connection can be used again only once its stream has been read to the end."""
-        if response.content.is_eof():
-            response.release()
-        else:
-            self._background.spawn(_drain(response))
 
-    @contextlib.contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except Oversized:
+def _redirected(address: Address, location: str) -> Address:
+    with contextlib.suppress(ValueError):
+        onward = Address.of(urljoin(address.url, location))
+        if onward.origin == address.origin:
+            return onward
+    raise NotSent("the server redirects to another origin, which is not followed")
+
+
+async def _whole(response: Response) -> bytes:
+    chunks, size = [], 0
+    try:
+        while chunk := await response.read():
+            chunks.append(chunk)
+            if (size := size + len(chunk)) > LIMITS.result_bytes:
+                raise transport.oversized()
+    finally:
+        response.close()
+    return b"".join(chunks)
+
+
+async def _read_stream(
+    response: Response, events: EventReader, id: object, related: Handler
+) -> Object | None:
+    try:
+        while chunk := await response.read():
+            for event in events.feed(chunk):
+                if event.name != "message" or not event.data.strip():
+                    continue
+                message = transport.parse(event.data)
+                if "method" in message:
+                    related(message)
+                elif id is not None and message.get("id") in (id, None):
+                    response.abandon()
+                    return message
+    except BaseException as error:
+        response.close()
+        if isinstance(error, Oversized):
             raise transport.oversized() from None
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise NotSent("the server cannot be reached", self._describe(error)) from None
-        except TimeoutError:
-            raise transport.silent() from None
-        except aiohttp.ClientConnectionError as error:
-            raise Dropped("the server closed the connection", self._describe(error)) from None
-        except (aiohttp.ClientError, ValueError) as error:
-            raise Lost("the exchange with the server broke off", self._describe(error)) from None
-
-    def _describe(self, error: Exception) -> str:
-        return self._target.scrub.text(str(error))
-
-
-async def _drain(response: aiohttp.ClientResponse) -> None:
-    with contextlib.suppress(aiohttp.ClientError, TimeoutError):
-        async with response, asyncio.timeout(1):
-            await response.content.wait_eof()
+        raise
+    return None

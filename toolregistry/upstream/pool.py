@@ -9,9 +9,10 @@ from governance import jsontext
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from toolregistry.background import Background
-from toolregistry.upstream import http
+from toolregistry.upstream.connections import Connections
 from toolregistry.upstream.errors import NotSent
 from toolregistry.upstream.handshake import FULL_CAPABILITIES
+from toolregistry.upstream.http import HttpTransport
 from toolregistry.upstream.link import Link
 from toolregistry.upstream.stdio import StdioTransport
 from toolregistry.upstream.target import Target
@@ -36,7 +37,7 @@ class _Failure(NamedTuple):
 class Pool:
     def __init__(self, on_notice: Callable[[Link, str], None] = lambda link, method: None) -> None:
         self._on_notice = on_notice
-        self._client = http.new_client()
+        self._connections = Connections()
         self._links: dict[_Key, Link] = {}
         self._opening: dict[_Key, asyncio.Task[Link | NotSent]] = {}
         self._starting = 0
@@ -97,7 +98,7 @@ class Pool:
             task.cancel()
         await asyncio.gather(*self._opening.values(), return_exceptions=True)
         await asyncio.gather(self._closing.cancel(), *(k.close() for k in self._links.values()))
-        await self._client.close()
+        self._connections.close()
 
     async def _open_as(self, key: _Key, target: Target, capabilities: Object) -> Link | NotSent:
         try:
@@ -140,7 +141,7 @@ class Pool:
     async def _connect(self, target: Target, unprompted: Handler) -> Transport:
         if target.spec.command:
             return await StdioTransport.start(target, unprompted)
-        return http.HttpTransport(target, self._client, unprompted)
+        return HttpTransport(target, self._connections, unprompted)
 
 
 async def _close_when_free(link: Link) -> None:
