@@ -89,6 +89,15 @@ class Call:
         return self.params.get("arguments")
 
     @property
+    def asked(self) -> Json:
+        """What budgets count and records keep."""
+        return self.arguments if self.method == "tools/call" else eras.without(self.params, "_meta")
+
+    def off_the_record(self, value: Json) -> Json:
+        """A value without what the trail must never hold."""
+        return self.agent.tenant.scrub.value(value)
+
+    @property
     def mutating(self) -> bool:
         if self.method != "tools/call" or self.pin is None:
             return False

@@ -10,6 +10,7 @@ from uuid import UUID
 from governance import links
 from governance.approvals import lifecycle, tokens
 from governance.approvals.lifecycle import Standing, Status
+from governance.audit.arguments import for_the_record
 from governance.jsontext import Json
 from governance.limits.settings import LIMITS
 from governance.text import printable
@@ -130,6 +131,7 @@ def _ask(call: Call, token: str | None) -> tuple[Standing, str]:
             pin=call.pin.definition.hash,
             digest=call.digest(),
             params=eras.without(call.params, "name", "_meta"),
+            recorded_args=for_the_record(call.off_the_record(call.arguments)),
             reasons=call.reasons,
             decide_within_seconds=call.agent.policy.spec.approval.decide_within_seconds,
         )

@@ -39,7 +39,7 @@ class Ledger:
             *budgets.accounts("tenant", tenant.id, tenant.budgets, session),
         ]
         if call.accounts:
-            charge = Charge(call.accounts, 1, _tokens(call, _asked(call)))
+            charge = Charge(call.accounts, 1, _tokens(call, call.asked))
             call.overdrawn = await self._writer.charge(charge)
         limits = call.terms.rate_limits
         if limits and scope.in_scope(call) and not (call.overdrawn and call.enforcing):
@@ -139,10 +139,6 @@ def _unawaited(commit: asyncio.Future[Overdrawn | None]) -> None:
     commit.add_done_callback(asyncio.Future.exception)  # the writer has logged any failure
 
 
-def _asked(call: Call) -> Json:
-    return call.arguments if call.method == "tools/call" else eras.without(call.params, "_meta")
-
-
 def _tokens(call: Call, value: Json) -> int:
     for account in call.accounts:
         if account.budget.tokens is not None:
@@ -164,8 +160,8 @@ def _entry(call: Call, decision: str, **fields: Json) -> Object:
         session=call.client.session,
         call_id=call.id,
         method=call.method,
-        tool=call.subject,
-        args=for_the_record(_asked(call)),
+        tool=call.subject if call.pin else call.off_the_record(call.subject),
+        args=for_the_record(call.off_the_record(call.asked)),
         decision=decision,
         approval=call.approval,
         details=dict(call.notes) or None,

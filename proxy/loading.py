@@ -27,6 +27,7 @@ from proxy.views import (
 from toolregistry.models import Pin, Server, Version
 from toolregistry.models.pins import reads_only, subject_of
 from toolregistry.servers import target_of
+from toolregistry.upstream.credentials import Scrubber
 
 VERSIONS_PER_QUERY = 500
 
@@ -46,6 +47,7 @@ def load(before: Snapshot | None = None) -> Snapshot:
                 budgets=[Budget.model_validate(budget) for budget in row.budgets],
                 servers=servers[row.pk],
                 merged=merged_names(p for s in servers[row.pk].values() for p in s.pins.values()),
+                scrub=Scrubber(c for s in servers[row.pk].values() for c in s.target.credentials),
             )
             for row in Tenant.objects.annotate(revision=Max("revisions__id"))
         }

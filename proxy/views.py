@@ -10,6 +10,7 @@ from governance.jsontext import Object
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import Budget
 from toolregistry.pins.schemas import Checker
+from toolregistry.upstream.credentials import Scrubber
 from toolregistry.upstream.target import Target
 
 Name = tuple[str, str]
@@ -75,6 +76,8 @@ class TenantView:
     servers: dict[str, ServerView]
     merged: dict[Name, PinView]
     """Every server's tools and prompts, under the names that they have on `/mcp`."""
+    scrub: Scrubber
+    """Knows the credentials of all its servers."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -92,6 +92,7 @@ def approval(arguments=None, *, of="acme/helpdesk", tool="shop/orders.refund_ord
         pin="ab" * 32,
         digest=jsontext.digest([of, tool, params]),
         params=params,
+        recorded_args=params["arguments"],
         reasons=["the tool mutates"],
         decide_within_seconds=3600,
     )

@@ -50,13 +50,13 @@ class Approvals(Section[Approval]):
 
     def approve(self, request: HttpRequest, approval: Approval) -> HttpResponse:
         with reporting(request):
-            decisions.approve(approval, by=viewer(request), reason=_reason(request))
+            decisions.approve(approval, by=viewer(request), reason=request.POST.get("reason", ""))
             messages.success(request, "Approved. The call may run once.")
         return self.back_to(approval)
 
     def deny(self, request: HttpRequest, approval: Approval) -> HttpResponse:
         with reporting(request):
-            decisions.deny(approval, by=viewer(request), reason=_reason(request))
+            decisions.deny(approval, by=viewer(request), reason=request.POST.get("reason", ""))
             messages.success(request, "Denied. The call will not run.")
         return self.back_to(approval)
 
@@ -74,8 +74,3 @@ class Approvals(Section[Approval]):
     def time_left(self, approval: Approval) -> str:
         live = approval.current_status in (Status.PENDING, Status.APPROVED)
         return tags.time_left(approval.expires_at) if live else ""
-
-
-def _reason(request: HttpRequest) -> str:
-    """A browser counts a line break as one character against `maxlength`, and sends two."""
-    return request.POST.get("reason", "").replace("\r\n", "\n")

@@ -51,6 +51,7 @@ def cannot_approve(approval: Approval, user: User) -> str | None:
 
 
 def _decide(approval: Approval, by: User, reason: str, **changes: object) -> None:
+    reason = reason.replace("\r\n", "\n")  # a browser counts it as one character, and sends two
     if len(reason) > MAX_REASON:
         raise Problem(f"a reason is at most {MAX_REASON} characters")
     undecided = Approval.objects.filter(
@@ -63,6 +64,6 @@ def _decide(approval: Approval, by: User, reason: str, **changes: object) -> Non
     approval.votes.create(
         user=by,
         approves=approval.status == Status.APPROVED,
-        reason=printable(reason.replace("\r\n", "\n").strip(), keep="\n"),
+        reason=printable(reason.strip(), keep="\n"),
     )
     record_step(approval, approval.status, by)

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance import vault
+from governance import jsontext, vault
 from governance.audit import records
 from governance.audit.arguments import for_the_record
 from governance.audit.changes import DOORWARD, Actor, record
@@ -43,6 +43,7 @@ class Request:
     params: Object
     reasons: list[str]
     decide_within_seconds: float
+    recorded_args: Json = None
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,7 @@ def request_approval(request: Request) -> Standing:
         pin=request.pin,
         digest=request.digest,
         sealed_params=vault.seal(request.params),
+        recorded_args=jsontext.dumps(request.recorded_args),
         reasons=request.reasons,
         expires_at=now + timedelta(seconds=request.decide_within_seconds),
         previous=previous,
@@ -159,7 +161,7 @@ def record_step(
         call_id=call_id,
         method="tools/call",
         tool=approval.tool,
-        args=for_the_record(approval.params.get("arguments")),
+        args=jsontext.loads(approval.recorded_args, records.MAX_DEPTH),
         approval=standing(approval).evidence,
         details=details or None,
     )

@@ -31,6 +31,7 @@ class Approval(models.Model):
     )
     digest = models.CharField(max_length=64, help_text="Equal for identical calls.")
     sealed_params = models.TextField()
+    recorded_args = models.TextField(default="null", help_text="As its records show them.")
     reasons = models.JSONField(default=list)
 
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)

@@ -71,7 +71,6 @@ async def test_a_credential_is_scrubbed_from_errors_and_progress(tenant, scripte
     assert answer.json["error"]["message"] == f"{MASK} is refused"
 
 
-@pytest.mark.xfail(strict=True, reason="recorded arguments are not scrubbed")
 @pytest.mark.parametrize("name", ["read", "write"])
 async def test_a_credential_among_the_arguments_stays_off_the_record(
     tenant, scripted, credential, name

@@ -14,7 +14,8 @@ class Target:
         self.name = name
         self.spec = spec
         """With its variables filled in."""
-        self.scrub = Scrubber(credentials)
+        self.credentials = tuple(credentials)
+        self.scrub = Scrubber(self.credentials)
         self.last_revision = last_revision
         self.fingerprint = jsontext.digest(spec.as_written())
         """Changes with anything about how the server is reached. Never shown or stored."""
