@@ -50,7 +50,7 @@ _BARE = {
     "twilio": lambda r: "SK" + r(32, HEX),
     "shopify": lambda r: "shpat_" + r(32, HEX),
     "digitalocean": lambda r: "dop_v1_" + r(64, HEX),
-    "doorward": lambda r: "dwk_" + r(43),
+    "doorward": lambda r: "dwk_" + r(48, HEX),
     "jwt": lambda r: jwt({"sub": r(8), "scope": "orders"}, r(43)),
     "private-key": lambda r: pem("MIIE" + r(600, BASE64)),
 }
