@@ -22,6 +22,7 @@ from governance.vault import BrokenSeal
 from toolregistry import servers
 from toolregistry.servers import BadSetting, Settings
 
+OWN_KEYS: Object = {"budgets": [], "pii_patterns": {}}
 KINDS = {"servers": "server", "policies": "policy", "agents": "agent"}
 
 
@@ -81,9 +82,11 @@ class _TenantApply:
 
     def run(self, environ: Mapping[str, str], folder: Path | None) -> None:
         tenant, spec = self.tenant, self.spec
-        if self.prune or "budgets" in spec.model_fields_set:
-            tenant.budgets = [budget.as_written() for budget in spec.budgets]
-            tenant.save()
+        written = spec.as_written()
+        for key, empty in OWN_KEYS.items():
+            if self.prune or key in spec.model_fields_set:
+                setattr(tenant, key, written.get(key, empty))
+        tenant.save()
         for name in spec.servers:
             try:
                 self._save_server(name, environ, folder)
@@ -148,11 +151,13 @@ class _TenantApply:
 
 
 def _differences(tenant: str, before: Object | None, after: Object) -> Iterator[Object]:
+    old, new = (
+        {k: s.get(k, empty) for k, empty in OWN_KEYS.items()} for s in (before or {}, after)
+    )
     if before is None:
-        before, new = {}, {"budgets": after.get("budgets", [])}
+        before = {}
         yield {"change": "created", "kind": "tenant", "name": tenant, "before": None, "after": new}
-    elif before.get("budgets") != after.get("budgets"):
-        old, new = ({"budgets": side.get("budgets", [])} for side in (before, after))
+    elif old != new:
         yield {"change": "changed", "kind": "tenant", "name": tenant, "before": old, "after": new}
     for key, kind in KINDS.items():
         old, new = before.get(key, {}), after.get(key, {})

@@ -12,6 +12,7 @@ def section(tenant: Tenant) -> Object:
     agents = tenant.agents.select_related("policy")
     parts = {
         "budgets": tenant.budgets,
+        "pii_patterns": tenant.pii_patterns,
         "servers": {server.name: server.spec for server in tenant.servers.all()},
         "policies": {policy.name: policy.spec for policy in tenant.policies.all()},
         "agents": {

@@ -33,6 +33,7 @@ class Approval(models.Model):
     sealed_params = models.TextField()
     recorded_args = models.TextField(default="null", help_text="As its records show them.")
     reasons = models.JSONField(default=list)
+    findings = models.JSONField(default=list)
 
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
     is_open = models.BooleanField(default=True, help_text="Identical calls get its answer.")

@@ -27,6 +27,7 @@ class CompiledPolicy:
         self._read_only = Patterns(spec.read_only)
         self._mutating = Patterns(spec.mutating)
         self._rate_limits = [(Patterns(limit.tools), limit) for limit in spec.rate_limits]
+        self._exceptions = [(Patterns(waiver.tools), waiver) for waiver in spec.exceptions]
         self._remembered = lru_cache(maxsize=16_384)(self._terms)
         self.reaches = lru_cache(maxsize=4096)(self._allow.may_match_under)
         """Whether anything on a server could be in scope."""
@@ -34,6 +35,14 @@ class CompiledPolicy:
     def terms(self, subject: str) -> Terms:
         short = len(subject) <= REMEMBERED_SUBJECT_LENGTH
         return self._remembered(subject) if short else self._terms(subject)
+
+    def waived(self, subject: str, sha256: str | None = None) -> frozenset[str]:
+        """The detector rules that do not count for this subject, under the pin with this hash."""
+        return frozenset(
+            waiver.rule
+            for tools, waiver in self._exceptions
+            if waiver.sha256 in (None, sha256) and subject in tools
+        )
 
     def _terms(self, subject: str) -> Terms:
         mutating = None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
+import re2
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -56,11 +57,42 @@ def _variable_name(name: str) -> str:
     return name
 
 
+def _said(reason: str) -> str:
+    if not reason.strip():
+        raise ValueError("say why, for whoever reviews this later")
+    return reason
+
+
+def _sha256(digest: str) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", digest):
+        raise ValueError("a SHA-256 is 64 hexadecimal digits")
+    return digest.lower()
+
+
+def _label(label: str) -> str:
+    if not re.fullmatch(r"[A-Z][A-Z0-9_]{0,31}", label):
+        raise ValueError("a label is up to 32 capitals, digits and underscores, as in EMPLOYEE_ID")
+    return label
+
+
+def _expression(pattern: str) -> str:
+    quiet = re2.Options()
+    quiet.log_errors = False
+    try:
+        matches_nothing = re2.compile(pattern, quiet).search("")
+    except re2.error as error:
+        raise ValueError(f"not an RE2 expression: {error.args[0].decode()}") from None
+    if matches_nothing:
+        raise ValueError("this expression matches empty text")
+    return pattern
+
+
 Name = Annotated[str, AfterValidator(_name)]
 Globs = Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(_listed)]
 Count = Annotated[int, Field(ge=0, le=10**15, strict=True), BeforeValidator(_whole)]
 Seconds = Annotated[float, Field(gt=0, le=YEAR, strict=True)]
 Period = Literal["session", "hour", "day", "month"]
+Action = Literal["block", "redact", "warn", "ignore"]
 Relayed = Literal["elicitation", "sampling", "roots"]
 
 
@@ -106,6 +138,19 @@ class ApprovalSpec(Section):
     owner_may_approve: StrictBool = True
 
 
+class InspectionSpec(Section):
+    injection: Action = "block"
+    secrets: Action = "block"
+    pii: Action = "ignore"
+
+
+class ExceptionSpec(Section):
+    rule: str
+    tools: Globs
+    reason: Annotated[str, AfterValidator(_said)]
+    sha256: Annotated[str, AfterValidator(_sha256)] | None = None
+
+
 class PolicySpec(Section):
     mode: Literal["enforce", "monitor"] = "enforce"
     surface: Literal["direct"] = "direct"
@@ -116,14 +161,17 @@ class PolicySpec(Section):
     budgets: Annotated[list[Budget], BeforeValidator(_listed)] = []
     rate_limits: Annotated[list[RateLimit], BeforeValidator(_listed)] = []
     approval: ApprovalSpec = ApprovalSpec()
+    inspection: InspectionSpec = InspectionSpec()
+    exceptions: Annotated[list[ExceptionSpec], BeforeValidator(_listed)] = []
     relay: Annotated[list[Relayed], BeforeValidator(_listed)] = ["elicitation"]
 
     def patterns(self) -> Iterator[tuple[Path, str]]:
         """Every pattern that was written, with its place in the policy."""
         for key in ("allow", "deny", "read_only", "mutating"):
             yield from (((key, i), glob) for i, glob in enumerate(getattr(self, key)))
-        for n, limit in enumerate(self.rate_limits):
-            yield from ((("rate_limits", n, "tools", i), g) for i, g in enumerate(limit.tools))
+        for key in ("rate_limits", "exceptions"):
+            for n, item in enumerate(getattr(self, key)):
+                yield from (((key, n, "tools", i), glob) for i, glob in enumerate(item.tools))
 
 
 class ServerSpec(Section):
@@ -157,6 +205,10 @@ class AgentSpec(Section):
 
 class TenantSpec(Section):
     budgets: Annotated[list[Budget], BeforeValidator(_listed)] = []
+    pii_patterns: Annotated[
+        dict[Annotated[str, AfterValidator(_label)], Annotated[str, AfterValidator(_expression)]],
+        Field(max_length=100),
+    ] = {}
     servers: dict[Name, ServerSpec] = {}
     policies: dict[Name, PolicySpec] = {}
     agents: dict[Name, AgentSpec] = {}
