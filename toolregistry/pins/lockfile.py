@@ -1,0 +1,144 @@
+"""Pins as a file to keep in a repository.
+
+Format 1 is `{version, tools, prompts, instructions?}`. `tools` and `prompts` map each name to an
+entry, and `instructions` is one: `{definition, sha256}`, hashed by `jsontext.digest`. Files outlive
+releases, so any change to that layout or hash is a new version, and version 1 stays readable.
+"""
+
+import re
+from dataclasses import dataclass, field
+from typing import Self
+
+from governance import jsontext
+from governance.errors import Problem
+from governance.jsontext import Json, Object
+from governance.text import printable, suggestion
+from toolregistry.pins import warden
+from toolregistry.pins.definitions import INSTRUCTIONS, PROMPT, TOOL, Catalogue, Definition
+from toolregistry.pins.diffs import unescaped
+
+VERSION = 1
+DEFAULT_NAME = "doorward.lock.json"
+SECTIONS = {TOOL: "tools", PROMPT: "prompts"}
+
+Key = tuple[str, str]
+
+_SHA256 = re.compile("[0-9a-fA-F]{64}")
+_CONFLICT = re.compile(r"^(?:<{7}|>{7}|={7})", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Lockfile:
+    pins: dict[Key, str]
+    """The hash for each `Definition.key`."""
+    vouches: bool = True
+    """Whether a hash covers the whole definition. mcp-warden's covers three fields of a tool."""
+    definitions: dict[Key, Definition] = field(default_factory=dict, compare=False)
+    """What was hashed, where that is known."""
+
+    def covers(self, definition: Definition) -> bool:
+        if (pinned := self.pins.get(definition.key)) is None:
+            return False
+        return pinned == (definition.hash if self.vouches else warden.digest(definition.body))
+
+    def speaks_of(self, kind: str) -> bool:
+        """Whether a definition of this kind that it does not list is a new one."""
+        return self.vouches or kind == TOOL
+
+    @property
+    def hashes(self) -> Object:
+        """All that `covers` needs, as JSON that any database can hold."""
+        pins = [[*key, pinned] for key, pinned in sorted(self.pins.items())]
+        return {"format": "doorward" if self.vouches else "warden", "pins": pins}
+
+    @classmethod
+    def from_hashes(cls, hashes: Object) -> Self:
+        pins = {(kind, name): pinned for kind, name, pinned in hashes["pins"]}
+        return cls(pins, vouches=hashes["format"] == "doorward")
+
+
+def render(catalogue: Catalogue) -> str:
+    if not catalogue.complete:
+        raise Problem("the server's list is incomplete, so it cannot be written as a lockfile")
+    document: Object = {"version": VERSION} | {section: {} for section in SECTIONS.values()}
+    for definition in catalogue.definitions.values():
+        entry = {"definition": definition.body, "sha256": definition.hash}
+        if definition.kind == INSTRUCTIONS:
+            document[INSTRUCTIONS] = entry
+        else:
+            document[SECTIONS[definition.kind]][definition.name] = entry
+    return unescaped(jsontext.dumps_readable(document)) + "\n"
+
+
+def parse(text: str, source: str) -> Lockfile:
+    """Read either format. `source` names the file in errors."""
+    text = text.removeprefix("\ufeff")
+    if not text.strip():
+        raise Problem(f"{source}: the lockfile is empty; write it with `doorward pin`")
+    if conflict := _CONFLICT.search(text):
+        line = text.count("\n", 0, conflict.start()) + 1
+        raise Problem(f"{source}, line {line}: the lockfile has an unresolved merge conflict")
+    try:
+        document = jsontext.loads(text, unique_keys=True)
+    except jsontext.BadJson as error:
+        raise Problem(f"{source}: the lockfile is not valid JSON: {error}") from None
+    return from_json(document, source)
+
+
+def from_json(document: Json, source: str) -> Lockfile:
+    try:
+        if not isinstance(document, dict) or not document:
+            raise Problem("not a lockfile: expected a JSON object that holds pins")
+        # mcp-warden's may well list a tool named "version", but only with a string.
+        if isinstance(document.get("version", ""), str):
+            return _wardens(document)
+        return _ours(document)
+    except Problem as problem:
+        raise Problem(f"{source}: {problem}") from None
+
+
+def _wardens(document: Object) -> Lockfile:
+    for name, pinned in document.items():
+        if not isinstance(pinned, str) or not _SHA256.fullmatch(pinned):
+            raise Problem(
+                "not a lockfile: it has no version number as Doorward's does, and "
+                f"'{printable(name, 100)}' is not a SHA-256 as in mcp-warden's"
+            )
+    pins = {(TOOL, printable(name)): pinned.lower() for name, pinned in document.items()}
+    return Lockfile(pins, vouches=False)
+
+
+def _ours(document: Object) -> Lockfile:
+    version = document["version"]
+    if type(version) is not int or version < 1:
+        raise Problem("the lockfile's version is not a whole number from 1")
+    if version > VERSION:
+        raise Problem(f"the lockfile's format is newer than version {VERSION}; upgrade Doorward")
+    known = ("version", INSTRUCTIONS, *SECTIONS.values())
+    if unknown := sorted(document.keys() - known):
+        raise Problem(f"unknown key '{printable(unknown[0], 100)}'{suggestion(unknown[0], known)}")
+    entries = [(INSTRUCTIONS, "", document[INSTRUCTIONS])] if INSTRUCTIONS in document else []
+    for kind, section in SECTIONS.items():
+        if not isinstance(document.get(section), dict):
+            raise Problem(f"'{section}' is missing, or is not an object of names")
+        entries += [(kind, name, entry) for name, entry in document[section].items()]
+    definitions = {d.key: d for d in (_definition(*entry) for entry in entries)}
+    if len(definitions) != len(entries):
+        raise Problem("two names differ only in how a hidden character is spelled")
+    return Lockfile({key: d.hash for key, d in definitions.items()}, definitions=definitions)
+
+
+def _definition(kind: str, name: str, entry: Json) -> Definition:
+    what = f"the entry for the {kind} {printable(name, 100)}".rstrip()
+    if not isinstance(entry, dict) or entry.keys() != {"definition", "sha256"}:
+        raise Problem(f"{what} must have exactly 'definition' and 'sha256'")
+    body = entry["definition"]
+    if not isinstance(body, dict) or body.get("name", "") != name:
+        raise Problem(f"{what} does not hold a definition of that name")
+    definition = Definition(kind, name, body)
+    if entry["sha256"] != definition.hash:
+        raise Problem(
+            f"{what} has a hash that disagrees with its definition; "
+            "restore the file, or write it again with `doorward pin`"
+        )
+    return definition
