@@ -185,7 +185,8 @@ class ServerSpec(Section):
         Literal["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"] | None
     ) = None
     isolation: Literal["agent", "session", "shared"] = "agent"
-    pinning: Literal["review"] = "review"
+    pinning: Literal["review", "first-use"] = "review"
+    lockfile: Annotated[str, Field(min_length=1)] | None = None
 
     @model_validator(mode="after")
     def _one_way_to_reach_it(self) -> Self:
@@ -196,6 +197,14 @@ class ServerSpec(Section):
             if getattr(self, key):
                 raise ValueError(f"'{key}' does not apply to a server with a '{kind}'")
         return self
+
+
+PINNING_KEYS = ("pinning", "lockfile")
+"""The keys of a server that have no bearing on how it is reached."""
+
+
+def connection_of(server: Object) -> Object:
+    return {key: value for key, value in server.items() if key not in PINNING_KEYS}
 
 
 class AgentSpec(Section):

@@ -27,6 +27,16 @@ class Pin(models.Model):
         READS = "reads"
         MUTATES = "mutates"
 
+    class Basis(models.TextChoices):
+        REVIEW = "review"
+        FIRST_USE = "first-use"
+        LOCKFILE = "lockfile"
+
+    class Lock(models.TextChoices):
+        MATCHES = "matches"
+        DIFFERS = "differs"
+        ABSENT = "absent"
+
     server = models.ForeignKey(Server, models.CASCADE, related_name="pins")
     kind = models.CharField(max_length=16, choices=Kind)
     name = models.TextField(help_text="Escaped for display; the definition has the real one.")
@@ -35,6 +45,10 @@ class Pin(models.Model):
     current = models.ForeignKey("Version", models.RESTRICT, null=True, related_name="+")
     approved = models.ForeignKey("Version", models.RESTRICT, null=True, related_name="+")
     approved_by = models.CharField(max_length=200, blank=True)
+    basis = models.CharField(max_length=16, choices=Basis, default=Basis.REVIEW)
+    lock = models.CharField(
+        max_length=16, choices=Lock, blank=True, help_text="Blank if no lockfile speaks of it."
+    )
     vouched = models.BooleanField(
         default=False, help_text="A person approved the whole definition, so its hints count."
     )
@@ -53,6 +67,16 @@ class Pin(models.Model):
     @property
     def subject(self) -> str:
         return subject_of(self.server.name, self.kind, self.name)
+
+    @property
+    def locked_out(self) -> bool:
+        return self.lock in (self.Lock.DIFFERS, self.Lock.ABSENT)
+
+    @property
+    def unreviewed(self) -> bool:
+        """Whether it waits for a person, or is served though nobody has vouched for all of it."""
+        waits = self.status in (self.Status.WAITING, self.Status.CHANGED)
+        return waits or (self.status == self.Status.PINNED and not self.vouched)
 
     @property
     def reads_only(self) -> bool:
@@ -78,7 +102,13 @@ class Version(models.Model):
     claims_read_only = models.BooleanField(default=False)
     problem = models.TextField(blank=True, help_text="Why it cannot be served.")
     warnings = models.JSONField(default=list, blank=True)
+    findings = models.JSONField(default=list, blank=True, help_text="What the detectors found.")
+    detectors = models.CharField(
+        max_length=64, blank=True, db_index=True, help_text="Which edition of them looked."
+    )
     rejected = models.BooleanField(default=False)
+    decided_by = models.CharField(max_length=200, blank=True)
+    decided_at = models.DateTimeField(null=True, blank=True)
     first_seen = models.DateTimeField(auto_now_add=True)
 
     class Meta:

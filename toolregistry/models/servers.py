@@ -12,12 +12,14 @@ class Server(models.Model):
     name = models.CharField(max_length=64)
     spec = models.JSONField(help_text="Its section of the policy file, without secret values.")
     sealed = models.TextField(help_text="The same with its variables filled in, encrypted.")
+    lock = models.TextField(blank=True, help_text="Its lockfile, as `apply` read it.")
 
     # What the last reading of its definitions found.
     revision = models.CharField("protocol revision", max_length=16, blank=True)
     capabilities = models.JSONField(default=list, blank=True)
     read_at = models.DateTimeField("last read", null=True, blank=True)
-    error = models.TextField(blank=True)
+    error = models.TextField(blank=True, help_text="Why it could not be read.")
+    warnings = models.JSONField(default=list, blank=True)
 
     class Meta:
         ordering = ["tenant__name", "name"]
@@ -25,6 +27,10 @@ class Server(models.Model):
 
     def __str__(self) -> str:
         return f"{self.tenant}/{self.name}"
+
+    @property
+    def pins_on_first_use(self) -> bool:
+        return self.spec.get("pinning") == "first-use"
 
     @property
     def address(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from governance import jsontext
-from governance.policy.schema import ServerSpec
+from governance.policy.schema import ServerSpec, connection_of
 from toolregistry.upstream.credentials import Scrubber
 
 
@@ -17,5 +17,5 @@ class Target:
         self.credentials = tuple(credentials)
         self.scrub = Scrubber(self.credentials)
         self.last_revision = last_revision
-        self.fingerprint = jsontext.digest(spec.as_written())
+        self.fingerprint = jsontext.digest(connection_of(spec.as_written()))
         """Changes with anything about how the server is reached. Never shown or stored."""
