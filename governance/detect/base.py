@@ -1,0 +1,73 @@
+"""What a detector is. The engine owns JSON, escapes, locations, actions and redaction.
+
+A detector sees one UTF-8 text (a lone surrogate is passed through as three bytes) that holds every
+string of a value, with `SEPARATOR` between them. A key comes just before its value, if that is a
+string or an integer of 13 to 19 digits, which is given in decimal. NUL appears nowhere else, and
+JSON escapes inside the strings are already decoded.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, NamedTuple
+
+import re2
+
+Place = Literal["definition", "request", "result"]
+Kind = Literal["injection", "secrets", "pii"]
+
+CRITICAL = "critical"
+WARNING = "warning"
+SEPARATOR = "\n\0\n"
+
+
+class Rule(NamedTuple):
+    id: str
+    """Stable: policies waive a rule by it."""
+    category: str
+    severity: str
+    summary: str
+    gap: str
+    """What the rule is known to miss or mistake."""
+
+
+class Hit(NamedTuple):
+    rule: str
+    start: int
+    end: int
+    """Byte offsets of what to redact. A span that crosses strings is redacted in each."""
+    label: str
+    """The span becomes `[REDACTED:label]`."""
+    severity: str | None = None
+    """Set when it differs from the rule's."""
+
+
+class Detector(NamedTuple):
+    kind: Kind
+    """The field of `Treatment` that says what to do with its hits."""
+    rules: tuple[Rule, ...]
+    triggers: tuple[str, ...]
+    """re2 patterns; `scan` runs only if one matches. All detectors' triggers share one automaton,
+    so keep them rare in ordinary text and free of long counted repeats."""
+    scan: Callable[[bytes, Place], Iterable[Hit]]
+    """Hits in any order. Pure and linear in a text of up to 64 MiB: let re2 find the candidates."""
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.max_mem = 64 << 20
+    options.log_errors = False
+    return options
+
+
+def regex(pattern: str) -> Any:
+    """A re2 expression to run on bytes."""
+    return re2.compile(pattern.encode(), _options())
+
+
+def matcher(patterns: Iterable[str]) -> Callable[[bytes], list[int] | None]:
+    """A function that says, in one pass, which of the patterns occur in a text."""
+    patterns_set = re2.Set.SearchSet(_options())
+    for pattern in patterns:
+        patterns_set.Add(pattern)
+    patterns_set.Compile()
+    match: Callable[[bytes], list[int] | None] = patterns_set.Match
+    return match

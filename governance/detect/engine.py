@@ -1,0 +1,207 @@
+"""Runs the detectors over a JSON value and applies a treatment to what they find."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+from typing import Any, Literal, NamedTuple
+
+import re2
+
+from governance.detect.base import CRITICAL, SEPARATOR, Detector, Hit, Kind, Place, matcher
+from governance.detect.redaction import Span, redacted
+from governance.detect.registry import CUSTOM, DETECTORS, RULES
+from governance.detect.strings import as_found, joined, paths_to, replaced, strings_in
+from governance.jsontext import Json, Path, dotted
+
+Action = Literal["block", "redact", "warn", "ignore"]
+Patterns = tuple[tuple[str, str], ...]
+
+MAX_FINDINGS = 50
+MAX_PER_RULE = 10
+_PLAIN_KEY = re.compile(r"[\w$@/.-]{1,64}", re.ASCII)
+
+
+class Finding(NamedTuple):
+    rule: str
+    category: str
+    severity: str
+    location: str
+
+
+class Inspection(NamedTuple):
+    value: Json
+    findings: tuple[Finding, ...]
+    blocked: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Treatment:
+    injection: Action = "block"
+    secrets: Action = "block"
+    pii: Action = "ignore"
+    patterns: Patterns = ()
+    """A tenant's own PII: pairs of a label and a re2 pattern."""
+    waived: frozenset[str] = frozenset()
+
+
+_REPORTING = Treatment(pii="warn")
+
+
+class _Scanner:
+    """Some detectors behind one prefilter."""
+
+    def __init__(self, detectors: Iterable[Detector]) -> None:
+        self.detectors = tuple(detectors)
+        triggers = [(n, t) for n, d in enumerate(self.detectors) for t in d.triggers]
+        self.owners = [number for number, _ in triggers]
+        self.triggered = matcher(trigger for _, trigger in triggers)
+
+    def hits(self, text: bytes, place: Place) -> list[tuple[Kind, Hit]]:
+        if not (triggers := self.triggered(text)):
+            return []
+        detectors = [self.detectors[n] for n in sorted({self.owners[t] for t in triggers})]
+        return [(d.kind, hit) for d in detectors for hit in d.scan(text, place)]
+
+
+@cache
+def _scanner(injection: bool, secrets: bool, pii: bool) -> _Scanner:
+    wanted = {"injection": injection, "secrets": secrets, "pii": pii}
+    return _Scanner(detector for detector in DETECTORS if wanted[detector.kind])
+
+
+@lru_cache(maxsize=1024)
+def _custom(pattern: str) -> Any:
+    """Tenants' patterns stay out of the shared automaton, which a costly one would slow for all."""
+    options = re2.Options()
+    options.never_nl = options.never_capture = True
+    return re2.compile(f"(?m){pattern}".encode(), options)
+
+
+def _hits(text: bytes, place: Place, treatment: Treatment) -> list[tuple[Kind, Hit]]:
+    pii = treatment.pii != "ignore"
+    scanner = _scanner(treatment.injection != "ignore", treatment.secrets != "ignore", pii)
+    hits = scanner.hits(text, place)
+    for label, pattern in treatment.patterns if pii else ():
+        matches = (match for match in _custom(pattern).finditer(text) if match[0].strip(b"\0"))
+        hits += [("pii", Hit(CUSTOM.id, *match.span(), label)) for match in matches]
+    return hits
+
+
+def _shares(text: bytes, hits: list[tuple[Kind, Hit]]) -> Iterator[tuple[int, int, int, Kind, Hit]]:
+    """Each hit's part in each string that it touches: the string's number and offsets in it."""
+    number = base = position = 0
+    for kind, hit in sorted(hits, key=lambda pair: pair[1].start):
+        if passed := text.count(b"\0", position, hit.start):
+            number += passed
+            base = text.rindex(b"\0", position, hit.start) + 2
+        position = hit.start
+        parts = text[max(hit.start, base) : hit.end].split(SEPARATOR.encode())
+        start = max(hit.start - base, 0)
+        for step, part in enumerate(parts):
+            if part.strip(b"\n\0"):
+                # A span may begin or end part of the way through a separator.
+                inside = part.startswith(b"\0\n")
+                size = len(part.removeprefix(b"\0\n").removesuffix(b"\n\0"))
+                first = 0 if step or inside else start
+                yield number + step + inside, first, first + size, kind, hit
+
+
+def _judge(
+    value: Json, place: Place, treatment: Treatment
+) -> tuple[Json, dict[tuple[str, str], dict[str, None]], bool]:
+    """The value to pass on, the first strings caught by each rule and severity, and the verdict."""
+    strings = strings_in(value)
+    text = joined(strings)
+    if not (hits := _hits(text, place, treatment)):
+        return value, {}, False
+    caught: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    spans: dict[str, list[Span]] = defaultdict(list)
+    blocked = False
+    for number, start, end, kind, hit in _shares(text, hits):
+        if hit.rule in treatment.waived:
+            continue
+        action = getattr(treatment, kind)
+        severity = hit.severity or RULES[hit.rule].severity
+        if kind == "pii" and action == "block":
+            severity = CRITICAL
+        blocked |= action == "block" and severity == CRITICAL
+        if action == "redact" and (kind != "injection" or severity == CRITICAL):
+            spans[strings[number]].append((start, end, hit.label))
+        if len(examples := caught[hit.rule, severity]) < MAX_PER_RULE:
+            examples[as_found(strings[number])] = None
+    if spans:
+        again = partial(_redact, place=place, treatment=treatment)
+        value = replaced(value, {old: redacted(old, found, again) for old, found in spans.items()})
+    return value, caught, blocked
+
+
+def _redact(value: Json, place: Place, treatment: Treatment) -> Json:
+    return _judge(value, place, treatment)[0]
+
+
+def _location(root: str, path: Path, caught: set[str], patterns: Patterns) -> str:
+    """Keys are other people's text too: only a plain, harmless one is spelt out."""
+    everything = Treatment(pii="warn", patterns=patterns)
+
+    def harmless(key: str) -> bool:
+        plain = key not in caught and _PLAIN_KEY.fullmatch(key)
+        return bool(plain) and not _hits(key.encode(), "definition", everything)
+
+    steps = [step if isinstance(step, int) or harmless(step) else "*" for step in path]
+    return dotted((root, *steps) if root else tuple(steps))
+
+
+def _findings(
+    value: Json,
+    caught: dict[tuple[str, str], dict[str, None]],
+    place: Place,
+    root: str,
+    patterns: Patterns,
+) -> tuple[Finding, ...]:
+    """Criticals first, and within a severity every rule once before any rule twice."""
+    wanted = {string for examples in caught.values() for string in examples}
+    paths: dict[tuple[str, str], list[Path]] = {key: [] for key in caught}
+    for path, string in paths_to(value, wanted):
+        for key, examples in caught.items():
+            if string in examples and len(paths[key]) < MAX_PER_RULE:
+                paths[key].append(path)
+    ranked = sorted(
+        (
+            (severity != CRITICAL, rank, rule, severity, path)
+            for (rule, severity), found in paths.items()
+            for rank, path in enumerate(found)
+        ),
+        key=lambda row: row[:3],
+    )
+    findings = (
+        Finding(rule, _category(rule, place), severity, _location(root, path, wanted, patterns))
+        for _, _, rule, severity, path in ranked[:MAX_FINDINGS]
+    )
+    return tuple(dict.fromkeys(findings))
+
+
+def _category(rule: str, place: Place) -> str:
+    category = RULES[rule].category
+    poisoning = category == "prompt_injection" and place == "definition"
+    return "tool_poisoning" if poisoning else category
+
+
+def inspect(
+    value: Json, place: Place, treatment: Treatment = _REPORTING, root: str = ""
+) -> Inspection:
+    """Check every key and string. The value comes back as it is, unless something was redacted."""
+    passed, caught, blocked = _judge(value, place, treatment)
+    findings = _findings(value, caught, place, root, treatment.patterns) if caught else ()
+    return Inspection(passed, findings, blocked)
+
+
+@lru_cache(maxsize=1024)
+def _sanitizing(patterns: Patterns) -> Treatment:
+    return Treatment("ignore", "redact", "redact", patterns)
+
+
+def sanitize(value: Json, patterns: Patterns = ()) -> Json:
+    """The value with every secret and all PII redacted, for records and logs."""
+    return _judge(value, "result", _sanitizing(patterns))[0]

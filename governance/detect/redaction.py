@@ -1,0 +1,57 @@
+"""Replaces spans of a string with labels, leaving JSON that it holds valid."""
+
+from collections.abc import Callable, Iterable
+
+from governance import jsontext
+from governance.detect.escapes import origins
+from governance.jsontext import Json
+
+Span = tuple[int, int, str]
+"""Start and end in the string as detectors read it, and the label."""
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end, label in sorted(spans, key=lambda span: span[0]):
+        if merged and start < merged[-1][1]:
+            start, earlier_end, label = merged.pop()
+            end = max(end, earlier_end)
+        merged.append((start, end, label))
+    return merged
+
+
+def _spliced(string: str, spans: list[Span]) -> str:
+    text = string.encode(errors="surrogatepass")
+    edges = [edge for span in spans for edge in span[:2]]
+    if "\\" in string:
+        edges = origins(text, edges)
+    parts, position = [], 0
+    for start, end, span in zip(edges[::2], edges[1::2], spans, strict=True):
+        parts += [text[position : _whole(text, start)], f"[REDACTED:{span[2]}]".encode()]
+        position = _whole(text, end)
+    return b"".join([*parts, text[position:]]).decode(errors="surrogatepass")
+
+
+def _whole(text: bytes, offset: int) -> int:
+    """The start of the character at an offset."""
+    while offset < len(text) and text[offset] & 0xC0 == 0x80:
+        offset -= 1
+    return offset
+
+
+def redacted(string: str, spans: Iterable[Span], redact_value: Callable[[Json], Json]) -> str:
+    """Splice the labels in. Where that would break JSON, redact the parsed value instead."""
+    spliced = _spliced(string, _merged(spans))
+    if not string.lstrip().startswith(("{", "[")):
+        return spliced
+    try:
+        jsontext.loads(spliced, unique_keys=True)
+    except jsontext.BadJson:
+        try:
+            value = jsontext.loads(string)
+        except jsontext.BadJson:
+            return spliced
+        # What only shows in the text, such as a repeated key's first value, leaves no structure.
+        changed = redact_value(value)
+        return jsontext.dumps(spliced if changed is value else changed)
+    return spliced

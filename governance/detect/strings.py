@@ -1,0 +1,115 @@
+"""The text in a JSON value: getting it out, saying where it was, and putting it back changed."""
+
+import base64
+import binascii
+from collections.abc import Callable, Container, Iterator, Mapping
+
+from governance.detect.base import SEPARATOR
+from governance.detect.escapes import NUL_STAND_IN, unescape
+from governance.jsontext import Json, Object, Path
+
+_LONG_NUMBERS = (10**12, 10**19)
+"""Integers as long as a card number or a national id are read as text."""
+_SHORTEST_MEDIA = 256
+"""Anything shorter is also read as it stands: many credentials are valid base64."""
+
+
+class Blob(str):
+    """The text that a base64 field held."""
+
+    source: str
+
+
+def _payload(field: str) -> list[str]:
+    """What there is to read in a field that should hold base64."""
+    try:
+        data = binascii.a2b_base64(field, strict_mode=True)
+    except ValueError:
+        return [field]
+    texts = [field] if len(field) < _SHORTEST_MEDIA else []
+    head = data[:1024].decode(errors="replace")
+    if (head.count("\ufffd") + head.count("\0")) * 10 < len(head):
+        texts.append(blob := Blob(data.decode(errors="surrogateescape")))
+        blob.source = field
+    return texts
+
+
+def _binary_key(item: Object) -> str | None:
+    key = "data" if item.get("type") in ("image", "audio") else "blob"
+    return key if isinstance(item.get(key), str) else None
+
+
+def strings_in(value: Json) -> list[str]:
+    """Every key and string, level by level. This is the hot path: keep it free of calls."""
+    found = []
+    todo = [value]
+    for item in todo:
+        if isinstance(item, str):
+            found.append(item)
+        elif isinstance(item, dict):
+            binary = ("data" in item or "blob" in item) and _binary_key(item)
+            for pair in item.items():
+                todo += _payload(pair[1]) if binary and pair[0] == binary else pair
+        elif isinstance(item, list | tuple):
+            todo += item
+        elif isinstance(item, int) and _LONG_NUMBERS[0] <= item < _LONG_NUMBERS[1]:
+            found.append(str(item))
+    return found
+
+
+def joined(strings: list[str]) -> bytes:
+    """The text that detectors read."""
+    text = SEPARATOR.join(strings)
+    if "\0" in "".join(strings):
+        text = SEPARATOR.join([string.replace("\0", NUL_STAND_IN) for string in strings])
+    data = text.encode("utf-8", "surrogatepass")
+    return unescape(data) if "\\" in text else data
+
+
+def _as_text(leaf: Json) -> Json:
+    return str(leaf) if isinstance(leaf, int) and leaf >= _LONG_NUMBERS[0] else leaf
+
+
+def as_found(string: str) -> str:
+    """The string as it stands in the value."""
+    return string.source if isinstance(string, Blob) else string
+
+
+def paths_to(value: Json, wanted: Container[str], path: Path = ()) -> Iterator[tuple[Path, str]]:
+    """Where the wanted strings are. A key has the path of its value."""
+    if isinstance(value, dict | list | tuple):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(step, str) and step in wanted:
+                yield (*path, step), step
+            if not isinstance(item, str) or item in wanted:
+                yield from paths_to(item, wanted, (*path, step))
+    elif isinstance(text := _as_text(value), str) and text in wanted:
+        yield path, text
+
+
+def replaced(value: Json, changes: Mapping[str, str]) -> Json:
+    """A copy with some strings changed. A changed key that would repeat another is numbered."""
+    stored = {
+        as_found(old): _encoded(new) if isinstance(old, Blob) else new
+        for old, new in changes.items()
+    }
+    return _copy(value, stored.get)
+
+
+def _encoded(text: str) -> str:
+    return base64.b64encode(text.encode(errors="surrogateescape")).decode()
+
+
+def _copy(value: Json, change: Callable[[Json, Json], Json]) -> Json:
+    if isinstance(value, list | tuple):
+        return [_copy(item, change) for item in value]
+    if not isinstance(value, dict):
+        return change(_as_text(value), value)
+    copy: Object = {}
+    number = 1
+    for key, item in value.items():
+        name = new = change(key, key)
+        while new != key and (name in copy or name in value):
+            name = f"{new}#{(number := number + 1)}"
+        copy[name] = _copy(item, change)
+    return copy
