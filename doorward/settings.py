@@ -162,7 +162,12 @@ CELERY_BROKER_URL = env.str("REDIS_URL", "memory://")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "plain": {
+            "class": "doorward.logs.Redacting",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": env.str("DOORWARD_LOG_LEVEL", "WARNING").upper()},
     "loggers": {"django.request": {"level": "ERROR"}},

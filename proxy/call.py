@@ -2,12 +2,14 @@
 
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 from uuid import UUID
 
 from governance import jsontext, vault
+from governance.audit.arguments import for_the_record
+from governance.detect import Finding
 from governance.jsontext import Json, Object
 from governance.limits.budgets import Account, Overdrawn
 from governance.limits.rates import Throttled
@@ -15,6 +17,8 @@ from governance.policy.decisions import Terms
 from proxy.views import AgentView, PinView, ServerView
 from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
+
+MAX_FINDINGS = 100
 
 
 class Client(Protocol):
@@ -62,6 +66,7 @@ class Call:
     # What the guards and the hold concluded.
     reasons: list[str] = field(default_factory=list)
     """Why a person must approve it; none if nobody need."""
+    findings: list[Finding] = field(default_factory=list)
     approval: Object | None = None
     claims: UUID | None = None
     """The approval that forwarding will use up."""
@@ -75,6 +80,7 @@ class Call:
     intended: bool = False
     """Its intent record is written."""
     forwarded: bool = False
+    _recorded: tuple[Object | None, Json] = (None, None)
 
     @property
     def terms(self) -> Terms:
@@ -93,9 +99,31 @@ class Call:
         """What budgets count and records keep."""
         return self.arguments if self.method == "tools/call" else eras.without(self.params, "_meta")
 
-    def off_the_record(self, value: Json) -> Json:
-        """A value without what the trail must never hold."""
-        return self.agent.tenant.scrub.value(value)
+    def recorded_args(self) -> Json:
+        """Worked out once for each form that the parameters take, since they may be large."""
+        if self._recorded[0] is not self.params:
+            self._recorded = self.params, self.for_the_record(self.asked)
+        return self._recorded[1]
+
+    @property
+    def recorded_session(self) -> str:
+        """A client that names its session may name it after a person."""
+        session = self.client.session
+        named = session == self.client.headers.get("doorward-session")
+        return str(self.for_the_record(session)) if named else session
+
+    def for_the_record(self, value: Json) -> Json:
+        tenant = self.agent.tenant
+        return for_the_record(tenant.scrub.value(value), tenant.pii_patterns)
+
+    def note(self, findings: Iterable[Finding]) -> None:
+        distinct = dict.fromkeys([*self.findings, *findings])
+        self.findings = sorted(distinct, key=lambda f: f.severity != "critical")[:MAX_FINDINGS]
+
+    def would(self, guard: str, code: str) -> None:
+        """Note a refusal that `monitor` does not enforce."""
+        noted, refusal = self.notes.get("would", []), {"guard": guard, "code": code}
+        self.notes["would"] = noted if refusal in noted else [*noted, refusal]
 
     @property
     def mutating(self) -> bool:

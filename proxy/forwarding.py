@@ -105,7 +105,7 @@ async def _answers(call: Call, questions: Object, relay: Relay) -> Object:
     answers = {}
     for key, question in questions.items():
         params = question.get("params")
-        reply = await relay.ask(question["method"], params if isinstance(params, dict) else {})
+        reply = await relay.put(question["method"], params if isinstance(params, dict) else {})
         if "error" in reply:
             raise _broken_off(call, f"the client did not answer {question['method']}")
         answers[key] = reply["result"]

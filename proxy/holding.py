@@ -10,7 +10,6 @@ from uuid import UUID
 from governance import links
 from governance.approvals import lifecycle, tokens
 from governance.approvals.lifecycle import Standing, Status
-from governance.audit.arguments import for_the_record
 from governance.jsontext import Json
 from governance.limits.settings import LIMITS
 from governance.text import printable
@@ -124,14 +123,15 @@ def _ask(call: Call, token: str | None) -> tuple[Standing, str]:
         lifecycle.Request(
             tenant_id=call.agent.tenant.id,
             agent_id=call.agent.id,
-            session=call.client.session,
+            session=call.recorded_session,
             call_id=call.id,
             server=call.server.name,
             tool=printable(call.subject),
             pin=call.pin.definition.hash,
             digest=call.digest(),
             params=eras.without(call.params, "name", "_meta"),
-            recorded_args=for_the_record(call.off_the_record(call.arguments)),
+            recorded_args=call.recorded_args(),
+            findings=[finding._asdict() for finding in call.findings],
             reasons=call.reasons,
             decide_within_seconds=call.agent.policy.spec.approval.decide_within_seconds,
         )

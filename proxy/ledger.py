@@ -6,7 +6,6 @@ from functools import partial
 
 from governance.approvals import lifecycle
 from governance.audit import chain, intents, records
-from governance.audit.arguments import for_the_record
 from governance.jsontext import Json, Object
 from governance.limits import budgets, tokens
 from governance.limits.budgets import Charge, Overdrawn
@@ -157,12 +156,13 @@ def _entry(call: Call, decision: str, **fields: Json) -> Object:
         call.agent.tenant.name,
         "call",
         agent=call.agent.name,
-        session=call.client.session,
+        session=call.recorded_session,
         call_id=call.id,
-        method=call.method,
-        tool=call.subject if call.pin else call.off_the_record(call.subject),
-        args=for_the_record(call.off_the_record(call.asked)),
+        method=call.method if call.method in scope.GOVERNED else call.for_the_record(call.method),
+        tool=call.subject if call.pin else call.for_the_record(call.subject),
+        args=call.recorded_args(),
         decision=decision,
+        findings=[finding._asdict() for finding in call.findings],
         approval=call.approval,
         details=dict(call.notes) or None,
         policy_revision=call.agent.tenant.revision,

@@ -10,6 +10,7 @@ from django.db import connection
 from django.db.models import Max
 
 from governance import jsontext
+from governance.detect import Finding
 from governance.models import Agent, Generation, Key, Policy, Tenant
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import Budget, PolicySpec
@@ -45,6 +46,7 @@ def load(before: Snapshot | None = None) -> Snapshot:
                 name=row.name,
                 revision=row.revision,
                 budgets=[Budget.model_validate(budget) for budget in row.budgets],
+                pii_patterns=tuple(row.pii_patterns.items()),
                 servers=servers[row.pk],
                 merged=merged_names(p for s in servers[row.pk].values() for p in s.pins.values()),
                 scrub=Scrubber(c for s in servers[row.pk].values() for c in s.target.credentials),
@@ -110,7 +112,7 @@ def _pins(before: Snapshot) -> defaultdict[int, dict[Name, PinView]]:
     rows = list(
         Pin.objects.order_by("position", "id").values(
             *("server", "server__name", "kind", "name", "status", "effect", "vouched"),
-            *("current__hash", "approved__hash", "approved__claims_read_only"),
+            *("current__hash", "current__findings", "approved__hash", "approved__claims_read_only"),
         )
     )
     hashes = [row["approved__hash"] or row["current__hash"] for row in rows]
@@ -132,6 +134,7 @@ def _pins(before: Snapshot) -> defaultdict[int, dict[Name, PinView]]:
             was_approved=bool(row["approved__hash"]),
             offered_hash=row["current__hash"] or "",
             definition=definition,
+            findings=tuple(Finding(**finding) for finding in row["current__findings"] or ()),
         )
     return pins
 

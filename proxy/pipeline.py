@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
+from functools import partial
 
 from governance.writer import StoreUnavailable
-from proxy import forwarding, guards, holding, ledger
+from proxy import answers, forwarding, guards, holding, ledger
 from proxy.call import Call
 from proxy.gateway import Gateway
+from proxy.inspecting import without_stalling
 from proxy.refusals import Refusal
 from toolregistry.wire.messages import Reply
 
@@ -31,7 +33,7 @@ async def run(gateway: Gateway, call: Call) -> Reply:
 
 async def _govern(gateway: Gateway, call: Call) -> Reply:
     await gateway.ledger.meter(call)
-    guards.decide(call)
+    await _decide(call)
     if call.reasons:
         await gateway.waiting_room.hold(call)
     link = await forwarding.connect(gateway.pool, gateway.catalogues, call)
@@ -40,7 +42,18 @@ async def _govern(gateway: Gateway, call: Call) -> Reply:
     if call.writes:
         await gateway.ledger.commit_intent(call)
         call.client.committed = True
-    return await forwarding.forward(link, call)
+    reply = await forwarding.forward(link, call)
+    return await without_stalling(reply, partial(answers.screen, call, reply))
+
+
+async def _decide(call: Call) -> None:
+    def decide() -> None:
+        try:
+            guards.decide(call)
+        finally:
+            call.recorded_args()  # redacted here, where it stalls no other call
+
+    await without_stalling(call.params, decide)
 
 
 async def _decide_again(gateway: Gateway, call: Call) -> None:
@@ -51,6 +64,6 @@ async def _decide_again(gateway: Gateway, call: Call) -> None:
         raise Refusal("OUT_OF_SCOPE", "The call did not run: its key has ended.", guard="scope")
     approved = call.digest()
     call.rebind(agent)
-    guards.decide(call)
+    await _decide(call)
     if call.digest() != approved:
         raise holding.outdated()

@@ -1,6 +1,9 @@
 """A refusal, and how each kind of request is told of it."""
 
+from collections.abc import Iterable
+
 from governance import jsontext
+from governance.detect import Finding
 from governance.jsontext import Json, Object
 from toolregistry.wire import messages
 from toolregistry.wire.messages import Reply
@@ -31,6 +34,24 @@ class Refusal(Exception):
             text = {"type": "text", "text": jsontext.dumps(self.body)}
             return {"result": {"content": [text], "isError": True}}
         return messages.error(self.rpc_code or REFUSED[modern], str(self), self.body)
+
+
+class Blocked(Refusal):
+    """A message was stopped by a critical finding."""
+
+    CODE = "BLOCKED"
+    RPC_CODES = {False: -32001, True: -31001}
+
+    def __init__(self, findings: Iterable[Finding], ran: bool, wrote: bool) -> None:
+        message = "blocked by Doorward security policy"
+        if wrote:  # in the message, since a model may be shown nothing else
+            message += ": the call ran, but its answer is withheld. Do not repeat it"
+        super().__init__(self.CODE, message, guard="inspection", ran=ran)
+        self.findings = [finding._asdict() for finding in findings]
+
+    def reply(self, method: str, modern: bool) -> Reply:
+        data = self.body | self.details | {"findings": self.findings}
+        return messages.error(self.RPC_CODES[modern], str(self), data)
 
 
 def gateway_unavailable() -> Refusal:

@@ -1,12 +1,23 @@
 """What a server says and asks in the middle of a call, on its way to the client."""
 
-from governance.jsontext import Exact, Object
+import logging
+from functools import partial
+
+from governance.detect.base import Place
+from governance.jsontext import Exact, Json, Object
+from governance.limits import tokens
 from proxy.call import Call
 from proxy.holding import PROGRESS_STEP
+from proxy.inspecting import screened, without_stalling
+from proxy.refusals import Blocked
 from toolregistry.wire import eras, messages
 from toolregistry.wire.messages import Reply
 
+logger = logging.getLogger(__name__)
+
 MAX_NOTED_QUESTIONS = 50
+MAX_NOTICE_BYTES = 1024 * 1024
+"""Notices keep their order by being inspected on the event loop, so a huge one is dropped."""
 
 
 class Relay:
@@ -22,15 +33,37 @@ class Relay:
 
     def notify(self, method: str, params: Object) -> None:
         if method == "notifications/progress":
-            self._client.notify(method, self._above_hold(params))
-        elif self._wants(params.get("level")):
-            self._client.notify(method, params)
+            params = self._above_hold(params)
+        elif not self._wants(params.get("level")):
+            return
+        try:
+            if tokens.size(params, enough=MAX_NOTICE_BYTES) <= MAX_NOTICE_BYTES:
+                self._client.notify(method, screened(self._call, params, "result", method))
+                return
+        except Blocked:
+            pass
+        except Exception:
+            logger.exception("a message of call %s could not be inspected", self._call.id)
+        self._call.notes["dropped"] = self._call.notes.get("dropped", 0) + 1
 
     async def ask(self, method: str, params: Object) -> Reply:
+        """For a legacy server, which is told of a refusal and goes on."""
         if not self.may_ask(method):
             return messages.error(messages.METHOD_NOT_FOUND, f"The client does not take {method}")
+        try:
+            return await self.put(method, params)
+        except Blocked as blocked:
+            return blocked.reply(method, modern=False)
+
+    async def put(self, method: str, params: Object) -> Reply:
+        """Put a question to the client, inspecting it and the answer."""
         self.note_question(method)
-        return await self._client.ask(method, params)
+        reply = await self._client.ask(method, await self._screened(params, "result", method))
+        ((kind, body),) = reply.items()
+        return {kind: await self._screened(body, "request", f"{method}.{kind}")}
+
+    async def _screened(self, value: Json, place: Place, root: str) -> Json:
+        return await without_stalling(value, partial(screened, self._call, value, place, root))
 
     def may_ask(self, method: object) -> bool:
         return isinstance(method, str) and eras.QUESTIONS.get(method) in self.capabilities

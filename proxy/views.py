@@ -6,6 +6,7 @@ from functools import cached_property
 from mcp.shared.inbound import find_invalid_x_mcp_header, x_mcp_header_map
 
 from governance import jsontext
+from governance.detect import Finding
 from governance.jsontext import Object
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import Budget
@@ -52,6 +53,8 @@ class PinView:
     offered_hash: str
     definition: Published
     """The approved version; until there is one, the offered version, which is never served."""
+    findings: tuple[Finding, ...] = ()
+    """In the offered version."""
 
     @property
     def served(self) -> bool:
@@ -73,6 +76,7 @@ class TenantView:
     name: str
     revision: int | None
     budgets: list[Budget]
+    pii_patterns: tuple[tuple[str, str], ...]
     servers: dict[str, ServerView]
     merged: dict[Name, PinView]
     """Every server's tools and prompts, under the names that they have on `/mcp`."""

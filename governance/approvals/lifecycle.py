@@ -3,7 +3,7 @@
 SQLite has no row locks, so every change of status is a conditional UPDATE.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -44,6 +44,7 @@ class Request:
     reasons: list[str]
     decide_within_seconds: float
     recorded_args: Json = None
+    findings: Sequence[Object] = ()
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ def request_approval(request: Request) -> Standing:
         sealed_params=vault.seal(request.params),
         recorded_args=jsontext.dumps(request.recorded_args),
         reasons=request.reasons,
+        findings=list(request.findings),
         expires_at=now + timedelta(seconds=request.decide_within_seconds),
         previous=previous,
     )
@@ -162,6 +164,7 @@ def record_step(
         method="tools/call",
         tool=approval.tool,
         args=jsontext.loads(approval.recorded_args, records.MAX_DEPTH),
+        findings=approval.findings,
         approval=standing(approval).evidence,
         details=details or None,
     )

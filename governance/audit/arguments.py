@@ -1,14 +1,16 @@
 """Arguments as the trail keeps them."""
 
 from governance import jsontext
+from governance.detect import sanitize
 from governance.jsontext import Json
 from governance.limits.settings import LIMITS
 
 KEPT_OF_LONG_STRING = 1024
 
 
-def for_the_record(arguments: Json) -> Json:
-    """The arguments, shortened to the limit on a record's size with every cut marked."""
+def for_the_record(arguments: Json, pii_patterns: tuple[tuple[str, str], ...] = ()) -> Json:
+    """The arguments without secrets or PII, shortened to a record's limit with every cut marked."""
+    arguments = sanitize(arguments, pii_patterns)
     limit = LIMITS.recorded_argument_bytes
     size = len(jsontext.dumps(arguments))
     if size <= limit:

@@ -1,5 +1,7 @@
 """An offline estimate of how many tokens a model spends on a JSON value."""
 
+import sys
+
 from governance.jsontext import Json
 
 
@@ -8,8 +10,8 @@ def estimate(value: Json) -> int:
     return -(-size(value) // 4)
 
 
-def size(value: Json) -> int:
-    """Roughly the bytes that a value takes as JSON, without writing it out."""
+def size(value: Json, enough: int = sys.maxsize) -> int:
+    """Roughly the bytes that a value takes as JSON, without writing it out. Stops past `enough`."""
     total, pending = 0, [value]
     for item in pending:
         kind = type(item)
@@ -23,4 +25,6 @@ def size(value: Json) -> int:
             pending += item
         else:
             total += len(str(item))
+        if total > enough:
+            break
     return total

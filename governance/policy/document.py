@@ -5,7 +5,7 @@ import json
 import re
 import types
 import typing
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -17,6 +17,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.representer import SafeRepresenter
 
+from governance.detect import RULES
 from governance.errors import Problem
 from governance.jsontext import Json, Object, Path, dotted
 from governance.policy.schema import PolicyFile
@@ -59,10 +60,23 @@ def parse(text: str, source: str = "policy") -> Document:
     except RecursionError:
         raise PolicyError(f"{source}: nesting is deeper than {MAX_DEPTH} levels") from None
     try:
-        return Document(source, PolicyFile.model_validate(data), reader.lines)
+        document = Document(source, PolicyFile.model_validate(data), reader.lines)
     except ValidationError as error:
         faults = dict(map(_fault, error.errors())).items()
         raise PolicyError("\n".join(_describe(source, reader.lines, f) for f in faults)) from None
+    if unknown := list(_unknown_rules(document.content)):
+        raise document.error(unknown)
+    return document
+
+
+def _unknown_rules(content: PolicyFile) -> Iterator[Fault]:
+    """Checked here and not by the schema, so that a stored policy outlives a retired rule."""
+    for tenant, spec in content.tenants.items():
+        for name, policy in spec.policies.items():
+            for n, waiver in enumerate(policy.exceptions):
+                if waiver.rule not in RULES:
+                    path = ("tenants", tenant, "policies", name, "exceptions", n, "rule")
+                    yield path, f"no such detector rule{suggestion(waiver.rule, RULES)}"
 
 
 class _Representer(SafeRepresenter):

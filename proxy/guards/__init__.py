@@ -5,7 +5,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from proxy.call import Call
-from proxy.guards import budget, confirmation, continuation, pin, rate, scope, validation
+from proxy.guards import (
+    budget,
+    confirmation,
+    continuation,
+    inspection,
+    pin,
+    rate,
+    scope,
+    validation,
+)
 from proxy.refusals import Refusal, gateway_unavailable
 
 logger = logging.getLogger(__name__)
@@ -23,6 +32,7 @@ GUARDS = (
     Guard("rate", rate.check),
     Guard("pin", pin.check, binds_monitor=True),
     Guard("validation", validation.check),
+    Guard("inspection", inspection.check),
     Guard("continuation", continuation.check, binds_monitor=True),
     Guard("confirmation", confirmation.check),
 )
@@ -37,7 +47,7 @@ def decide(call: Call) -> None:
             refusal.guard = guard.name
             if call.enforcing or guard.binds_monitor:
                 raise
-            call.notes.setdefault("would", []).append({"guard": guard.name, "code": refusal.code})
+            call.would(guard.name, refusal.code)
         except Exception as error:
             logger.exception("the %s guard failed on call %s", guard.name, call.id)
             failure = gateway_unavailable()

@@ -3,11 +3,13 @@
 from governance.text import printable
 from proxy.call import Call
 from proxy.refusals import Refusal
+from toolregistry.pins.findings import RUG_PULL
 
 WHY = {
     "waiting": "has not been approved yet",
     "changed": "has changed since it was approved",
     "rejected": "was rejected by a reviewer",
+    "flagged": "has a definition that the detectors flag",
     "invalid": "has a definition that cannot be used",
 }
 
@@ -19,5 +21,13 @@ def check(call: Call) -> None:
 
 def quarantined(call: Call, status: str) -> Refusal:
     name = printable(call.subject, 300)
-    message = f"{name} {WHY[status]}. It cannot be used until an admin of Doorward pins it."
-    return Refusal("TOOL_QUARANTINED", message, guard="pin", tool=name, status=status)
+    findings = [*(call.pin.findings if call.pin else ()), *[RUG_PULL] * (status == "changed")]
+    call.note(findings)
+    return Refusal(
+        "TOOL_QUARANTINED",
+        f"{name} {WHY[status]}. It cannot be used until an admin of Doorward clears it.",
+        guard="pin",
+        tool=name,
+        status=status,
+        findings=[finding._asdict() for finding in findings],
+    )

@@ -6,7 +6,7 @@ from governance.jsontext import Json, Object
 from proxy import pipeline
 from proxy.call import Call, Client
 from proxy.gateway import Gateway
-from proxy.guards import scope
+from proxy.inspecting import objections
 from proxy.views import AgentView, PinView, ServerView
 from toolregistry.models.pins import subject_of
 from toolregistry.wire import eras, messages
@@ -54,8 +54,7 @@ class Direct:
         params = eras.without(params, "task") if "task" in params else params
         call = Call(client, self._agent, method, params, server=self._server)
         self._address(call)
-        reply = await pipeline.run(gateway, call)
-        return self._in_scope_only(method, reply) if method in scope.RESOURCE_LISTS else reply
+        return await pipeline.run(gateway, call)
 
     def _address(self, call: Call) -> None:
         """Find what a call is for, and give it the name that its server knows."""
@@ -88,33 +87,22 @@ class Direct:
         uri = _text(holder, "uri")
         call.subject = subject_of(self._server.name, "resource", uri) if self._server else uri
 
-    def _in_scope_only(self, method: str, reply: Reply) -> Reply:
-        key = scope.RESOURCE_LISTS[method]
-        if "result" not in reply or self._server is None:
-            return reply
-        field = "uri" if key == "resources" else "uriTemplate"
-        listed = reply["result"].get(key)
-        kept = [
-            item
-            for item in (listed if isinstance(listed, list) else [])
-            if isinstance(item, dict) and isinstance(item.get(field), str)
-            if scope.may_read(self._agent, self._server.name, item[field])
-        ]
-        return {"result": reply["result"] | {key: kept}}
-
     def _servers(self) -> list[ServerView]:
         servers = [self._server] if self._server else self._agent.tenant.servers.values()
         return [server for server in servers if self._agent.policy.reaches(server.name)]
 
     def _instructions(self, server: ServerView) -> str:
         pin = server.pins.get(("instructions", ""))
-        if not (pin and pin.served and any(map(self._usable, server.pins.values()))):
+        if not (pin and self._may_show(pin) and any(map(self._usable, server.pins.values()))):
             return ""
         text = str(pin.definition.body["instructions"])
         return text if self._server else f"# {server.name} (tools named {server.name}__…)\n\n{text}"
 
     def _usable(self, pin: PinView) -> bool:
-        return pin.served and self._agent.policy.terms(pin.subject).allowed
+        return self._may_show(pin) and self._agent.policy.terms(pin.subject).allowed
+
+    def _may_show(self, pin: PinView) -> bool:
+        return pin.served and not (self._agent.policy.enforcing and objections(self._agent, pin))
 
 
 def _text(holder: Json, key: str) -> str:

@@ -18,7 +18,12 @@ NEXT = "\n        "
     ("old", "new", "line", "says"),
     [
         ("allow:", "alow:", 9, "support.alow: unknown key; did you mean 'allow'?"),
-        ("servers:", "xyzzy:", 4, "unknown key; use budgets, servers, policies, agents"),
+        (
+            "servers:",
+            "xyzzy:",
+            4,
+            "unknown key; use budgets, pii_patterns, servers, policies, agents",
+        ),
         ("version: 1", "version: 2", 1, "version: expected 1"),
         ("version: 1", "", 1, "version: this key is required"),
         ("  acme:", "  Acme:", 3, "lower-case letters"),
@@ -114,3 +119,19 @@ def test_variables_are_filled_in_once():
     assert expand("${A} ${B:-b} ${EMPTY:-e} [${EMPTY}${B:-}] $A", environ) == "${B} b e [] $A"
     with pytest.raises(Problem, match="B is not set"):
         expand("${B}", environ)
+
+
+@pytest.mark.parametrize(
+    ("tenant", "said"),
+    [
+        ("pii_patterns: {ID: '(?<=a)b'}", "not an RE2 expression"),
+        ("pii_patterns: {ID: 'a*'}", "matches empty text"),
+        ("pii_patterns: {id: a}", "a label is"),
+        ("policies: {p: {exceptions: {rule: pii.custm, tools: '*', reason: x}}}", "'pii.custom'"),
+        ("policies: {p: {exceptions: {rule: pii.custom, tools: '*', reason: ' '}}}", "say why"),
+        ("policies: {p: {inspection: {pii: mask}}}", "'redact'"),
+    ],
+)
+def test_a_mistake_in_inspection_settings_is_named_with_its_line(tenant, said):
+    with pytest.raises(PolicyError, match=f"line 4: .*{said}"):
+        parse(f"version: 1\ntenants:\n  acme:\n    {tenant}\n")

@@ -1,5 +1,7 @@
 """How a request to a server fails. What matters most is whether it may have arrived."""
 
+from governance.detect import sanitize
+
 
 class UpstreamError(Exception):
     """The message is safe to show an agent: it holds no address and no credential."""
@@ -10,7 +12,7 @@ class UpstreamError(Exception):
 
     @property
     def for_operator(self) -> str:
-        return f"{self}: {self.detail}" if self.detail else str(self)
+        return f"{self}: {sanitize(self.detail)}" if self.detail else str(self)
 
 
 class NotSent(UpstreamError):
