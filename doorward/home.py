@@ -7,6 +7,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from governance.errors import Problem
+from toolregistry.pins.reinspection import reinspect
 
 
 def prepare() -> None:
@@ -20,5 +21,6 @@ def prepare() -> None:
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", verbosity=0, skip_checks=True)
+            reinspect()
     except OSError as error:
         raise Problem(f"cannot use {settings.HOME} as DOORWARD_HOME: {error.strerror}") from None

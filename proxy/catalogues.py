@@ -2,8 +2,11 @@
 
 import asyncio
 import contextlib
+import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from governance.audit.changes import DOORWARD
@@ -39,12 +42,17 @@ class _Seen:
     following: bool = False
 
 
+class _FirstReading(NamedTuple):
+    task: asyncio.Task[None]
+    started: float
+
+
 class Catalogues:
     def __init__(self, pool: Pool, snapshots: Snapshots) -> None:
         self._pool = pool
         self._snapshots = snapshots
         self._seen = WeakKeyDictionary[Link, _Seen]()
-        self._first_readings: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self._first_readings: dict[tuple[str, str], _FirstReading] = {}
         self._lane = Lane("catalogues")
         self._turns = asyncio.Semaphore(AT_ONCE)
         self._background = Background()
@@ -73,9 +81,26 @@ class Catalogues:
         """Read each server that nobody has read yet, so that its tools come up for review."""
         unread = {_key(s): s for s in self._snapshots.last.servers.values() if not s.was_read}
         self._first_readings = {
-            key: self._first_readings.get(key) or self._background.spawn(self._read_server(server))
+            key: self._first_readings.get(key) or self._start_reading(server, time.monotonic())
             for key, server in unread.items()
         }
+
+    async def await_first_readings(self, servers: Iterable[ServerView], seconds: float) -> None:
+        """Wait for servers that pin by themselves, until `seconds` after each was first tried.
+
+        So one that hangs holds up only the requests of those first seconds. One whose reading
+        failed is tried again.
+        """
+        waits = []
+        for server in servers:
+            spec, reading = server.target.spec, self._first_readings.get(_key(server))
+            if reading and (spec.lockfile or spec.pinning == "first-use"):
+                if reading.task.done():
+                    reading = self._start_reading(server, reading.started)
+                    self._first_readings[_key(server)] = reading
+                waits.append(reading)
+        if waits and (left := max(r.started for r in waits) + seconds - time.monotonic()) > 0:
+            await asyncio.wait([reading.task for reading in waits], timeout=left)
 
     async def read_all(self) -> None:
         await asyncio.gather(*map(self._read_server, self._snapshots.last.servers.values()))
@@ -83,6 +108,9 @@ class Catalogues:
     async def close(self) -> None:
         await self._background.cancel()
         self._lane.close()
+
+    def _start_reading(self, server: ServerView, started: float) -> _FirstReading:
+        return _FirstReading(self._background.spawn(self._read_server(server)), started)
 
     async def _follow(self, link: Link, seen: _Seen) -> None:
         try:

@@ -8,11 +8,13 @@ from pathlib import Path as FilePath
 from urllib.parse import urlsplit
 
 from governance import vault
+from governance.detect import sanitize
 from governance.errors import Problem
 from governance.jsontext import Json, Object, Path
 from governance.policy.schema import ServerSpec
 from governance.policy.variables import REFERENCE, expand
 from toolregistry.models import Server
+from toolregistry.pins import lockfile
 from toolregistry.upstream.credentials import credentials_in
 from toolregistry.upstream.target import Target
 
@@ -20,6 +22,7 @@ STORED = "<stored>"
 """Shown in place of a credential that was written out. Applied, it keeps the stored value."""
 
 ADDRESS = ("url", "command", "args", "cwd")
+PATHS = ("command", "cwd", "lockfile")
 
 
 class BadSetting(Problem):
@@ -68,21 +71,41 @@ def resolve(
             _check(path, value)
         except Problem as problem:
             raise BadSetting(path, str(problem)) from None
-        _put(used, path, _from_home(value) if path[0] in ("command", "cwd") else value)
+        _put(used, path, _from_home(value) if path[0] in PATHS else value)
         credentials.update(_credentials(name, value))
         for reference in REFERENCE.finditer(written):
             credentials.update(credentials_in(reference[1], expand(reference[0], environ)))
 
     if folder and _needs_folder(used, folder):
         shown["cwd"] = used["cwd"] = str((folder / used.get("cwd", "")).resolve())
+    if folder and "lockfile" in used and not FilePath(used["lockfile"]).is_absolute():
+        # So that an export names the same file wherever it is applied from.
+        shown["lockfile"] = used["lockfile"] = os.path.normpath(folder / used["lockfile"])
     if kept and before and any(used.get(key) != before.used.get(key) for key in ADDRESS):
         raise BadSetting(kept[0], "the server's address changed, so give this value again")
     return Settings(shown, used, sorted(credentials))
 
 
+def read_lock(settings: Settings) -> str:
+    """The text of the server's lockfile, once it is known to be sound. Empty if it has none."""
+    if "lockfile" not in settings.used:
+        return ""
+    name = settings.used["lockfile"]
+    try:
+        text = FilePath(name).read_text("utf-8-sig")
+        lockfile.parse(text, name)
+    except OSError as error:
+        raise BadSetting(("lockfile",), f"cannot read {name}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadSetting(("lockfile",), f"{name} is not UTF-8") from None
+    except Problem as problem:
+        raise BadSetting(("lockfile",), sanitize(str(problem))) from None
+    return text
+
+
 def _texts(spec: Object) -> Iterator[tuple[Path, str, str]]:
     """Each text that may hold a variable, with the name that says what it is."""
-    for key in ("url", "command", "cwd"):
+    for key in ("url", "command", "cwd", "lockfile"):
         if key in spec:
             yield (key,), key, spec[key]
     args = spec.get("args", [])

@@ -1,6 +1,7 @@
 """Making the stored configuration match a policy file: all of it, or none."""
 
 import difflib
+import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,10 +17,12 @@ from governance.jsontext import Object
 from governance.models import Tenant
 from governance.policy.document import Document, Fault
 from governance.policy.patterns import Patterns
-from governance.policy.schema import TenantSpec
+from governance.policy.schema import TenantSpec, connection_of
 from governance.text import suggestion
 from governance.vault import BrokenSeal
 from toolregistry import servers
+from toolregistry.models import Server
+from toolregistry.pins.automatic import Pinner, lock_of
 from toolregistry.servers import BadSetting, Settings
 
 OWN_KEYS: Object = {"budgets": [], "pii_patterns": {}}
@@ -56,7 +59,7 @@ def apply(
         faults += step.faults
         report.warnings += map(document.describe, step.patterns_without_server())
 
-        changes = [*step.secret_changes, *_differences(name, before, section(tenant))]
+        changes = [*_differences(name, before, section(tenant)), *step.unseen_changes]
         if changes:
             text = export([tenant])
             revision = tenant.revisions.create(text=text, actor=str(by))
@@ -67,6 +70,7 @@ def apply(
                 report.changes.append(_summary(name, event, change))
             lines = difflib.unified_diff(text_before.splitlines(), text.splitlines(), lineterm="")
             report.diff += list(lines)[2:]
+            report.changes += step.resettle_pins()
     if faults:
         raise document.error(faults)
     transaction.set_rollback(dry_run)
@@ -77,7 +81,9 @@ class _TenantApply:
     def __init__(self, tenant: Tenant, spec: TenantSpec, by: Actor, prune: bool) -> None:
         self.tenant, self.spec, self.by, self.prune = tenant, spec, by, prune
         self.faults: list[Fault] = []
-        self.secret_changes: list[Object] = []
+        self.unseen_changes: list[Object] = []
+        """Those that an export does not show."""
+        self._relocked: set[str] = set()
         self._path = ("tenants", tenant.name)
 
     def run(self, environ: Mapping[str, str], folder: Path | None) -> None:
@@ -105,16 +111,38 @@ class _TenantApply:
         except BrokenSeal:  # The encryption key was lost; applying the file again is the cure.
             before = Settings(server.spec if server else {}, {}, [])
         after = servers.resolve(self.spec.servers[name], environ, folder, before)
+        self._save_settings(name, before, after)
+        self._save_lock(self.tenant.servers.get(name=name), servers.read_lock(after))
+
+    def _save_settings(self, name: str, before: Settings | None, after: Settings) -> None:
         if after == before:
             return
         stored: Object = {"spec": after.shown, "sealed": after.sealed}
-        if before and before.used != after.used:
-            stored |= {"revision": "", "read_at": None, "error": ""}
+        if before and connection_of(before.used) != connection_of(after.used):
+            stored |= {"revision": "", "read_at": None, "error": "", "warnings": []}
             withdraw(self.tenant.approvals.filter(server=name), "the server changed", by=self.by)
         if before and before.shown == after.shown:
             change = {"change": "changed", "kind": "server", "name": name}
-            self.secret_changes.append(change | {"note": "a stored value changed"})
+            self.unseen_changes.append(change | {"note": "a stored value changed"})
         self.tenant.servers.update_or_create(name=name, defaults=stored)
+
+    def _save_lock(self, server: Server, text: str) -> None:
+        """Records name a lockfile by its hash, since the definitions in it may hold anything."""
+        before, server.lock = lock_of(server), text
+        server.save(update_fields=["lock"])
+        if lock_of(server) != before:
+            self._relocked.add(server.name)
+            sha256 = hashlib.sha256(text.encode()).hexdigest() if text else None
+            verb = "removed" if not text else "changed" if before else "created"
+            change = {"change": verb, "kind": "lockfile", "name": server.name, "sha256": sha256}
+            self.unseen_changes.append(change)
+
+    def resettle_pins(self) -> Iterator[str]:
+        """A lockfile, `pinning` or an exception may each decide what was waiting."""
+        for server in self.tenant.servers.all():
+            moved = Pinner(server, self.by).resettle(new_lock=server.name in self._relocked)
+            if counts := ", ".join(f"{count} {status}" for status, count in moved.items()):
+                yield f"pins of {server}: now {counts}"
 
     def _save_agents(self) -> None:
         policies = {

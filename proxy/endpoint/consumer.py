@@ -10,7 +10,7 @@ from governance.jsontext import Object
 from governance.text import printable
 from governance.writer import StoreUnavailable
 from proxy import refusals
-from proxy.endpoint import admission, sessions
+from proxy.endpoint import admission, arrivals, sessions
 from proxy.endpoint.exchange import Request
 from proxy.endpoint.legacy import LegacyEdge
 from proxy.endpoint.modern import ModernEdge
@@ -44,6 +44,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
             request = await self._admit(scope, stream)
             if scope["method"] == "POST":
                 message = await admission.read_message(request.headers, receive)
+                await arrivals.await_new_servers(request, message)
             await self._dispatch(scope["method"], request, message)
         except admission.Disconnected:
             pass
@@ -69,6 +70,8 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
             raise RpcError(INVALID_REQUEST, wrong if key else missing, status=401)
         path = PATH.fullmatch(scope["path"])
         server = path and path[1]
+        if server and server not in agent.tenant.servers:  # It may have been applied just now.
+            agent = await arrivals.refreshed(self._gateway, key_hash)
         if server and server not in agent.tenant.servers:
             message = f"There is no server '{printable(server, 100)}'."
             raise RpcError(INVALID_REQUEST, message, status=404)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from governance import jsontext
+from governance.detect import Finding, inspect, sanitize
 from governance.jsontext import Object
 from governance.text import printable
 from toolregistry.pins.schemas import BadSchema, Checker
@@ -26,6 +27,10 @@ class Definition:
     @cached_property
     def hash(self) -> str:
         return jsontext.digest(self.body)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        return inspect(self.body, "definition").findings
 
     @property
     def key(self) -> tuple[str, str]:
@@ -63,7 +68,7 @@ class Catalogue:
     def add(self, definition: Definition) -> None:
         first = self.definitions.setdefault(definition.key, definition)
         if first.hash != definition.hash:
-            kind, name = definition.key
+            kind, name = definition.kind, printable(sanitize(definition.name))
             self.warnings.append(f"the {kind} {name} is listed twice; only the first counts")
 
     def hashes(self) -> dict[tuple[str, str], str]:

@@ -5,10 +5,15 @@ from django.utils import timezone
 
 from governance import jsontext
 from governance.audit.changes import Actor, announce_change
+from governance.detect import sanitize
+from governance.jsontext import Object
 from governance.text import printable
-from toolregistry.models import Pin, Server, Version
-from toolregistry.pins.definitions import Catalogue, Definition
-from toolregistry.pins.review import settle
+from toolregistry.models import Pin, Server
+from toolregistry.pins.automatic import Pinner
+from toolregistry.pins.definitions import TOOL, Catalogue, Definition
+from toolregistry.pins.findings import LOOKALIKE, as_stored
+from toolregistry.pins.lookalikes import lookalikes_of
+from toolregistry.pins.settling import settle
 from toolregistry.servers import target_of
 from toolregistry.upstream.errors import UpstreamError
 from toolregistry.upstream.target import Target
@@ -30,10 +35,24 @@ def record_catalogue(target: Target, catalogue: Catalogue, *, by: Actor) -> None
     ]
     if catalogue.complete:
         changes += [(k, 0, None) for k, h in seen.items() if h and k not in catalogue.definitions]
+    new_tools = (key[1] for key in catalogue.definitions if key[0] == TOOL and key not in seen)
+    alike = {(TOOL, name) for name in lookalikes_of(server, new_tools)}
     for start in range(0, len(changes), CHANGES_PER_TRANSACTION):
+        batch = changes[start : start + CHANGES_PER_TRANSACTION]
+        examined = {key: _examine(definition) for key, _, definition in batch if definition}
         with transaction.atomic():
-            for key, position, definition in changes[start : start + CHANGES_PER_TRANSACTION]:
-                _record(server, key, position, definition, by)
+            if (server := _still_current(target)) is None:  # which may have another lockfile now
+                return
+            pinner = Pinner(server, by)
+            for key, position, _ in batch:
+                pin, created = server.pins.get_or_create(
+                    kind=key[0], name=key[1], defaults={"position": position}
+                )
+                if _offer(pin, examined.get(key)):
+                    pin.lock = pinner.standing(pin, pin.current)
+                    verb = "added" if created else "changed" if pin.current else "removed"
+                    settle(pin, f"pin.{verb}", by, [LOOKALIKE] if key in alike else [])
+                    pinner.consider(pin)
 
     with transaction.atomic():
         if (server.revision, server.capabilities) != (catalogue.revision, catalogue.capabilities):
@@ -42,14 +61,15 @@ def record_catalogue(target: Target, catalogue: Catalogue, *, by: Actor) -> None
             revision=catalogue.revision,
             capabilities=catalogue.capabilities,
             read_at=timezone.now(),
-            error="\n".join(list(dict.fromkeys(catalogue.warnings))[:MAX_WARNINGS]),
+            error="",
+            warnings=list(dict.fromkeys(catalogue.warnings))[:MAX_WARNINGS],
         )
 
 
 def record_failure(target: Target, error: UpstreamError) -> None:
     """Note that a server could not be read. Its pins stand."""
     if server := _still_current(target):
-        said = printable(error.for_operator, 4000, keep="\n")
+        said = printable(sanitize(error.for_operator), 4000, keep="\n")
         Server.objects.filter(pk=server.pk).update(error=said)
 
 
@@ -60,27 +80,22 @@ def _still_current(target: Target) -> Server | None:
     return server if server and target_of(server).fingerprint == target.fingerprint else None
 
 
-def _record(
-    server: Server, key: tuple[str, str], position: int, definition: Definition | None, by: Actor
-) -> None:
-    pin, created = server.pins.get_or_create(
-        kind=key[0], name=key[1], defaults={"position": position}
-    )
-    version = _version(pin, definition) if definition else None
-    if pin.current == version:  # another process recorded it first
-        return
-    pin.current = version
-    settle(pin, "pin.added" if created else "pin.changed" if version else "pin.removed", by)
-
-
-def _version(pin: Pin, definition: Definition) -> Version:
-    if known := pin.versions.filter(hash=definition.hash).first():
-        return known
+def _examine(definition: Definition) -> Object:
+    """The columns of its version. This is the slow part, so it is done outside the transaction."""
     problem, warnings = definition.fitness()
-    return pin.versions.create(
-        hash=definition.hash,
-        text=jsontext.dumps(definition.body),
-        claims_read_only=definition.claims_read_only,
-        problem=problem,
-        warnings=warnings,
-    )
+    return as_stored(definition) | {
+        "hash": definition.hash,
+        "text": jsontext.dumps(definition.body),
+        "claims_read_only": definition.claims_read_only,
+        "problem": sanitize(problem),
+        "warnings": sanitize(warnings),
+    }
+
+
+def _offer(pin: Pin, columns: Object | None) -> bool:
+    """Make this the offered version. False if another process did so first."""
+    version = None
+    if columns:
+        version, _ = pin.versions.get_or_create(hash=columns["hash"], defaults=columns)
+    before, pin.current = pin.current_id, version
+    return pin.current_id != before

@@ -3,18 +3,35 @@
 from django.db import transaction
 
 from governance.accounts.roles import Right, require
-from governance.approvals.lifecycle import withdraw
-from governance.audit.changes import Actor, record_change
+from governance.audit.changes import Actor
 from governance.errors import Conflict, Problem
-from governance.jsontext import Json
 from toolregistry.models import Pin, Version
+from toolregistry.pins.findings import Waivers
+from toolregistry.pins.settling import accept, refuse
 
-Status = Pin.Status
+LOCKED_OUT = {
+    Pin.Lock.DIFFERS.value: "it differs from the lockfile",
+    Pin.Lock.ABSENT.value: "it is not in the lockfile",
+}
+
+
+def objections(pin: Pin, waivers: Waivers) -> list[str]:
+    """Why the offered version is pinned only by a person who acknowledges them."""
+    found = [LOCKED_OUT[pin.lock]] if pin.locked_out else []
+    if not waivers.clear(pin):
+        found.append("it has a critical finding that no policy waives")
+    return found
 
 
 @transaction.atomic
 def approve_pin(
-    pin: Pin, shown_hash: str, *, by: Actor, effect: str = "", vouch: bool = True
+    pin: Pin,
+    shown_hash: str,
+    *,
+    by: Actor,
+    effect: str = "",
+    vouch: bool = True,
+    acknowledged: bool = False,
 ) -> None:
     """Serve this version. Without `vouch`, its `readOnlyHint` is not believed."""
     version = _shown(pin, shown_hash, by)
@@ -22,46 +39,19 @@ def approve_pin(
         raise Problem(f"{pin} cannot be served: {version.problem}")
     if effect and effect not in Pin.Effect.values:
         raise Problem(f"an effect is {' or '.join(Pin.Effect.values)}")
-    # A reviewer's "mutates" outlives the version it was said of; "reads" must be said again.
-    keeps_effect = pin.approved == version or pin.effect == Pin.Effect.MUTATES
-    pin.effect = effect or (pin.effect if keeps_effect else "")
-    pin.approved, pin.approved_by, pin.vouched = version, str(by), vouch
-    version.rejected = False
-    version.save(update_fields=["rejected"])
-    settle(pin, "pin.approved", by, effect="reads" if pin.reads_only else "mutates")
+    only_sets_effect = pin.status == Pin.Status.PINNED and pin.vouched
+    if not (acknowledged or only_sets_effect) and (
+        against := objections(pin, Waivers(pin.server.tenant))
+    ):
+        raise Problem(f"{pin} needs your acknowledgement, because {' and '.join(against)}")
+    accept(pin, Pin.Basis.REVIEW, by, vouch=vouch, effect=effect)
 
 
 @transaction.atomic
 def reject_pin(pin: Pin, shown_hash: str, *, by: Actor) -> None:
     """Withhold this version until someone approves it, or the server offers another."""
-    version = _shown(pin, shown_hash, by)
-    version.rejected = True
-    version.save(update_fields=["rejected"])
-    settle(pin, "pin.rejected", by)
-
-
-def settle(pin: Pin, event: str, by: Actor, **details: Json) -> None:
-    """Save and record a change to a pin, and end the approvals that it no longer backs."""
-    was_served = pin.status == Status.PINNED
-    pin.status = _status(pin)
-    pin.save()
-    tenant = pin.server.tenant
-    details |= {"status": pin.status, "sha256": pin.current and pin.current.hash}
-    record_change(tenant, event, by, tool=pin.subject, details=details)
-    if was_served and pin.status != Status.PINNED:
-        withdraw(tenant.approvals.filter(tool=pin.subject), f"the tool is {pin.status}", by=by)
-
-
-def _status(pin: Pin) -> Status:
-    if pin.current is None:
-        return Status.REMOVED
-    if pin.current.problem:
-        return Status.INVALID
-    if pin.current.rejected:
-        return Status.REJECTED
-    if pin.approved is None:
-        return Status.WAITING
-    return Status.PINNED if pin.approved == pin.current else Status.CHANGED
+    _shown(pin, shown_hash, by)
+    refuse(pin, by)
 
 
 def _shown(pin: Pin, shown_hash: str, by: Actor) -> Version:

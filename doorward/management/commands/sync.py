@@ -1,16 +1,23 @@
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from doorward.management import base
 from governance.accounts.lookup import find_in_tenant
+from governance.detect import sanitize
+from governance.errors import Conflict
 from toolregistry.models import Pin, Server
+from toolregistry.pins import diffs, effects
+from toolregistry.pins.changes import baseline
 from toolregistry.pins.definitions import Catalogue
-from toolregistry.pins.review import approve_pin
+from toolregistry.pins.findings import Waivers, findings_of
+from toolregistry.pins.lookalikes import lookalikes_of
+from toolregistry.pins.review import approve_pin, objections
 
-WAITING = (Pin.Status.WAITING, Pin.Status.CHANGED)
+MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 
 
 class Command(base.Command):
@@ -18,7 +25,11 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("server", nargs="?", metavar="TENANT/SERVER", help="default: all")
-        parser.add_argument("--approve", action="store_true", help="pin all that is waiting")
+        parser.add_argument(
+            "--approve",
+            action="store_true",
+            help="pin all that is waiting, has no critical finding and agrees with its lockfile",
+        )
 
     def handle(self, server: str | None, approve: bool, **options: Any) -> None:
         from toolregistry.pins.sync import sync_servers  # slow to import, so not for --help
@@ -32,25 +43,56 @@ class Command(base.Command):
             if isinstance(reading, Catalogue):
                 self.report(row, reading, approve)
             else:
-                self.note(f"{row}: {reading.for_operator}")
+                self.note(f"{row}: {sanitize(reading.for_operator)}")
         if not all(isinstance(reading, Catalogue) for reading in readings):
             sys.exit(base.BAD_INPUT)
 
     def report(self, server: Server, catalogue: Catalogue, approve: bool) -> None:
-        lines, statuses = [], Counter[str]()
-        for pin in server.pins.select_related("current").exclude(current=None):
+        pins = list(server.pins.select_related("current", "approved").exclude(current=None))
+        shown = [pin for pin in pins if pin.unreviewed or pin.status != Pin.Status.PINNED]
+        alike = lookalikes_of(server, (pin.name for pin in shown if pin.kind == Pin.Kind.TOOL))
+        waivers, lines, can_approve = Waivers(server.tenant), [], False
+        for pin in shown:
             assert pin.current
-            if approve and pin.status in WAITING:
-                approve_pin(pin, pin.current.hash, by=self.actor)
-                effect = ("reads", "mutates")[not pin.reads_only] if pin.kind == "tool" else ""
-                lines.append(f"  pinned   {pin}  {effect}".rstrip())
-                lines += [f"           {warning}" for warning in pin.current.warnings]
-            elif pin.status != Pin.Status.PINNED:
-                lines.append(f"  {pin.status:8} {pin}  {pin.current.problem}".rstrip())
-            statuses[pin.status] += 1
-        counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
+            remarks = [*_remarks(pin), *(f"warning: {a}" for a in alike.get(pin.name, ()))]
+            against = objections(pin, waivers) if pin.unreviewed else []
+            remarks += [f"not approved: {reason}" for reason in against]
+            if approve and pin.unreviewed and not against:
+                try:
+                    approve_pin(pin, pin.current.hash, by=self.actor)
+                except Conflict:
+                    remarks.append("not approved: it changed again just now")
+            can_approve |= pin.unreviewed and not against
+            lines.append(f"  {pin.status:8} {sanitize(str(pin))}  {_state(pin)}".rstrip())
+            lines += [f"           {diffs.visible(sanitize(remark))}" for remark in remarks]
+        counts = ", ".join(f"{n} {status}" for status, n in Counter(p.status for p in pins).items())
         self.say("\n".join([f"{server} ({catalogue.revision}): {counts or 'no tools'}", *lines]))
         for warning in dict.fromkeys(catalogue.warnings):
             self.note(f"warning: {server}: {warning}")
-        if not approve and statuses.keys() & WAITING:
+        if can_approve:
             self.note(f"Review them in the console, or run: doorward sync {server} --approve")
+        elif any(pin.unreviewed for pin in shown):
+            self.note(f"Review what was not approved in the console, under Servers: {server}")
+
+
+def _state(pin: Pin) -> str:
+    if pin.status != Pin.Status.PINNED:
+        return pin.current.problem if pin.current else ""
+    effect = ("mutates", "reads")[pin.reads_only] if pin.kind == Pin.Kind.TOOL else ""
+    return effect if pin.vouched else f"{effect} (by {pin.approved_by}, not reviewed)".lstrip()
+
+
+def _remarks(pin: Pin) -> Iterator[str]:
+    assert pin.current
+    offered = pin.current.definition
+    for finding in findings_of(pin):
+        yield f"{finding.severity}: {finding.rule} ({finding.category}) in {finding.location}"
+    # Redacted before they are compared, since a diff would cut a secret into pieces.
+    if pin.approved_id != pin.current_id and (expected := baseline(pin)):
+        for change in diffs.differences(sanitize(expected), sanitize(offered)):
+            marked = "".join(MARKS[span.kind].format(span.text) for span in change.spans)
+            yield f"{change.field}: {marked}"
+    yield from pin.current.warnings
+    if pin.kind == Pin.Kind.TOOL and not effects.is_annotated(offered):
+        effect, reason = effects.suggest(offered)
+        yield f"suggested effect: {effect}, since {reason}"

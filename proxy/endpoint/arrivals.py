@@ -1,0 +1,46 @@
+"""Letting a request that comes right after `apply` find the tools of a server that pins itself."""
+
+from governance.jsontext import Object
+from governance.limits.settings import LIMITS
+from proxy.endpoint.exchange import Request
+from proxy.gateway import Gateway
+from proxy.surfaces.direct import BY_NAME, LISTS
+from proxy.views import AgentView
+from toolregistry.wire.messages import INVALID_REQUEST, RpcError
+
+SURVEYS = {"initialize", "server/discover", *LISTS}
+SHARED_WAIT_SECONDS = 3
+"""For a request about all servers. One about a single server delays no other, and waits longer."""
+
+
+async def await_new_servers(request: Request, message: Object) -> None:
+    method, only = message.get("method", ""), request.server
+    if kind := BY_NAME.get(method):
+        name, tenant = (message.get("params") or {}).get("name"), request.agent.tenant
+        pins = tenant.servers[only].pins if only else tenant.merged
+        if not isinstance(name, str) or (kind, name) in pins:
+            return
+        only = only or name.partition("__")[0]
+    elif method not in SURVEYS:
+        return
+    gateway = request.gateway
+    agent = await refreshed(gateway, request.key_hash)
+    unread = [
+        server
+        for name, server in agent.tenant.servers.items()
+        if not server.was_read and only in (None, name) and agent.policy.reaches(name)
+    ]
+    if unread:
+        seconds = LIMITS.connect_seconds if only else SHARED_WAIT_SECONDS
+        await gateway.catalogues.await_first_readings(unread, seconds)
+        agent = await refreshed(gateway, request.key_hash)
+    if request.server in (None, *agent.tenant.servers):
+        request.agent = agent
+
+
+async def refreshed(gateway: Gateway, key_hash: str) -> AgentView:
+    """The agent as it is now. Refuses a key that was revoked while its request waited."""
+    await gateway.snapshots.refresh()
+    if agent := await gateway.snapshots.agent(key_hash):
+        return agent
+    raise RpcError(INVALID_REQUEST, "This key was revoked, or has expired.", status=401)

@@ -1,0 +1,81 @@
+"""Pinning with no person present: by a server's lockfile, or on first use."""
+
+from collections import Counter
+from functools import lru_cache
+
+from governance.audit.changes import Actor
+from toolregistry.models import Pin, Server, Version
+from toolregistry.pins import lockfile
+from toolregistry.pins.findings import Waivers, published
+from toolregistry.pins.lockfile import Lockfile
+from toolregistry.pins.settling import accept, settle
+
+WAITING = (Pin.Status.WAITING, Pin.Status.CHANGED)
+
+
+def lock_of(server: Server) -> Lockfile | None:
+    return _parsed(server.lock) if server.lock else None
+
+
+@lru_cache(maxsize=32)
+def _parsed(text: str) -> Lockfile:
+    return lockfile.parse(text, "the stored lockfile")
+
+
+class Pinner:
+    """Good for one transaction, since it remembers the lockfile and the tenant's exceptions."""
+
+    def __init__(self, server: Server, by: Actor) -> None:
+        self._server, self._by = server, by
+        self._lock = lock_of(server)
+        self._waivers = Waivers(server.tenant)
+
+    def standing(self, pin: Pin, version: Version | None) -> str:
+        """What the lockfile says of a version: a `Pin.Lock`, or nothing."""
+        if not (version and self._lock and self._lock.speaks_of(pin.kind)):
+            return ""
+        if (pin.kind, pin.name) not in self._lock.pins:
+            return Pin.Lock.ABSENT
+        return Pin.Lock.MATCHES if self._lock.covers(published(pin, version)) else Pin.Lock.DIFFERS
+
+    def consider(self, pin: Pin) -> None:
+        """Pin the offered version if the server's settings stand in for a person."""
+        if not (pin.unreviewed and self._waivers.clear(pin)):
+            return
+        if self._lock and pin.lock == Pin.Lock.MATCHES:
+            # What changed under an unchanged hash of mcp-warden's is a field it does not cover.
+            if self._lock.vouches or self.standing(pin, pin.approved) != Pin.Lock.MATCHES:
+                accept(pin, Pin.Basis.LOCKFILE, self._by, vouch=self._lock.vouches)
+        elif self._is_first_use(pin):
+            accept(pin, Pin.Basis.FIRST_USE, self._by, vouch=False)
+
+    def resettle(self, *, new_lock: bool = False) -> Counter[str]:
+        """Follow a change of settings or findings. Counts the pins that moved, by new status."""
+        pins = self._server.pins.select_related("current", "approved")
+        if not new_lock:
+            automatic = self._lock or self._server.pins_on_first_use
+            pins = pins.filter(status__in=WAITING) if automatic else pins.none()
+        moved = Counter[str]()
+        for pin in pins:
+            before = pin.status
+            if new_lock:
+                self._relock(pin)
+            self.consider(pin)
+            if pin.status != before:
+                moved[pin.status] += 1
+        return moved
+
+    def _relock(self, pin: Pin) -> None:
+        before = pin.lock, pin.approved_id, pin.vouched
+        pin.lock = self.standing(pin, pin.current)
+        if self.standing(pin, pin.approved) in (Pin.Lock.DIFFERS, Pin.Lock.ABSENT):
+            pin.approved, pin.approved_by, pin.vouched = None, "", False
+        elif self._lock and not self._lock.vouches and pin.basis == Pin.Basis.LOCKFILE:
+            pin.vouched = False
+        if (pin.lock, pin.approved_id, pin.vouched) != before:
+            settle(pin, "pin.relocked", self._by)
+
+    def _is_first_use(self, pin: Pin) -> bool:
+        """Versions outlive a removal, so a tool that comes back changed is not new."""
+        new = pin.status == Pin.Status.WAITING and not pin.lock
+        return self._server.pins_on_first_use and new and pin.versions.count() == 1

@@ -1,0 +1,30 @@
+"""Keeping stored findings in step with the detectors, which an upgrade may have changed."""
+
+from django.db import transaction
+
+from governance.audit.changes import DOORWARD
+from toolregistry.models import Server, Version
+from toolregistry.pins.automatic import Pinner
+from toolregistry.pins.findings import as_stored, edition, published
+from toolregistry.pins.settling import settle
+
+VERSIONS_PER_TRANSACTION = 100
+
+
+def reinspect() -> None:
+    stale = Version.objects.exclude(detectors=edition()).select_related("pin")
+    touched: set[int] = set()
+    while batch := list(stale[:VERSIONS_PER_TRANSACTION]):
+        found = [as_stored(published(version.pin, version)) for version in batch]
+        with transaction.atomic():
+            for version, columns in zip(batch, found, strict=True):
+                Version.objects.filter(pk=version.pk).update(**columns)
+                if columns["findings"] != version.findings:
+                    version.pin.refresh_from_db()
+                    if version.pin.current_id == version.pk:
+                        settle(version.pin, "pin.inspected", DOORWARD)
+                        touched.add(version.pin.server_id)
+    for id in touched:
+        with transaction.atomic():
+            for server in Server.objects.filter(pk=id):
+                Pinner(server, DOORWARD).resettle()

@@ -1,0 +1,64 @@
+"""Saving a change to a pin with its record. Whoever calls these holds the transaction."""
+
+from collections.abc import Iterable
+
+from django.utils import timezone
+
+from governance.approvals.lifecycle import withdraw
+from governance.audit.changes import Actor, record_change
+from governance.detect import Finding, sanitize
+from governance.jsontext import Json
+from toolregistry.models import Pin
+from toolregistry.pins.findings import findings_of
+
+Status = Pin.Status
+
+
+def settle(pin: Pin, event: str, by: Actor, also: Iterable[Finding] = (), **details: Json) -> None:
+    """Save and record a change to a pin, and end the approvals that it no longer backs."""
+    was_served = pin.status == Status.PINNED
+    pin.status = _status(pin)
+    pin.save()
+    tenant = pin.server.tenant
+    details |= {"status": pin.status, "sha256": pin.current and pin.current.hash}
+    if pin.lock:
+        details["lockfile"] = pin.lock
+    findings = [finding._asdict() for finding in (*findings_of(pin), *also)]
+    record_change(tenant, event, by, tool=sanitize(pin.subject), findings=findings, details=details)
+    if was_served and pin.status != Status.PINNED:
+        withdraw(tenant.approvals.filter(tool=pin.subject), f"the tool is {pin.status}", by=by)
+
+
+def accept(pin: Pin, basis: Pin.Basis, by: Actor, *, vouch: bool, effect: str = "") -> None:
+    """Serve the offered version. Without `vouch`, its `readOnlyHint` is not believed."""
+    # A reviewer's "mutates" outlives the version it was said of; "reads" must be said again.
+    keeps_effect = pin.approved_id == pin.current_id or pin.effect == Pin.Effect.MUTATES
+    pin.effect = effect or (pin.effect if keeps_effect else "")
+    pin.approved, pin.basis, pin.vouched = pin.current, basis, vouch
+    pin.approved_by = str(by if basis == Pin.Basis.REVIEW else basis)
+    _decide(pin, pin.approved_by, rejected=False)
+    settle(pin, "pin.approved", by, basis=basis, effect="reads" if pin.reads_only else "mutates")
+
+
+def refuse(pin: Pin, by: Actor) -> None:
+    _decide(pin, str(by), rejected=True)
+    settle(pin, "pin.rejected", by)
+
+
+def _decide(pin: Pin, who: str, rejected: bool) -> None:
+    version = pin.current
+    assert version
+    version.rejected, version.decided_by, version.decided_at = rejected, who, timezone.now()
+    version.save(update_fields=["rejected", "decided_by", "decided_at"])
+
+
+def _status(pin: Pin) -> Status:
+    if pin.current is None:
+        return Status.REMOVED
+    if pin.current.problem:
+        return Status.INVALID
+    if pin.current.rejected:
+        return Status.REJECTED
+    if pin.approved_id == pin.current_id:
+        return Status.PINNED
+    return Status.CHANGED if pin.approved_id or pin.lock == Pin.Lock.DIFFERS else Status.WAITING
