@@ -110,7 +110,7 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Doorward API",
-    "DESCRIPTION": "Decide the calls that wait for a person, and read the audit trail.",
+    "DESCRIPTION": "Decide the calls that wait for a person, read the audit trail, and check pins.",
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_AUTHENTICATION": [],

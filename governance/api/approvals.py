@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import OpenApiResponse, extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema, extend_schema_field, extend_schema_view
 from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,14 +11,13 @@ from rest_framework.response import Response
 from governance.accounts.roles import Right, approvals_for
 from governance.admin.filters import ApprovalFilter
 from governance.admin.section import viewer
-from governance.api.bodies import ExactParser
+from governance.api.bodies import read_body
+from governance.api.errors import refusals
 from governance.api.pages import Pages
 from governance.approvals import decisions
-from governance.errors import Problem
 from governance.jsontext import Object
 from governance.links import approval_url
 from governance.models import Approval, Vote
-from governance.text import printable
 
 
 class VoteSerializer(serializers.ModelSerializer[Vote]):
@@ -68,18 +67,21 @@ class DecisionSerializer(serializers.Serializer[Any]):
     )
 
 
+_UNSEEN = {404: "There is no such approval that you may see."}
+_UNDECIDABLE = {
+    403: "Your roles or the policy do not let you decide it.",
+    409: "It is already decided, expired or withdrawn.",
+}
 _decision = extend_schema(
     request=DecisionSerializer,
-    responses={
-        200: ApprovalSerializer,
-        400: OpenApiResponse(description="The body is not an object with at most a `reason`."),
-        403: OpenApiResponse(description="Your roles or the policy do not let you decide it."),
-        404: OpenApiResponse(description="There is no such approval that you may see."),
-        409: OpenApiResponse(description="It is already decided, expired or withdrawn."),
-    },
+    responses={200: ApprovalSerializer, **refusals(_UNSEEN | _UNDECIDABLE)},
 )
 
 
+@extend_schema_view(
+    list=extend_schema(responses={200: ApprovalSerializer(many=True), **refusals()}),
+    retrieve=extend_schema(responses={200: ApprovalSerializer, **refusals(_UNSEEN)}),
+)
 class Approvals(viewsets.ReadOnlyModelViewSet[Approval]):
     """Calls that asked for a person, newest first."""
 
@@ -109,12 +111,4 @@ class Approvals(viewsets.ReadOnlyModelViewSet[Approval]):
 
 
 def _reason(request: Request) -> str:
-    # Not `request.data`, which takes a chunked body for an empty one and would decide without it.
-    body = ExactParser().parse(request)  # type: ignore[arg-type]
-    if not isinstance(body, dict):
-        raise Problem('the body is an object, such as {"reason": "…"}')
-    decision = DecisionSerializer(data=body)
-    if unknown := sorted(body.keys() - decision.fields.keys()):
-        raise Problem(f"unknown field '{printable(unknown[0], 100)}'; only 'reason' is accepted")
-    decision.is_valid(raise_exception=True)
-    return decision.validated_data.get("reason") or ""
+    return read_body(request, DecisionSerializer).get("reason") or ""

@@ -1,11 +1,13 @@
 """Reading the audit trail."""
 
 from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers
 
 from governance.accounts.roles import Right, records_for
 from governance.admin.filters import RecordFilter
 from governance.admin.section import viewer
+from governance.api.errors import refusals
 from governance.api.pages import Pages
 from governance.audit import records
 from governance.jsontext import Object
@@ -32,6 +34,7 @@ class RecordSerializer(serializers.ModelSerializer[Record]):
         return records.as_dict(instance)
 
 
+@extend_schema(responses={200: RecordSerializer(many=True), **refusals()})
 class Audit(generics.ListAPIView[Record]):
     """Records, newest first. `since` is inclusive and `until` is not."""
 

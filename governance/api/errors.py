@@ -5,6 +5,7 @@ from typing import Any
 
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
+from drf_spectacular.utils import OpenApiResponse
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
@@ -15,6 +16,21 @@ STATUSES = (
     (Conflict, HTTPStatus.CONFLICT),
     (Problem, HTTPStatus.BAD_REQUEST),
 )
+USUAL = {
+    400: "The body or a parameter is not valid.",
+    401: "There is no live user token.",
+    403: "Your roles do not cover this.",
+}
+BODY = {
+    "type": "object",
+    "properties": {"detail": {"type": "string"}},
+    "additionalProperties": {"type": "array", "items": {"type": "string"}},
+}
+
+
+def refusals(own: dict[int, str] | None = None) -> dict[int, OpenApiResponse]:
+    """For the schema: the refusals that any route can give, and this route's own."""
+    return {status: OpenApiResponse(BODY, why) for status, why in (USUAL | (own or {})).items()}
 
 
 def answer(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from csp.decorators import csp_update
-from django.urls import path, re_path
+from django.urls import URLPattern, path, re_path
 from django.views.decorators.cache import never_cache
 from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
@@ -25,12 +25,16 @@ ROUTES: dict[str, tuple[str, Any]] = {
     "docs": ("docs", _docs),
 }
 
+
+def routed(routes: dict[str, tuple[str, Any]]) -> list[URLPattern]:
+    return [
+        *(path(route, never_cache(view), name=name) for name, (route, view) in routes.items()),
+        *(path(f"{route}/", never_cache(view)) for route, view in routes.values()),
+    ]
+
+
 app_name = "api"
-urlpatterns = [
-    *(path(route, never_cache(view), name=name) for name, (route, view) in ROUTES.items()),
-    *(path(f"{route}/", never_cache(view)) for route, view in ROUTES.values()),
-    re_path("", no_such_route),
-]
+urlpatterns = [*routed(ROUTES), re_path("", no_such_route)]
 
 
 def without_last_slash(endpoints: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
