@@ -1,9 +1,15 @@
 """The detectors, in order: where spans start together, the earlier detector's label is used."""
 
-from governance.detect import injection
+from governance.detect import encoded_secrets, identifiers, injection, pii, secrets
 from governance.detect.base import WARNING, Detector, Rule
 
-DETECTORS: tuple[Detector, ...] = (injection.DETECTOR,)
+DETECTORS: tuple[Detector, ...] = (
+    injection.DETECTOR,
+    *secrets.DETECTORS,
+    *encoded_secrets.DETECTORS,
+    *identifiers.DETECTORS,
+    *pii.DETECTORS,
+)
 
 CUSTOM = Rule(
     "pii.custom",

@@ -1,0 +1,33 @@
+"""The shape that the secret and PII detectors share: re2 finds candidates, a function judges."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from typing import Any
+
+from governance.detect.base import Detector, Hit, Kind, Place, Rule, regex
+
+Match = Any
+Judge = Callable[[bytes, Match], Iterable[Hit]]
+
+GIVEN = r"""[\s"'*:=>#\x00]{1,8}"""
+"""What stands between a name and its value, in prose, settings, code and JSON."""
+
+
+def detector(kind: Kind, rule: Rule, trigger: str, pattern: str, judge: Judge) -> Detector:
+    """One form of a rule. Each has its own trigger, so a text pays only for what it may hold."""
+    compiled = cache(partial(regex, pattern))
+
+    def scan(text: bytes, place: Place) -> Iterator[Hit]:
+        for match in compiled().finditer(text):
+            yield from judge(text, match)
+
+    return Detector(kind, (rule,), (trigger,), scan)
+
+
+def before(text: bytes, offset: int, length: int = 40) -> bytes:
+    return text[max(offset - length, 0) : offset]
+
+
+def hit_on(rule: Rule, match: Match, group: int, label: str, severity: str | None = None) -> Hit:
+    start, end = match.span(group)
+    return Hit(rule.id, start, end, label, severity)
