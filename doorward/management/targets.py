@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.text import Text
 
 from doorward.management import base
+from governance.detect import sanitize
 from governance.errors import Problem
 from governance.policy import document
 from governance.policy.decisions import CompiledPolicy
@@ -54,7 +55,7 @@ class TargetCommand(base.Command):
         server, policies = _exceptions(options["policy"], options["server"], target.spec)
         (catalogue,) = read_targets([target])
         if not isinstance(catalogue, Catalogue):
-            lines = target.scrub.text(catalogue.for_operator).splitlines()
+            lines = sanitize(target.scrub.text(catalogue.for_operator)).splitlines()
             raise Problem("cannot read the server: " + "\n| ".join(map(reports.inert, lines)))
         report = check(catalogue, lockfile, server, policies)
         for item in report.items:
@@ -65,7 +66,7 @@ class TargetCommand(base.Command):
         return catalogue, report
 
     def warn(self, text: str) -> None:
-        self.note(f"warning: {reports.inert(text)}")
+        self.note(f"warning: {reports.inert(sanitize(text))}")
 
     def show(self, lines: Iterable[Text]) -> None:
         """In colour on a terminal or with FORCE_COLOR, unless NO_COLOR is set."""

@@ -7,11 +7,10 @@ releases, so any change to that layout or hash is a new version, and version 1 s
 
 import re
 from dataclasses import dataclass, field
-from typing import Self
 
 from governance import jsontext
 from governance.errors import Problem
-from governance.jsontext import Json, Object
+from governance.jsontext import Exact, Json, Object
 from governance.text import printable, suggestion
 from toolregistry.pins import warden
 from toolregistry.pins.definitions import INSTRUCTIONS, PROMPT, TOOL, Catalogue, Definition
@@ -44,17 +43,6 @@ class Lockfile:
     def speaks_of(self, kind: str) -> bool:
         """Whether a definition of this kind that it does not list is a new one."""
         return self.vouches or kind == TOOL
-
-    @property
-    def hashes(self) -> Object:
-        """All that `covers` needs, as JSON that any database can hold."""
-        pins = [[*key, pinned] for key, pinned in sorted(self.pins.items())]
-        return {"format": "doorward" if self.vouches else "warden", "pins": pins}
-
-    @classmethod
-    def from_hashes(cls, hashes: Object) -> Self:
-        pins = {(kind, name): pinned for kind, name, pinned in hashes["pins"]}
-        return cls(pins, vouches=hashes["format"] == "doorward")
 
 
 def render(catalogue: Catalogue) -> str:
@@ -110,8 +98,8 @@ def _wardens(document: Object) -> Lockfile:
 
 def _ours(document: Object) -> Lockfile:
     version = document["version"]
-    if type(version) is not int or version < 1:
-        raise Problem("the lockfile's version is not a whole number from 1")
+    if isinstance(version, bool) or not isinstance(version, int | float | Exact) or version < 1:
+        raise Problem("the lockfile's version is not a number from 1")
     if version > VERSION:
         raise Problem(f"the lockfile's format is newer than version {VERSION}; upgrade Doorward")
     known = ("version", INSTRUCTIONS, *SECTIONS.values())

@@ -31,10 +31,11 @@ class Command(base.Command):
         parser.add_argument("--fail-on", choices=FAILING, help="exit 1 on such a finding")
 
     def handle(self, file: str, fail_on: str | None, **options: Any) -> None:
-        code = 0
+        code, empty = 0, True
         for number, line in enumerate(_lines(file), 1):
             if line is not None and not line.strip():
                 continue
+            empty = False
             try:
                 findings = _findings(_message(line))
             except Problem as problem:
@@ -46,6 +47,8 @@ class Command(base.Command):
             self.say(jsontext.dumps({"findings": [finding._asdict() for finding in findings]}))
             if fail_on and any(finding.severity in FAILING[fail_on] for finding in findings):
                 code = code or base.CHECK_FAILED
+        if empty:
+            self.note(f"warning: {file} holds no messages")
         if code:
             sys.exit(code)
 
