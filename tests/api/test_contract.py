@@ -1,0 +1,50 @@
+"""Requests generated from the OpenAPI schema, valid and not, sent to a real gateway."""
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
+from schemathesis.specs.openapi import checks
+
+CHECKS = [
+    schemathesis.checks.not_a_server_error,
+    checks.status_code_conformance,
+    checks.content_type_conformance,
+    checks.response_schema_conformance,
+]
+
+
+@pytest.fixture
+async def approval(tenant, agent):
+    await agent.call("write", {"n": 1})
+    return await tenant.pending()
+
+
+def test_every_answer_is_one_that_the_schema_describes(gateway, tenant, approval):
+    schema = schemathesis.openapi.from_url(f"{gateway.url}/api/v1/schema?format=json")
+    headers = {"Authorization": f"Bearer {tenant.token}"}
+    operations = [found.ok() for found in schema.get_all_operations()]
+    succeeded = set()
+
+    @settings(
+        max_examples=20, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    )
+    @given(st.data())
+    def exercise(operation, data):
+        case = data.draw(
+            st.one_of([operation.as_strategy(generation_mode=m) for m in GenerationMode])
+        )
+        if data.draw(st.booleans()):  # Generated names would never get past "not found".
+            if case.path_parameters:
+                case.path_parameters["id"] = approval["id"]
+            if isinstance(case.body, dict) and "server" in case.body:
+                case.body["server"] = f"{tenant.name}/main"
+        if case.call_and_validate(headers=headers, checks=CHECKS).status_code == 200:
+            succeeded.add(operation.label)
+
+    for operation in operations:
+        exercise(operation)
+        example = operation.Case(path_parameters={"id": approval["id"]})
+        assert example.call_and_validate(checks=CHECKS).status_code == 401
+    assert len(succeeded) == len(operations) - 1  # The approval can be decided only one way.
