@@ -38,16 +38,26 @@ class Scripted:
             self._http = scripted.HttpServer(scripted.Script(folder, era), transport == "sse")
             self.spec = {"url": f"http://127.0.0.1:{self._http.server_port}/mcp"}
 
-    def offer(self, *tools):
+    def offer(self, *tools, resources=()):
         """Replace its tools, and announce the change to whoever listens."""
         names = ("public", "private")
         script = {
             "tools": tools,
             "prompts": [{"name": name} for name in names],
-            "resources": [{"name": name, "uri": f"note://shelf/{name}/a"} for name in names],
+            "resources": [{"name": name, "uri": f"note://shelf/{name}/a"} for name in names]
+            + [*resources],
         }
         (draft := self._folder / "draft.json").write_text(json.dumps(script))
         draft.replace(self._folder / "script.json")
+
+    def recite(self, phrase):
+        """Have it say this for $PHRASE, so that an answer can hold what no request did."""
+        (self._folder / "phrase.json").write_text(json.dumps(phrase))
+
+    def behave(self, **habits):
+        """Change how it lists its tools; `scripted.py` names the habits."""
+        (draft := self._folder / "draft.json").write_text(json.dumps(habits))
+        draft.replace(self._folder / "habits.json")
 
     def open_gate(self, name):
         (self._folder / f"gate-{name}").touch()

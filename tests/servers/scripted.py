@@ -6,6 +6,7 @@ process: `script.json` is what it offers, `received.jsonl` is all that it was se
 Every tool echoes its arguments, unless they hold one of these:
 
     progress: TEXT   first sends a progress event with this message
+    log: TEXT        and a log message with this data
     gate: NAME       then waits until the test opens that gate
     ask: TEXT        asks the user this, in its era's way, and answers with what they said
     drop: true       breaks the connection (or exits) instead of answering
@@ -14,6 +15,15 @@ Every tool echoes its arguments, unless they hold one of these:
     nest: N          answers with lists nested N deep
     raw: TEXT        answers with exactly this text as its result
     reveal: true     answers with its process id, environment and the request's headers
+
+How it lists its tools depends on the habits in `habits.json`:
+
+    page: N          lists N on each page
+    fault: KIND      after the first page, `fails`, or is `stuck` on one cursor
+    gate: NAME       lists only once the test opens that gate
+    quiet: true      announces no change
+
+In all that it says, $PHRASE stands for what the test last told it to recite.
 """
 
 import json
@@ -64,6 +74,10 @@ class Script:
     def offered(self):
         return json.loads((self.folder / "script.json").read_text())
 
+    def habits(self):
+        file = self.folder / "habits.json"
+        return json.loads(file.read_text()) if file.exists() else {}
+
     def receive(self, text, headers):
         entry = {"text": text, "headers": headers, "pid": os.getpid()}
         with (self.folder / "received.jsonl").open("ab", buffering=0) as log:
@@ -79,13 +93,18 @@ class Script:
 
         def watch(seen):
             while not self.stopped.wait(POLL_SECONDS):
-                if seen != (seen := self.offered()):
+                if seen != (seen := self.offered()) and not self.habits().get("quiet"):
                     yield notification("notifications/tools/list_changed", {"_meta": meta or {}})
 
         return watch(seen)
 
     def answer(self, request, headers):
         """The texts that answer a request: any notifications, then the response."""
+        phrase = self.folder / "phrase.json"
+        for text in self._answer(request, headers):
+            yield text.replace("$PHRASE", phrase.read_text()[1:-1]) if phrase.exists() else text
+
+    def _answer(self, request, headers):
         envelope = {"jsonrpc": "2.0", "id": request["id"]}
         try:
             result = yield from self._result(request, request.get("params") or {}, headers)
@@ -115,7 +134,7 @@ class Script:
                 raise Drop
             case "tools/list" | "prompts/list" | "resources/list":
                 kind, self._listed = method.split("/")[0], self.offered()
-                return {kind: self._listed[kind]}
+                return self._page(params) if kind == "tools" else {kind: self._listed[kind]}
             case "resources/templates/list":
                 return {"resourceTemplates": []}
             case "prompts/get":
@@ -127,15 +146,30 @@ class Script:
                 return (yield from self._call(params, meta, headers))
         raise Refuse(-32601, f"no method {method}")
 
+    def _page(self, params):
+        tools, habits = self._listed["tools"], self.habits()
+        self._wait_at(habits.get("gate"))
+        start = int(params.get("cursor", 0))
+        if start and habits.get("fault") == "fails":
+            raise Refuse(-32603, "the second page is lost")
+        start = 0 if habits.get("fault") == "stuck" else start
+        end = start + habits.get("page", len(tools))
+        return {"tools": tools[start:end]} | ({"nextCursor": str(end)} if tools[end:] else {})
+
+    def _wait_at(self, gate):
+        while gate is not None and not (self.folder / f"gate-{gate}").exists():
+            if self.stopped.wait(POLL_SECONDS):
+                raise Drop
+
     def _call(self, params, meta, headers):
         arguments = params.get("arguments") or {}
         if "progress" in arguments and "progressToken" in meta:
             step = {"progress": 1, "total": 2, "message": arguments["progress"]}
             step["progressToken"] = meta["progressToken"]
             yield notification("notifications/progress", step)
-        while "gate" in arguments and not (self.folder / f"gate-{arguments['gate']}").exists():
-            if self.stopped.wait(POLL_SECONDS):
-                raise Drop
+        if "log" in arguments:
+            yield notification("notifications/message", {"level": "info", "data": arguments["log"]})
+        self._wait_at(arguments.get("gate"))
         match arguments:
             case {"ask": message} if self.era == LEGACY:
                 yield json.dumps({"jsonrpc": "2.0", "id": "q", **question(message)})
