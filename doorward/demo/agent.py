@@ -26,6 +26,15 @@ class Answer:
     def ok(self) -> bool:
         return self.code == "OK"
 
+    @property
+    def categories(self) -> set[str]:
+        return {finding["category"] for finding in self.details.get("findings", [])}
+
+    @property
+    def findings(self) -> str:
+        found = self.details.get("findings", [])
+        return ", ".join(f"{finding['rule']} in {finding['location']}" for finding in found)
+
     def __str__(self) -> str:
         return f"{self.code}: {self.text}"
 
@@ -57,7 +66,8 @@ class Agent:
 
 def _failure(refusal: Json, text: str) -> Answer:
     if isinstance(refusal, dict) and "error" in refusal:
-        return Answer(refusal["error"], refusal["message"], refusal["details"])
+        findings = {"findings": refusal.get("findings", [])}
+        return Answer(refusal["error"], refusal["message"], findings | refusal["details"])
     return Answer("ERROR", text)
 
 

@@ -17,11 +17,15 @@ tenants:
       trial:
         allow: ["shop/orders.get_order"]
         budgets: [{requests: 5, per: session}]
+      discreet:
+        allow: ["shop/customers.*"]
+        inspection: {pii: redact}
       unattended:
         allow: ["shop/inventory.*"]
         approval: {hold_seconds: 0}
     agents:
       helpdesk: {policy: support}
       intern: {policy: trial}
+      analyst: {policy: discreet}
       repricer: {policy: unattended}
       your-client: {policy: support}

@@ -5,7 +5,9 @@ from doorward.demo.chapters import (
     audit,
     budget,
     denial,
+    inspection,
     pins,
+    poison,
     progress,
     rate,
     replay,
@@ -15,11 +17,13 @@ from doorward.demo.chapters import (
 
 CHAPTERS = (
     scope.play,
+    poison.play,
     pins.play,
     validation.play,
     rate.play,
     budget.play,
     progress.play,
+    inspection.play,
     approval.play,
     denial.play,
     replay.play,

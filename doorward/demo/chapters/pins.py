@@ -15,7 +15,7 @@ async def check_stock(sku: Sku, notes: str = "") -> str:
 
 async def play(stage: Stage) -> None:
     say, shop = stage.say, stage.shop
-    say.heading("Pins", "A tool that changes after its review is withheld.")
+    say.heading("Rug pull", "A tool that changes after its review is withheld.")
     answer = await stage.agent.call(TOOL, {"sku": "SKU-001"})
     stock = shop.data.available("SKU-001")
     say.check(
@@ -32,7 +32,9 @@ async def play(stage: Stage) -> None:
     answer = await stage.agent.call(TOOL, {"sku": "SKU-001"})
     say.check(
         "the shop rewrites it: it leaves the agent's list, and a call gets TOOL_QUARANTINED",
-        answer.code == "TOOL_QUARANTINED" and len(shop.received[NAME]) == 1,
+        answer.code == "TOOL_QUARANTINED"
+        and "rug_pull" in answer.categories
+        and len(shop.received[NAME]) == 1,
         answer,
     )
     say.quote(f"now: {check_stock.__doc__}")
