@@ -29,6 +29,8 @@ class Client(Protocol):
     session: str
     modern: bool
     headers: Mapping[str, str]
+    size: int
+    """The bytes of its request."""
     capabilities: Object
     """The questions that it can answer."""
     log_level: str | None
@@ -80,6 +82,7 @@ class Call:
     intended: bool = False
     """Its intent record is written."""
     forwarded: bool = False
+    answer_size: int = 0
     _recorded: tuple[Object | None, Json] = (None, None)
 
     @property

@@ -59,10 +59,14 @@ def objections(agent: AgentView, pin: PinView) -> list[Finding]:
     ]
 
 
-async def without_stalling(value: Json, work: Callable[[], T]) -> T:
-    """Do work whose cost grows with a value: in a thread, if the value is large."""
-    large = tokens.size(value, enough=INLINE_BYTES) > INLINE_BYTES
-    return await asyncio.to_thread(work) if large else work()
+def size_of(value: Json) -> int:
+    """Exact for a value that is small enough to inspect on the event loop."""
+    return tokens.size(value, enough=INLINE_BYTES)
+
+
+async def without_stalling(size: int, work: Callable[[], T]) -> T:
+    """Do work whose cost grows with a size: in a thread, if that is large."""
+    return await asyncio.to_thread(work) if size > INLINE_BYTES else work()
 
 
 @lru_cache(maxsize=4096)

@@ -38,7 +38,7 @@ class Ledger:
             *budgets.accounts("tenant", tenant.id, tenant.budgets, session),
         ]
         if call.accounts:
-            charge = Charge(call.accounts, 1, _tokens(call, call.asked))
+            charge = Charge(call.accounts, 1, _tokens(call, tokens.size(call.asked)))
             call.overdrawn = await self._writer.charge(charge)
         limits = call.terms.rate_limits
         if limits and scope.in_scope(call) and not (call.overdrawn and call.enforcing):
@@ -85,7 +85,7 @@ class Ledger:
         if eras.needs_input(result):
             result, state_id = continuation.seal(call, result)
             reply, entry = {"result": result}, entry | {"event": "round", "outcome": "paused"}
-        spent = _tokens(call, reply)
+        spent = _tokens(call, call.answer_size)
         charge = Charge(call.accounts, 0, spent) if spent else None
         overdrawn = await self._record(call, entry, charge, state_id)
         return budget.exceeded(overdrawn, ran=True) if overdrawn and call.enforcing else reply
@@ -138,10 +138,10 @@ def _unawaited(commit: asyncio.Future[Overdrawn | None]) -> None:
     commit.add_done_callback(asyncio.Future.exception)  # the writer has logged any failure
 
 
-def _tokens(call: Call, value: Json) -> int:
+def _tokens(call: Call, size: int) -> int:
     for account in call.accounts:
         if account.budget.tokens is not None:
-            return max(1, tokens.estimate(value))
+            return max(1, tokens.in_bytes(size))
     return 0
 
 

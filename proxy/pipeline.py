@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from functools import partial
 
 from governance.writer import StoreUnavailable
 from proxy import answers, forwarding, guards, holding, ledger
@@ -42,8 +41,7 @@ async def _govern(gateway: Gateway, call: Call) -> Reply:
     if call.writes:
         await gateway.ledger.commit_intent(call)
         call.client.committed = True
-    reply = await forwarding.forward(link, call)
-    return await without_stalling(reply, partial(answers.screen, call, reply))
+    return await answers.screen(call, await forwarding.forward(link, call))
 
 
 async def _decide(call: Call) -> None:
@@ -53,7 +51,7 @@ async def _decide(call: Call) -> None:
         finally:
             call.recorded_args()  # redacted here, where it stalls no other call
 
-    await without_stalling(call.params, decide)
+    await without_stalling(call.client.size, decide)
 
 
 async def _decide_again(gateway: Gateway, call: Call) -> None:

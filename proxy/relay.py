@@ -8,7 +8,7 @@ from governance.jsontext import Exact, Json, Object
 from governance.limits import tokens
 from proxy.call import Call
 from proxy.holding import PROGRESS_STEP
-from proxy.inspecting import screened, without_stalling
+from proxy.inspecting import screened, size_of, without_stalling
 from proxy.refusals import Blocked
 from toolregistry.wire import eras, messages
 from toolregistry.wire.messages import Reply
@@ -63,7 +63,8 @@ class Relay:
         return {kind: await self._screened(body, "request", f"{method}.{kind}")}
 
     async def _screened(self, value: Json, place: Place, root: str) -> Json:
-        return await without_stalling(value, partial(screened, self._call, value, place, root))
+        work = partial(screened, self._call, value, place, root)
+        return await without_stalling(size_of(value), work)
 
     def may_ask(self, method: object) -> bool:
         return isinstance(method, str) and eras.QUESTIONS.get(method) in self.capabilities

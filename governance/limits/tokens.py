@@ -7,7 +7,11 @@ from governance.jsontext import Json
 
 def estimate(value: Json) -> int:
     """One token for every four bytes of UTF-8 that the value's keys and scalars take."""
-    return -(-size(value) // 4)
+    return in_bytes(size(value))
+
+
+def in_bytes(count: int) -> int:
+    return -(-count // 4)
 
 
 def size(value: Json, enough: int = sys.maxsize) -> int:

@@ -43,7 +43,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
         try:
             request = await self._admit(scope, stream)
             if scope["method"] == "POST":
-                message = await admission.read_message(request.headers, receive)
+                message, request.size = await admission.read_message(request.headers, receive)
                 await arrivals.await_new_servers(request, message)
             await self._dispatch(scope["method"], request, message)
         except admission.Disconnected:

@@ -21,6 +21,7 @@ class Request:
     server: str | None
     headers: Mapping[str, str]
     stream: Stream
+    size: int = 0
 
     @property
     def surface(self) -> Direct:
@@ -42,6 +43,7 @@ class Exchange:
     ) -> None:
         self.agent, self.key_hash, self.headers = request.agent, request.key_hash, request.headers
         self.session, self.capabilities, self.log_level = session, capabilities, log_level
+        self.size = request.size
         self.method: str = message["method"]
         self.params = eras.neutral(message.get("params") or {})
         self.committed = False
