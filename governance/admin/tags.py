@@ -14,8 +14,8 @@ from governance.jsontext import Json
 
 TONES = {
     "good": {"active", "allowed", "approved", "ok", "pinned", "used"},
-    "wait": {"changed", "pending", "unknown", "waiting"},
-    "bad": {"blocked", "denied", "error", "failing", "invalid", "rejected"},
+    "wait": {"changed", "pending", "unknown", "waiting", "warning"},
+    "bad": {"blocked", "critical", "denied", "error", "failing", "invalid", "rejected"},
 }
 
 register = template.Library()

@@ -83,7 +83,7 @@ def test_the_overview_counts_what_waits_for_this_person(rows):
 def test_the_files_that_pages_name_are_served():
     page = Visitor().open("/admin/login/")
     files = [link["href"] for link in page.all("link")]
-    assert [Client().head(url).status_code for url in files] == [200] * 3
+    assert [Client().head(url).status_code for url in files] == [200] * 4
 
 
 def test_healthz_needs_no_sign_in():

@@ -3,16 +3,23 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import Case, QuerySet, When
-from django.http import HttpRequest, HttpResponse
+from django.db.models import Case, Count, QuerySet, When
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
+from django.urls import URLPattern
+from django.views.decorators.http import require_http_methods
 from django_filters import CharFilter, ChoiceFilter, FilterSet
 
 from governance.accounts.roles import Right, may, tenants_with
 from governance.admin import tags
 from governance.admin.section import Section, View, reporting, viewer
 from governance.models import User
-from toolregistry.models import Pin
+from toolregistry.admin import reviewing, showing
+from toolregistry.models import Pin, Server
 from toolregistry.pins import review
+from toolregistry.pins.changes import changes_of
+from toolregistry.pins.findings import Waivers, critical_rules
+from toolregistry.pins.lookalikes import lookalikes_of
 
 Status = Pin.Status
 
@@ -27,38 +34,73 @@ class PinFilter(FilterSet):  # type: ignore[misc]
 class Pins(Section[Pin]):
     rights = (Right.VIEW_TOOLS,)
     filterset_class = PinFilter
-    list_display = ("tool", "tenant", "state", "does", "pinned_by")
+    list_display = ("tool", "tenant", "state", "found", "does", "pinned_by")
     when_empty = "No server has been read yet. “doorward sync” reads them now."
+    list_template = "console/pins.html"
     page_template = "console/pin.html"
 
     def visible(self, user: User) -> QuerySet[Pin]:
         pins = Pin.objects.filter(server__tenant__in=tenants_with(user, *self.rights))
-        return pins.select_related("server__tenant", "approved").defer("server__sealed")
+        return pins.select_related("server__tenant", "approved", "current").defer("server__sealed")
 
     def listed(self, user: User) -> QuerySet[Pin]:
         review_first = Case(
             When(status=Status.CHANGED, then=0), When(status=Status.WAITING, then=1), default=2
         )
-        pins = self.visible(user).defer("approved__text")
+        pins = self.visible(user).defer("approved__text", "current__text", "server__lock")
         return pins.order_by(review_first, "server", "position", "id")
 
     def describe(self, row: Pin, user: User) -> dict[str, Any]:
-        # A tool that a reviewer said mutates is not offered as read-only on the server's word.
-        claims = row.current and row.current.claims_read_only and row.effect != Pin.Effect.MUTATES
+        decided = row.current is None or (row.status == Status.PINNED and row.vouched)
         return {
             "reviews": may(user, row.server.tenant, Right.MANAGE),
             "does": self.does(row),
-            "proposed": self.does(row) or (Pin.Effect.READS if claims else Pin.Effect.MUTATES),
+            "shown": showing.shown(row, lookalikes_of(row.server, [row.name])),
+            "changes": changes_of(row),
+            "history": showing.history(row),
+            "versions": row.versions.count(),
+            "exceptions": showing.exceptions_to_paste(row),
+            "objections": [] if decided else review.objections(row, Waivers(row.server.tenant)),
         }
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        waiting = reviewing.unreviewed(self.visible(viewer(request)))
+        names = ("server__tenant__name", "server__name", "server")
+        servers = waiting.values_list(*names).annotate(Count("id")).order_by(*names)
+        return super().changelist_view(request, {"to_review": servers})
+
+    def get_urls(self) -> list[URLPattern]:
+        view = require_http_methods(["GET", "HEAD", "POST"])(self.review_server)
+        return [self.route("review/<int:server_id>/", view, "review"), *super().get_urls()]
+
+    def review_server(self, request: HttpRequest, server_id: int) -> HttpResponse:
+        user = viewer(request)
+        servers = Server.objects.filter(tenant__in=tenants_with(user, *self.rights))
+        server = get_object_or_404(servers.defer("sealed"), pk=server_id)
+        if request.method == "POST":
+            approve = request.GET.get("verdict") == "approve"
+            with reporting(request):
+                count = reviewing.decide(server, request.POST, approve=approve, by=user)
+                messages.success(request, f"{'Pinned' if approve else 'Rejected'} {count}.")
+            return HttpResponseRedirect(request.path)
+        context = {"title": f"Review {server}", "reviews": may(user, server.tenant, Right.MANAGE)}
+        return self.render(request, "console/review.html", context | reviewing.describe(server))
 
     def posts(self) -> dict[str, View]:
         return {"approve": self.approve, "reject": self.reject}
 
     def approve(self, request: HttpRequest, pin: Pin) -> HttpResponse:
         shown, effect = request.POST.get("hash", ""), request.POST.get("effect", "")
+        known = "acknowledged" in request.POST
         with reporting(request):
-            review.approve_pin(pin, shown, by=viewer(request), effect=effect)
-            messages.success(request, "Pinned. Agents whose policy allows it can now use it.")
+            review.approve_pin(pin, shown, by=viewer(request), effect=effect, acknowledged=known)
+            if pin.current and critical_rules(pin.current):
+                said = "Pinned. It stays withheld from agents whose policy has no exception for it."
+                messages.warning(request, said)
+            else:
+                messages.success(request, "Pinned. Agents whose policy allows it can now use it.")
         return self.back_to(pin)
 
     def reject(self, request: HttpRequest, pin: Pin) -> HttpResponse:
@@ -76,6 +118,12 @@ class Pins(Section[Pin]):
     @admin.display(description="Status")
     def state(self, pin: Pin) -> str:
         return tags.badge(pin.status)
+
+    @admin.display(description="Findings")
+    def found(self, pin: Pin) -> str:
+        """The gravest severity in the offered definition."""
+        severities = [found["severity"] for found in pin.current.findings] if pin.current else []
+        return tags.badge(min(severities, default=""))
 
     @admin.display(description="Effect")
     def does(self, pin: Pin) -> str:

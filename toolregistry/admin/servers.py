@@ -10,6 +10,7 @@ from governance.admin import tags
 from governance.admin.section import Section
 from governance.models import User
 from governance.policy import document
+from toolregistry.admin.reviewing import unreviewed
 from toolregistry.models import Server
 
 
@@ -21,12 +22,13 @@ class Servers(Section[Server]):
 
     def visible(self, user: User) -> QuerySet[Server]:
         servers = Server.objects.filter(tenant__in=tenants_with(user, *self.rights))
-        return servers.select_related("tenant").defer("sealed")
+        return servers.select_related("tenant").defer("sealed", "lock")
 
     def describe(self, row: Server, user: User) -> dict[str, Any]:
         return {
             "state": self.state(row),
             "yaml": document.render({row.tenant.name: {"servers": {row.name: row.spec}}}),
+            "unreviewed": unreviewed(row.pins.all()).count(),
             "counts": row.pins.values_list("status").annotate(Count("id")).order_by("status"),
         }
 
@@ -38,7 +40,9 @@ class Servers(Section[Server]):
 
     @admin.display(description="Status")
     def state(self, server: Server) -> str:
-        return tags.badge("failing" if server.error else "ok" if server.read_at else "not read")
+        if server.error or not server.read_at:
+            return tags.badge("failing" if server.error else "not read")
+        return tags.badge("warning" if server.warnings else "ok")
 
     def last_read(self, server: Server) -> str:
         return tags.moment(server.read_at)

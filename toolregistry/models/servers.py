@@ -30,7 +30,7 @@ class Server(models.Model):
 
     @property
     def pins_on_first_use(self) -> bool:
-        return self.spec.get("pinning") == "first-use"
+        return bool(self.spec.get("pinning") == "first-use")
 
     @property
     def address(self) -> str:

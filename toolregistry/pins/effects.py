@@ -5,6 +5,7 @@ error: any sign of a change wins, and so does having no sign at all.
 """
 
 import re
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from governance.jsontext import Object
@@ -89,6 +90,6 @@ def _stem(word: str) -> str:
 
 def _verbs(words: list[str], first: int) -> list[str]:
     """The leading verb, and those joined to it: "get or create", "fetch a page and save it"."""
-    joined = [word for before, word in zip(words, words[1:], strict=False) if before in JOINERS]
+    joined = [word for before, word in pairwise(words) if before in JOINERS]
     leading = [word for word in words[first : first + 1] if _is_verb(word)]
     return leading + [word for word in joined if word in MUTATES]

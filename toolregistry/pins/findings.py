@@ -18,6 +18,11 @@ from toolregistry.pins.definitions import Definition
 RUG_PULL = Finding("pin.changed", "rug_pull", "critical", "definition")
 FIRST_USE = Finding("pin.first_use", "rug_pull", "warning", "definition")
 LOOKALIKE = Finding("pin.lookalike", "tool_poisoning", "warning", "name")
+EXPLANATIONS = {
+    RUG_PULL.rule: "It is not the definition that was approved.",
+    FIRST_USE.rule: "It was pinned when first seen, and nobody has reviewed it.",
+    LOOKALIKE.rule: "A tool on another server has a name like it.",
+}
 
 
 @cache

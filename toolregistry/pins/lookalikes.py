@@ -5,7 +5,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
-from os.path import commonprefix
 from typing import NamedTuple
 
 from toolregistry.models import Pin, Server
@@ -80,11 +79,11 @@ def find(names: Iterable[str], others: Iterable[tuple[str, str]]) -> dict[str, l
     found = defaultdict[str, list[Lookalike]](list)
     for name in dict.fromkeys(name for key in near for name in index[key]):
         candidates = (o for key in _keys(name) for o in islice(near.get(key, ()), MAX_CANDIDATES))
-        for server, other in dict.fromkeys(candidates):
+        for server, theirs in dict.fromkeys(candidates):
             if len(found.get(name, ())) == MAX_PER_NAME:
                 break
-            if likeness := _likeness(name, other):
-                found[name].append(Lookalike(server, other, likeness))
+            if likeness := _likeness(name, theirs):
+                found[name].append(Lookalike(server, theirs, likeness))
     return dict(found)
 
 
@@ -118,8 +117,8 @@ def _likeness(name: str, other: str) -> str:
 
 def _is_slip(one: str, other: str) -> bool:
     """One edit apart, but not as honest names often are: a plural, a number, or get and set."""
-    head = len(commonprefix([one, other]))
-    tail = len(commonprefix([one[head:][::-1], other[head:][::-1]]))
+    head = _shared_start(one, other)
+    tail = _shared_start(one[head:][::-1], other[head:][::-1])
     gone, come = one[head : len(one) - tail], other[head : len(other) - tail]
     if len(gone) == len(come) == 2:
         return gone == come[::-1]
@@ -127,3 +126,8 @@ def _is_slip(one: str, other: str) -> bool:
     get_and_set = edited in ("gs", "sg") and one[head + 1 :].startswith("et")
     honest = edited == "s" or edited.isdigit() or get_and_set
     return len(gone) < 2 and len(come) < 2 and not honest
+
+
+def _shared_start(one: str, other: str) -> int:
+    differing = (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
