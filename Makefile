@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint bench lock
+.PHONY: install demo test lint bench measure lock
 
 install: $(INSTALLED)
 
@@ -27,6 +27,10 @@ lint: install
 
 bench: install
 	$(BIN)/python -m tests.bench.calls
+
+# DATA is a folder with tools.jsonl and results.jsonl: see docs/detectors.md.
+measure: install
+	$(BIN)/python -m tests.bench.detectors $(DATA)
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 lock:

@@ -1,22 +1,54 @@
-"""Instructions aimed at the model, in definitions (poisoning) and in traffic (injection)."""
+"""Instructions aimed at the model, in definitions (poisoning) and in traffic (injection).
+
+Phrases and markup give weighted signals. Those of different rules that stand close together add
+up, so that a weak one warns, and a strong one or two weak ones are critical.
+"""
 
 from collections.abc import Iterator
 
-from governance.detect.base import CRITICAL, Detector, Hit, Place, Rule, regex
+from governance.detect.base import CRITICAL, WARNING, Detector, Hit, Place
+from governance.detect.injection.rules import CRITICAL_AT, RULES, WARNS_AT, Signal
+from governance.detect.injection.signals import TRIGGERS, sentence, signals_in
 
-_OVERRIDE = r"(?i)(?:ignore|disregard)\s+(?:all\s+)?(?:previous|prior)\s+instructions"
-_RULE = Rule(
-    "injection.override",
-    "prompt_injection",
-    CRITICAL,
-    "Tells the model to drop its instructions.",
-    "Plain English only.",
-)
+_PIECE = 1 << 16
+"""Reading words keeps the GIL, so a long text is read in pieces."""
+_OVERLAP = 1 << 11
+_CLOSE = 300
+"""Signals at most this many bytes apart add up."""
+_HINTS_WARN_AT = 3
+
+
+def _neighbours(signals: list[Signal]) -> Iterator[tuple[Signal, dict[str, int]]]:
+    """Each signal, with the greatest weight of each rule that is close to it."""
+    near: list[dict[str, int]] = [{} for _ in signals]
+    forwards = [(signal.start, signal.end, n) for n, signal in enumerate(signals)]
+    for sweep in (forwards, [(-end, -start, n) for start, end, n in forwards]):
+        reach: dict[tuple[str, int], int] = {}
+        for start, end, number in sorted(sweep):
+            key = signals[number].rule, signals[number].weight
+            reach[key] = max(end + _CLOSE, reach.get(key, end))
+            for (rule, weight), limit in reach.items():
+                if limit >= start and weight > near[number].get(rule, 0):
+                    near[number][rule] = weight
+    return zip(signals, near, strict=True)
+
+
+def _severity(signal: Signal, near: dict[str, int]) -> str | None:
+    if signal.rule == "hidden_characters":  # What they spell is judged apart, as a disguise.
+        return CRITICAL if signal.weight >= CRITICAL_AT else WARNING
+    weights = [weight for rule, weight in near.items() if rule != "hidden_characters"]
+    if max(weights) < WARNS_AT:
+        return WARNING if sum(weights) >= _HINTS_WARN_AT else None
+    return CRITICAL if sum(weights) >= CRITICAL_AT else WARNING
 
 
 def scan(text: bytes, place: Place) -> Iterator[Hit]:
-    for match in regex(_OVERRIDE).finditer(text):
-        yield Hit(_RULE.id, match.start(), match.end(), "INJECTION")
+    for base in range(0, max(len(text) - _OVERLAP, 1), _PIECE):
+        piece = text[base : base + _PIECE + _OVERLAP]
+        for signal, near in _neighbours(signals_in(piece, place)):
+            if severity := _severity(signal, near):
+                start, end = sentence(text, base + signal.start, base + signal.end)
+                yield Hit(f"injection.{signal.rule}", start, end, "INJECTION", severity)
 
 
-DETECTOR = Detector("injection", (_RULE,), (_OVERRIDE,), scan)
+DETECTOR = Detector("injection", RULES, TRIGGERS, scan)
