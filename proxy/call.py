@@ -14,6 +14,7 @@ from governance.jsontext import Json, Object
 from governance.limits.budgets import Account, Overdrawn
 from governance.limits.rates import Throttled
 from governance.policy.decisions import Terms
+from governance.policy.schema import ApprovalSpec
 from proxy.views import AgentView, PinView, ServerView
 from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
@@ -90,6 +91,10 @@ class Call:
         return self.agent.policy.terms(self.subject)
 
     @property
+    def approval_terms(self) -> ApprovalSpec:
+        return self.agent.policy.spec.approval
+
+    @property
     def enforcing(self) -> bool:
         return self.agent.policy.enforcing
 
@@ -138,7 +143,7 @@ class Call:
     @property
     def writes(self) -> bool:
         """Whether it is handled as a write: on disk before it is sent, and never sent twice."""
-        return self.mutating or self.claims is not None
+        return self.mutating or bool(self.reasons)
 
     def rebind(self, agent: AgentView) -> None:
         """Look the server and pin up again, in a newer snapshot."""

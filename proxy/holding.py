@@ -8,12 +8,13 @@ from functools import partial
 from uuid import UUID
 
 from governance import links
-from governance.approvals import lifecycle, tokens
+from governance.approvals import grants, lifecycle, tokens
 from governance.approvals.lifecycle import Standing, Status
-from governance.jsontext import Json
+from governance.jsontext import Json, Object
 from governance.limits.settings import LIMITS
 from governance.text import printable
 from governance.writer import StoreUnavailable, Writer
+from proxy import invitations
 from proxy.call import Call
 from proxy.refusals import Refusal
 from proxy.store import Lane
@@ -37,9 +38,10 @@ class WaitingRoom:
         self._open = True
 
     async def hold(self, call: Call) -> None:
-        """Return once the call has an approval to claim, or raise why it has none."""
+        """Return once the call has a grant or an approval to claim, or raise why it has none."""
+        token = _take_token(call)
         try:
-            standing, token = await self._writer.run(partial(_ask, call, _take_token(call)))
+            asked = await self._writer.run(partial(_ask, call, token))
         except tokens.UnknownToken as error:
             raise _refusal("CONFIRMATION_UNKNOWN", str(error)) from None
         except tokens.OtherCall as error:
@@ -47,9 +49,13 @@ class WaitingRoom:
         except lifecycle.TooManyOpen as error:
             message = f"The call did not run: {error}. Wait until some are decided."
             raise _refusal("RATE_LIMITED", message, retry_after_ms=RETRY_AFTER_MS) from None
+        if asked is None:
+            return
+        standing, token = asked
         call.approval = standing.evidence
-        if standing.status == Status.PENDING:
-            standing = await self._wait(call, standing.id) or standing
+        if standing.status == Status.PENDING and call.approval_terms.hold_seconds:
+            async with invitations.offered(call, standing.id):
+                standing = await self._wait(call, standing.id) or standing
             call.approval = standing.evidence
         if standing.status != Status.APPROVED:
             raise not_approved(standing, token)
@@ -74,7 +80,7 @@ class WaitingRoom:
             self._wake(id, None)
 
     async def _wait(self, call: Call, id: UUID) -> Standing | None:
-        until = time.monotonic() + call.agent.policy.spec.approval.hold_seconds
+        until = time.monotonic() + call.approval_terms.hold_seconds
         message = f"Waiting for a person to approve this call: {links.approval_url(id)}"
         with self._seat(id) as decided:
             while self._open and (left := until - time.monotonic()) > 0:
@@ -114,11 +120,15 @@ def _take_token(call: Call) -> str | None:
     return str(meta[TOKEN])
 
 
-def _ask(call: Call, token: str | None) -> tuple[Standing, str]:
+def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
+    """The call's approval and its token, or None if a grant covers it."""
     assert call.server
     assert call.pin
     if token is not None:
         return tokens.look_up_token(token, call.agent.id, call.digest()), token
+    if (grant := _grant(call)) and not lifecycle.has_answer(call.digest()):
+        call.approval = grant
+        return None
     standing = lifecycle.request_approval(
         lifecycle.Request(
             tenant_id=call.agent.tenant.id,
@@ -133,10 +143,32 @@ def _ask(call: Call, token: str | None) -> tuple[Standing, str]:
             recorded_args=call.recorded_args(),
             findings=[finding._asdict() for finding in call.findings],
             reasons=call.reasons,
-            decide_within_seconds=call.agent.policy.spec.approval.decide_within_seconds,
+            decide_within_seconds=call.approval_terms.decide_within_seconds,
         )
     )
     return standing, tokens.issue_token(standing.id)
+
+
+def _grant(call: Call) -> Object | None:
+    assert call.pin
+    tool, pin = printable(call.subject), call.pin.definition.hash
+    return grants.covering(call.agent.id, tool, pin, call.approval_terms)
+
+
+def use_leave(call: Call) -> None:
+    """Use up what lets a write run, inside the transaction of its intent. Raises if it is gone."""
+    if call.claims and call.approval:
+        if len(call.approval["approvers"]) < call.approval_terms.approvers:
+            raise outdated()
+        if obstacle := lifecycle.claim(call.claims, call.digest(), call.id):
+            raise not_approved(obstacle)
+    elif call.reasons:
+        if not _grant(call):
+            raise outdated()
+        lifecycle.supersede(call.digest())
+    state = call.resumes
+    if state and state["single_use"] and not lifecycle.claim_continuation(state["id"]):
+        raise replayed()
 
 
 def not_approved(standing: Standing, token: str = "") -> Refusal:
@@ -169,7 +201,7 @@ def replayed(**details: Json) -> Refusal:
 
 
 def outdated() -> Refusal:
-    message = "The call did not run: its tool or server changed while it waited. Send it again."
+    message = "The call did not run: its tool, server or policy has just changed. Send it again."
     return _refusal("CONFIRMATION_MISMATCH", message)
 
 

@@ -117,11 +117,7 @@ class Ledger:
 
     def _begin(self, call: Call, entry: Object) -> None:
         call.intended = False  # the writer runs this again if its batch is rolled back
-        if call.claims and (obstacle := lifecycle.claim(call.claims, call.digest(), call.id)):
-            raise holding.not_approved(obstacle)
-        single_use = call.resumes and call.resumes["single_use"]
-        if call.resumes and single_use and not lifecycle.claim_continuation(call.resumes["id"]):
-            raise holding.replayed()
+        holding.use_leave(call)
         self._writes.add(call.id)
         intents.begin(entry)
         call.intended = True

@@ -44,6 +44,7 @@ def load(before: Snapshot | None = None) -> Snapshot:
             row.pk: TenantView(
                 id=row.pk,
                 name=row.name,
+                paused=row.paused,
                 revision=row.revision,
                 budgets=[Budget.model_validate(budget) for budget in row.budgets],
                 pii_patterns=tuple(row.pii_patterns.items()),
@@ -57,11 +58,10 @@ def load(before: Snapshot | None = None) -> Snapshot:
             id: _compiled(jsontext.dumps(spec))
             for id, spec in Policy.objects.values_list("id", "spec")
         }
+        rows = Agent.objects.values_list("id", "name", "tenant", "policy", "paused")
         agents = {
-            id: AgentView(id, name, tenants[tenant], policies[policy])
-            for id, name, tenant, policy in Agent.objects.values_list(
-                "id", "name", "tenant", "policy"
-            )
+            id: AgentView(id, name, tenants[tenant], policies[policy], paused)
+            for id, name, tenant, policy, paused in rows
         }
         live = Key.objects.filter(revoked_at=None).values_list("hash", "agent", "expires_at")
         return Snapshot(
@@ -103,7 +103,12 @@ def _servers(before: Snapshot) -> defaultdict[int, dict[str, ServerView]]:
     servers = defaultdict[int, dict[str, ServerView]](dict)
     for row in Server.objects.select_related("tenant"):
         servers[row.tenant_id][row.name] = ServerView(
-            row.name, target_of(row), frozenset(row.capabilities), bool(row.revision), pins[row.pk]
+            name=row.name,
+            target=target_of(row),
+            capabilities=frozenset(row.capabilities),
+            was_read=bool(row.revision),
+            pins=pins[row.pk],
+            paused=row.paused,
         )
     return servers
 

@@ -68,6 +68,7 @@ class ServerView:
     capabilities: frozenset[str]
     was_read: bool
     pins: dict[Name, PinView]
+    paused: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +83,7 @@ class TenantView:
     """Every server's tools and prompts, under the names that they have on `/mcp`."""
     scrub: Scrubber
     """Knows the credentials of all its servers."""
+    paused: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +92,7 @@ class AgentView:
     name: str
     tenant: TenantView
     policy: CompiledPolicy
+    paused: bool = False
 
 
 @dataclass(frozen=True, slots=True)

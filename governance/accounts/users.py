@@ -1,5 +1,8 @@
 """People, their roles and their API tokens."""
 
+from collections.abc import Collection
+
+from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
@@ -7,10 +10,11 @@ from django.utils import timezone
 from governance import vault
 from governance.accounts.keys import PREFIX_LENGTH, revoke_key
 from governance.accounts.roles import Right, is_operator, require
+from governance.approvals import grants
 from governance.audit.changes import Actor, record
 from governance.errors import Conflict, Forbidden, Problem
 from governance.jsontext import Json
-from governance.models import ApiToken, Key, Membership, Role, Tenant, User
+from governance.models import ApiToken, Grant, Key, Membership, Role, Tenant, User
 
 
 @transaction.atomic
@@ -26,6 +30,18 @@ def add_user(name: str, tenant: Tenant, role: Role, *, by: Actor) -> User:
 
 
 @transaction.atomic
+def set_groups(user: User, names: Collection[str], *, by: Actor) -> None:
+    """Groups span tenants, so they are the operator's. A policy's `who` may name them."""
+    if not is_operator(by):
+        raise Forbidden("only the operator sets a user's groups")
+    if not all(0 < len(name) <= 150 and name.isprintable() for name in names):
+        raise Problem("a group's name is 1 to 150 printable characters")
+    if set(names) != set(user.groups.values_list("name", flat=True)):
+        user.groups.set([Group.objects.get_or_create(name=name)[0] for name in names])
+        _record_everywhere(user, "user.groups_set", by, groups=sorted(set(names)))
+
+
+@transaction.atomic
 def create_operator(name: str, password: str | None) -> User:
     """Create the installation's first superuser."""
     if User.objects.filter(is_superuser=True).exists():
@@ -37,13 +53,14 @@ def create_operator(name: str, password: str | None) -> User:
 
 @transaction.atomic
 def disable_user(user: User, *, by: Actor) -> None:
-    """End a user's sign-ins and tokens, and the keys of the agents that they own."""
+    """End a user's sign-ins and tokens, their agents' keys, and the grants that they gave."""
     if not is_operator(by):
         raise Forbidden("only the operator disables a user")
     for token in user.tokens.all():
         revoke_token(token, by=by)
     for key in Key.objects.filter(agent__owner=user.username):
         revoke_key(key, by=by)
+    grants.end(Grant.objects.filter(approval__votes__user=user), f"{user} was disabled", by=by)
     if User.objects.filter(pk=user.pk, is_active=True).update(is_active=False):
         _record_everywhere(user, "user.disabled", by)
 

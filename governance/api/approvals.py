@@ -25,7 +25,7 @@ class VoteSerializer(serializers.ModelSerializer[Vote]):
 
     class Meta:
         model = Vote
-        fields = ("user", "approves", "reason", "created_at")
+        fields = ("user", "approves", "reason", "grant_seconds", "created_at")
 
 
 class ApprovalSerializer(serializers.ModelSerializer[Approval]):
@@ -67,15 +67,21 @@ class DecisionSerializer(serializers.Serializer[Any]):
     )
 
 
+class ApprovingSerializer(DecisionSerializer):
+    grant_seconds = serializers.IntegerField(
+        required=False,
+        allow_null=True,
+        min_value=0,
+        help_text="Also let this agent use this tool for so long, if every approver says so.",
+    )
+
+
 _UNSEEN = {404: "There is no such approval that you may see."}
 _UNDECIDABLE = {
     403: "Your roles or the policy do not let you decide it.",
-    409: "It is already decided, expired or withdrawn.",
+    409: "It is already decided, expired or withdrawn, or you have already approved it.",
 }
-_decision = extend_schema(
-    request=DecisionSerializer,
-    responses={200: ApprovalSerializer, **refusals(_UNSEEN | _UNDECIDABLE)},
-)
+_DECIDED = {200: ApprovalSerializer, **refusals(_UNSEEN | _UNDECIDABLE)}
 
 
 @extend_schema_view(
@@ -97,18 +103,19 @@ class Approvals(viewsets.ReadOnlyModelViewSet[Approval]):
         approvals = approvals_for(viewer(self.request))
         return approvals.select_related("tenant", "agent").prefetch_related("votes__user")
 
-    @_decision
+    @extend_schema(request=ApprovingSerializer, responses=_DECIDED)
     def approve(self, request: Request, id: str) -> Response:
         """Let the call run once, with exactly these arguments."""
-        decisions.approve(self.get_object(), by=viewer(request), reason=_reason(request))
+        approval = self.get_object()
+        decisions.approve(approval, by=viewer(request), **_said(request, ApprovingSerializer))
         return Response(self.get_serializer(self.get_object()).data)
 
-    @_decision
+    @extend_schema(request=DecisionSerializer, responses=_DECIDED)
     def deny(self, request: Request, id: str) -> Response:
         """Refuse the call. The agent is given the reason."""
-        decisions.deny(self.get_object(), by=viewer(request), reason=_reason(request))
+        decisions.deny(self.get_object(), by=viewer(request), **_said(request, DecisionSerializer))
         return Response(self.get_serializer(self.get_object()).data)
 
 
-def _reason(request: Request) -> str:
-    return read_body(request, DecisionSerializer).get("reason") or ""
+def _said(request: Request, form: type[DecisionSerializer]) -> Object:
+    return {name: value for name, value in read_body(request, form).items() if value}

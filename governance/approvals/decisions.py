@@ -3,9 +3,11 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 
-from governance.accounts.roles import approvals_for
+from governance.accounts.roles import Right, approvals_for, may
+from governance.approvals import grants
 from governance.approvals.lifecycle import Status, record_step
 from governance.errors import Conflict, Forbidden, Problem
 from governance.models import Approval, User
@@ -16,11 +18,31 @@ MAX_REASON = 2000
 
 
 @transaction.atomic
-def approve(approval: Approval, *, by: User, reason: str = "") -> None:
+def approve(approval: Approval, *, by: User, reason: str = "", grant_seconds: int = 0) -> None:
+    """Count one person's approval. The last one needed releases the call.
+
+    A grant comes of it only if every approver gave one, and lasts as long as the shortest.
+    """
     if why := cannot_approve(approval, by):
         raise Forbidden(why)
-    use_by = timezone.now() + timedelta(seconds=terms(approval).use_within_seconds)
-    _decide(approval, by, reason, status=Status.APPROVED, expires_at=use_by)
+    spec = terms(approval)
+    if not 0 <= grant_seconds <= spec.max_grant_seconds:
+        longest = spec.max_grant_seconds
+        raise Problem(
+            f"the policy allows {f'grants of up to {longest} s' if longest else 'no grants'}"
+        )
+    _lock_undecided(approval)
+    if approval.votes.filter(user=by).exists():
+        raise Conflict(f"{by} has already approved this; it needs {spec.approvers} people")
+    _vote(approval, by, reason, approves=True, grant_seconds=grant_seconds)
+    granted = list(approval.votes.values_list("grant_seconds", flat=True))
+    if len(granted) < spec.approvers:
+        record_step(approval, "voted", by, needs=spec.approvers)
+        return
+    approval.expires_at = timezone.now() + timedelta(seconds=spec.use_within_seconds)
+    _settle(approval, Status.APPROVED, by)
+    if min(granted):
+        grants.give(approval, min(granted), by=by)
 
 
 @transaction.atomic
@@ -28,7 +50,9 @@ def deny(approval: Approval, *, by: User, reason: str = "") -> None:
     """Refuse the call, and identical retries until its window ends. The agent gets the reason."""
     if why := cannot_deny(approval, by):
         raise Forbidden(why)
-    _decide(approval, by, reason, status=Status.DENIED)
+    _lock_undecided(approval)
+    _vote(approval, by, reason, approves=False)
+    _settle(approval, Status.DENIED, by)
 
 
 def terms(approval: Approval) -> ApprovalSpec:
@@ -37,33 +61,51 @@ def terms(approval: Approval) -> ApprovalSpec:
 
 
 def cannot_deny(approval: Approval, user: User) -> str | None:
-    if not approvals_for(user).filter(pk=approval.pk).exists():
-        return f"{user} is not an approver for {approval.agent}"
-    return None
+    """Whoever is responsible for an agent can stop its call, even if they may not approve it."""
+    responsible = approval.agent.owner == user.username or may(user, approval.tenant, Right.MANAGE)
+    return _not_an_approver(approval, user) or (None if responsible else _not_named(approval, user))
 
 
 def cannot_approve(approval: Approval, user: User) -> str | None:
-    if why := cannot_deny(approval, user):
+    if why := _not_an_approver(approval, user) or _not_named(approval, user):
         return why
     if approval.agent.owner == user.username and not terms(approval).owner_may_approve:
         return f"the policy does not let the owner of {approval.agent} approve its calls"
     return None
 
 
-def _decide(approval: Approval, by: User, reason: str, **changes: object) -> None:
-    reason = reason.replace("\r\n", "\n")  # a browser counts it as one character, and sends two
-    if len(reason) > MAX_REASON:
-        raise Problem(f"a reason is at most {MAX_REASON} characters")
+def _not_an_approver(approval: Approval, user: User) -> str | None:
+    if approvals_for(user).filter(pk=approval.pk).exists():
+        return None
+    return f"{user} is not an approver for {approval.agent}"
+
+
+def _not_named(approval: Approval, user: User) -> str | None:
+    who = terms(approval).who
+    if not who or user.username in who or user.groups.filter(name__in=who).exists():
+        return None
+    return f"the policy leaves the calls of {approval.agent} to {', '.join(who)}"
+
+
+def _lock_undecided(approval: Approval) -> None:
+    """Of two people who decide at once, the second waits here and then sees what the first did."""
     undecided = Approval.objects.filter(
         pk=approval.pk, status=Status.PENDING, expires_at__gt=timezone.now()
     )
-    won = undecided.update(**changes)
+    locked = undecided.update(status=F("status"))
     approval.refresh_from_db()
-    if not won:
+    if not locked:
         raise Conflict(f"this approval is already {approval.current_status}")
-    approval.votes.create(
-        user=by,
-        approves=approval.status == Status.APPROVED,
-        reason=printable(reason.strip(), keep="\n"),
-    )
-    record_step(approval, approval.status, by)
+
+
+def _vote(approval: Approval, by: User, reason: str, **vote: int) -> None:
+    reason = reason.replace("\r\n", "\n")  # a browser counts it as one character, and sends two
+    if len(reason) > MAX_REASON:
+        raise Problem(f"a reason is at most {MAX_REASON} characters")
+    approval.votes.create(user=by, reason=printable(reason.strip(), keep="\n"), **vote)
+
+
+def _settle(approval: Approval, status: str, by: User) -> None:
+    approval.status = status
+    approval.save(update_fields=["status", "expires_at"])
+    record_step(approval, status, by)

@@ -13,13 +13,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance import jsontext, vault
+from governance.approvals import grants
+from governance.approvals.evidence import evidence
 from governance.audit import records
-from governance.audit.arguments import for_the_record
 from governance.audit.changes import DOORWARD, Actor, record
 from governance.errors import Problem
 from governance.jsontext import Json, Object
 from governance.limits.settings import LIMITS
-from governance.models import Approval, Continuation
+from governance.models import Approval, Continuation, Grant
 
 Status = Approval.Status
 
@@ -61,14 +62,10 @@ class Standing:
 
 
 def standing(approval: Approval) -> Standing:
-    votes = list(approval.votes.all())
-    evidence: Object = {"id": str(approval.id)}
-    for vote in votes:
-        said = {"user": vote.user.username, "ts": records.timestamp(vote.created_at)}
-        said["reason"] = for_the_record(vote.reason)
-        evidence.setdefault("approvers" if vote.approves else "denied_by", []).append(said)
-    reason = next((vote.reason for vote in votes if not vote.approves), "")
-    return Standing(approval.id, approval.current_status, approval.expires_at, evidence, reason)
+    reason = next((vote.reason for vote in approval.votes.all() if not vote.approves), "")
+    return Standing(
+        approval.id, approval.current_status, approval.expires_at, evidence(approval), reason
+    )
 
 
 def settled(ids: Collection[UUID]) -> list[Standing]:
@@ -120,6 +117,18 @@ def request_approval(request: Request) -> Standing:
     return standing(approval)
 
 
+def has_answer(digest: str) -> bool:
+    """Whether a person has approved or denied this very call, which then outranks any grant."""
+    answered = Approval.objects.filter(status__in=(Status.APPROVED, Status.DENIED), is_open=True)
+    return answered.filter(digest=digest, expires_at__gt=timezone.now()).exists()
+
+
+def supersede(digest: str) -> None:
+    """Take a call off the queue because a grant has let it run, so that it cannot run again."""
+    waiting = Approval.objects.filter(digest=digest, status=Status.PENDING)
+    _close(waiting, Status.WITHDRAWN, DOORWARD, reason="a grant let the call run")
+
+
 def claim(approval_id: UUID, digest: str, call_id: str) -> Standing | None:
     """Use an approval for one call. Returns None on success, else what stands in the way."""
     usable = Approval.objects.filter(
@@ -140,7 +149,8 @@ def expire_overdue(approvals: QuerySet[Approval] | None = None) -> None:
 
 @transaction.atomic
 def withdraw(approvals: QuerySet[Approval], why: str, *, by: Actor) -> None:
-    """End the unused approvals among these, because what they were asked under is gone."""
+    """End these approvals if unused, and their grants: what they were asked under is gone."""
+    grants.end(Grant.objects.filter(approval__in=approvals), why, by=by)
     _close(approvals.filter(is_open=True), Status.WITHDRAWN, by, reason=why)
 
 
@@ -165,7 +175,7 @@ def record_step(
         tool=approval.tool,
         args=jsontext.loads(approval.recorded_args, records.MAX_DEPTH),
         findings=approval.findings,
-        approval=standing(approval).evidence,
+        approval=evidence(approval),
         details=details or None,
     )
 
@@ -184,4 +194,4 @@ def sweep() -> None:
 
 
 def _lean(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
-    return approvals.defer("sealed_params").prefetch_related("votes__user")
+    return approvals.defer("sealed_params").select_related("tenant").prefetch_related("votes__user")

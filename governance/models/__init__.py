@@ -1,5 +1,5 @@
 from governance.models.agents import Agent, Key, Policy, Revision
-from governance.models.approvals import Approval, ConfirmationToken, Continuation, Vote
+from governance.models.approvals import Approval, ConfirmationToken, Continuation, Grant, Vote
 from governance.models.audit import ChainHead, Checkpoint, Intent, Record
 from governance.models.limits import Counter
 from governance.models.tenants import ApiToken, Generation, Membership, Role, Tenant, User
@@ -14,6 +14,7 @@ __all__ = [
     "Continuation",
     "Counter",
     "Generation",
+    "Grant",
     "Intent",
     "Key",
     "Membership",

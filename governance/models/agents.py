@@ -26,6 +26,7 @@ class Agent(models.Model):
     policy = models.ForeignKey(Policy, models.PROTECT, related_name="agents")
     # A name, because a policy file may be applied before its people have accounts.
     owner = models.CharField(max_length=150, blank=True)
+    paused = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["tenant__name", "name"]

@@ -77,6 +77,7 @@ class Vote(models.Model):
     user = models.ForeignKey(User, models.PROTECT, related_name="votes")
     approves = models.BooleanField()
     reason = models.TextField(blank=True)
+    grant_seconds = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -84,6 +85,29 @@ class Vote(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} {'approved' if self.approves else 'denied'}"
+
+
+class Grant(models.Model):
+    """Covers later calls by its approval's agent, to the same tool under the same pin."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    approval = models.OneToOneField(Approval, models.CASCADE, related_name="grant")
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(db_index=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
+    ended_because = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"grant of {self.approval}"
+
+    @property
+    def status(self) -> str:
+        if self.ended_at:
+            return "ended"
+        return "active" if self.expires_at > timezone.now() else "expired"
 
 
 class ConfirmationToken(models.Model):

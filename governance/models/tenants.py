@@ -7,6 +7,7 @@ from django.db import models
 class Tenant(models.Model):
     name = models.CharField(max_length=64, unique=True)
     budgets = models.JSONField(default=list, blank=True)
+    paused = models.BooleanField(default=False)
     pii_patterns = models.JSONField(default=dict, blank=True)
 
     class Meta:

@@ -132,6 +132,9 @@ class RateLimit(Section):
 
 class ApprovalSpec(Section):
     by: Literal["person"] = "person"
+    approvers: Annotated[int, Field(ge=1, le=10, strict=True), BeforeValidator(_whole)] = 1
+    who: Annotated[list[str], BeforeValidator(_listed)] = []
+    max_grant_seconds: Annotated[Count, Field(le=YEAR)] = 28800
     hold_seconds: Annotated[float, Field(ge=0, le=3600, strict=True)] = 45
     decide_within_seconds: Seconds = 3600
     use_within_seconds: Seconds = 120

@@ -10,6 +10,7 @@ from proxy.guards import (
     confirmation,
     continuation,
     inspection,
+    pause,
     pin,
     rate,
     scope,
@@ -28,6 +29,7 @@ class Guard(NamedTuple):
 
 GUARDS = (
     Guard("scope", scope.check, binds_monitor=True),
+    Guard("pause", pause.check, binds_monitor=True),
     Guard("budget", budget.check),
     Guard("rate", rate.check),
     Guard("pin", pin.check, binds_monitor=True),

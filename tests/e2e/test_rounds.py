@@ -25,6 +25,8 @@ async def test_a_write_that_asks_a_question_needs_one_approval(
     agent = tenant.add_agent(approval={"hold_seconds": 60})
 
     async def answer(context, question):
+        if question.mode == "url":  # the approval's link
+            return ElicitResult(action="accept")
         assert question.message == ASKING["ask"]
         return ElicitResult(**SAID)
 

@@ -13,6 +13,7 @@ class Server(models.Model):
     spec = models.JSONField(help_text="Its section of the policy file, without secret values.")
     sealed = models.TextField(help_text="The same with its variables filled in, encrypted.")
     lock = models.TextField(blank=True, help_text="Its lockfile, as `apply` read it.")
+    paused = models.BooleanField(default=False)
 
     # What the last reading of its definitions found.
     revision = models.CharField("protocol revision", max_length=16, blank=True)

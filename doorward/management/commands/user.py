@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -13,9 +14,11 @@ class Command(base.WithActions):
     help = "Add, list and disable users."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add, _, link, disable = self.actions(parser, self.add, self.list, self.link, self.disable)
-        for action in (add, link, disable):
+        methods = (self.add, self.list, self.link, self.groups, self.disable)
+        add, _, link, groups, disable = self.actions(parser, *methods)
+        for action in (add, link, groups, disable):
             action.add_argument("name")
+        groups.add_argument("groups", nargs="*", metavar="GROUP")
         add.add_argument("--tenant", required=True)
         add.add_argument("--role", required=True, choices=Role.values)
 
@@ -40,6 +43,11 @@ class Command(base.WithActions):
         if not user.is_active:
             raise Problem(f"{user} is disabled")
         self.say(signin.set_password_url(user))
+
+    def groups(self, name: str, groups: Sequence[str], **options: Any) -> None:
+        """Set the groups that a user is in, which a policy's `who` may name."""
+        users.set_groups(find_user(name), groups, by=self.actor)
+        self.say(f"{name} is in {', '.join(groups) or 'no group'}.")
 
     def disable(self, name: str, **options: Any) -> None:
         """End a user's sign-ins and tokens, and the keys of their agents."""

@@ -1,0 +1,92 @@
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from django.core.management.base import CommandParser
+from django.db.models import Model, QuerySet
+from django.utils import timezone
+
+from doorward.management import base
+from governance import jsontext
+from governance.accounts.lookup import find_user
+from governance.accounts.roles import approvals_for
+from governance.approvals import decisions, grants
+from governance.errors import Problem
+from governance.models import Approval, Grant
+
+M = TypeVar("M", bound=Model)
+
+
+class Command(base.WithActions):
+    help = "List, approve and deny the calls that wait for a person."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        methods = (self.list, self.approve, self.deny, self.grants, self.revoke)
+        parsers = _, approve, deny, _, revoke = self.actions(parser, *methods)
+        for action in parsers:
+            decides = action in (approve, deny, revoke)
+            action.add_argument("--as", dest="user", metavar="USER", required=decides)
+            if decides:
+                action.add_argument("id", help="or enough of its start to tell it apart")
+        for action in (approve, deny):
+            action.add_argument("--reason", default="")
+        approve.add_argument(
+            "--grant",
+            type=base.duration,
+            default=timedelta(),
+            metavar="15m",
+            help="also let this agent use this tool for that long",
+        )
+
+    def list(self, user: str | None, **options: Any) -> None:
+        """Show the waiting calls, oldest first, with their exact arguments."""
+        rows = approvals_for(find_user(user)) if user else Approval.objects.all()
+        waiting = rows.filter(status=Approval.Status.PENDING, expires_at__gt=timezone.now())
+        for approval in waiting.order_by("created_at").iterator():
+            votes, needed = approval.votes.count(), decisions.terms(approval).approvers
+            lines = [
+                f"{approval.id}  {approval.agent}  {approval.tool}",
+                f"until {approval.expires_at:%Y-%m-%d %H:%M} UTC, {votes} of {needed} approvals",
+                *approval.reasons,
+                *(f"{f['severity']}: {f['rule']} in {f['location']}" for f in approval.findings),
+                *jsontext.dumps_readable(approval.params).splitlines(),
+            ]
+            self.say("\n  ".join(lines) + "\n\n")
+        if not waiting.exists():
+            self.note("No call is waiting.")
+
+    def approve(self, id: str, user: str, reason: str, grant: timedelta, **options: Any) -> None:
+        """Let a call run once."""
+        by, seconds = find_user(user), int(grant.total_seconds())
+        approval = _find(approvals_for(by), id, user)
+        decisions.approve(approval, by=by, reason=reason, grant_seconds=seconds)
+        waits = approval.status == Approval.Status.PENDING
+        self.say(f"Approved {approval}." + " It still needs another approver." * waits)
+
+    def deny(self, id: str, user: str, reason: str, **options: Any) -> None:
+        """Refuse a call. The agent is given the reason."""
+        by = find_user(user)
+        decisions.deny(approval := _find(approvals_for(by), id, user), by=by, reason=reason)
+        self.say(f"Denied {approval}.")
+
+    def grants(self, user: str | None, **options: Any) -> None:
+        """List the grants in force."""
+        rows = grants.live() & (grants.grants_for(find_user(user)) if user else Grant.objects.all())
+        self.table(
+            ("ID", "AGENT", "TOOL", "UNTIL"),
+            ((g.id, g.approval.agent, g.approval.tool, f"{g.expires_at:%F %H:%M}") for g in rows),
+        )
+
+    def revoke(self, id: str, user: str, **options: Any) -> None:
+        """End a grant."""
+        by = find_user(user)
+        grants.revoke(grant := _find(grants.grants_for(by), id, user), by=by)
+        self.say(f"Revoked the {grant}.")
+
+
+def _find(rows: QuerySet[M], typed: str, user: str) -> M:
+    usable = len(typed) >= 4 and typed.isprintable()
+    found = [*rows.filter(pk__istartswith=typed)[:2]] if usable else []
+    if len(found) != 1:
+        how_many = "more than one" if found else "no"
+        raise Problem(f"{user} can see {how_many} {rows.model._meta.verbose_name} '{typed}'")
+    return found[0]

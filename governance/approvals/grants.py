@@ -1,0 +1,85 @@
+"""Grants: leave, for a while, for one agent to use one tool without asking each time."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from governance.accounts.roles import approvals_for
+from governance.approvals.evidence import evidence
+from governance.audit import records
+from governance.audit.changes import Actor, record
+from governance.errors import Conflict, Forbidden
+from governance.jsontext import Json, Object
+from governance.models import Approval, Grant, User
+from governance.policy.schema import ApprovalSpec
+
+
+def live() -> QuerySet[Grant]:
+    return Grant.objects.filter(ended_at=None, expires_at__gt=timezone.now())
+
+
+def grants_for(user: User) -> QuerySet[Grant]:
+    return Grant.objects.filter(approval__in=approvals_for(user))
+
+
+def give(approval: Approval, seconds: int, *, by: User) -> None:
+    expires_at = timezone.now() + timedelta(seconds=seconds)
+    _record(Grant.objects.create(approval=approval, expires_at=expires_at), "given", by)
+
+
+def covering(agent_id: int, tool: str, pin: str, terms: ApprovalSpec) -> Object | None:
+    """The evidence of a grant for this call, if one meets the policy as it is now."""
+    grants = live().filter(
+        approval__agent=agent_id,
+        approval__tool=tool,
+        approval__pin=pin,
+        created_at__gt=timezone.now() - timedelta(seconds=terms.max_grant_seconds),
+    )
+    for grant in grants.select_related("approval").defer("approval__sealed_params"):
+        found = _evidence(grant)
+        if len(found["approvers"]) >= terms.approvers:
+            return found
+    return None
+
+
+@transaction.atomic
+def revoke(grant: Grant, *, by: User) -> None:
+    if not grants_for(by).filter(pk=grant.pk).exists():
+        raise Forbidden(f"{by} is not an approver for {grant.approval.agent}")
+    if not end(Grant.objects.filter(pk=grant.pk), "it was revoked", by=by):
+        raise Conflict("this grant has already ended")
+    grant.refresh_from_db()
+
+
+@transaction.atomic
+def end(grants: QuerySet[Grant], why: str, *, by: Actor) -> int:
+    ended = 0
+    for grant in live() & grants:
+        if live().filter(pk=grant.pk).update(ended_at=timezone.now(), ended_because=why):
+            _record(grant, "ended", by, reason=why)
+            ended += 1
+    return ended
+
+
+def _evidence(grant: Grant) -> Object:
+    """Without the `id` of the approval that it came from, which a later call does not use."""
+    return {
+        "grant": str(grant.id),
+        "until": records.timestamp(grant.expires_at),
+        "approvers": evidence(grant.approval)["approvers"],
+    }
+
+
+def _record(grant: Grant, step: str, by: Actor, **details: Json) -> None:
+    approval = grant.approval
+    record(
+        approval.tenant,
+        f"grant.{step}",
+        by,
+        agent=approval.agent.name,
+        tool=approval.tool,
+        approval=_evidence(grant),
+        details=details or None,
+    )
