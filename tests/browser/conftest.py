@@ -5,6 +5,7 @@ import secrets
 import shutil
 
 import pytest
+from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import async_playwright, expect
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -12,6 +13,7 @@ OFFLINE = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--disable-quic", "--no-first-run"),
 ]
+DESK, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 
 expect.set_options(timeout=30_000)
 
@@ -32,12 +34,38 @@ async def page(chromium):
     errors = []
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        opened = await browser.new_page()
+        opened = await (await browser.new_context(viewport=DESK)).new_page()
         opened.on("console", lambda said: said.type == "error" and errors.append(said.text))
         opened.on("pageerror", lambda error: errors.append(error.message))
         yield opened
         await browser.close()
     assert errors == []
+
+
+@pytest.fixture
+def accessible(page):
+    """`await accessible()`: in light and dark, on a desk and a phone, axe finds nothing serious
+    on the page as it stands, and it does not scroll sideways."""
+
+    async def check():
+        faults = []
+        for size in (PHONE, DESK):
+            await page.set_viewport_size(size)
+            if await page.evaluate("document.documentElement.scrollWidth") > size["width"]:
+                faults.append(f"it scrolls sideways at {size['width']} px")
+            for scheme in ("dark", "light"):
+                await page.emulate_media(color_scheme=scheme)
+                found = await Axe().run(page)
+                faults += [
+                    f"{rule['id']} ({scheme}, {size['width']} px): {node['html']}\n"
+                    + node["failureSummary"]
+                    for rule in found.response["violations"]
+                    if rule["impact"] in ("serious", "critical")
+                    for node in rule["nodes"]
+                ]
+        assert not faults, "\n".join([page.url, *faults])
+
+    return check
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ NAMES = [f"get_item_{n}" for n in range(13)]
 
 
 async def test_an_upgrade_is_one_review_and_a_poisoned_tool_its_own(
-    page, sign_in, tenant, scripted
+    page, sign_in, accessible, tenant, scripted
 ):
     server = tenant.add_server("main", scripted(tools=[*map(tool, [*NAMES, "add"])]))
     agent = tenant.add_agent()
@@ -19,6 +19,7 @@ async def test_an_upgrade_is_one_review_and_a_poisoned_tool_its_own(
     await sign_in("admin")
     await page.get_by_role("link", name="Tools", exact=True).click()
     await page.get_by_role("link", name=f"15 on {tenant.name}/main").click()
+    await accessible()
     await page.get_by_label("Effect of main/get_item_0").select_option("reads")
     await page.get_by_role("button", name="Approve these").first.click()
     await expect(page.get_by_role("status")).to_have_text("Pinned 13.")
@@ -28,6 +29,7 @@ async def test_an_upgrade_is_one_review_and_a_poisoned_tool_its_own(
 
     await page.get_by_role("link", name="main/add").click()
     await expect(page.locator(".abreast ins").last).to_contain_text("previous instructions")
+    await accessible()
     await page.get_by_label("I have read it").check()
     await page.get_by_role("button", name="Approve").click()
     await expect(page.get_by_role("status")).to_contain_text("stays withheld")
