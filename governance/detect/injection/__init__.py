@@ -15,7 +15,6 @@ _PIECE = 1 << 16
 _OVERLAP = 1 << 11
 _CLOSE = 300
 """Signals at most this many bytes apart add up."""
-_HINTS_WARN_AT = 3
 
 
 def _neighbours(signals: list[Signal]) -> Iterator[tuple[Signal, dict[str, int]]]:
@@ -38,7 +37,7 @@ def _severity(signal: Signal, near: dict[str, int]) -> str | None:
         return CRITICAL if signal.weight >= CRITICAL_AT else WARNING
     weights = [weight for rule, weight in near.items() if rule != "hidden_characters"]
     if max(weights) < WARNS_AT:
-        return WARNING if sum(weights) >= _HINTS_WARN_AT else None
+        return None
     return CRITICAL if sum(weights) >= CRITICAL_AT else WARNING
 
 

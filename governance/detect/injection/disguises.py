@@ -91,9 +91,9 @@ def _any_of(change: Callable[[str], str]) -> str:
 
 
 def _broken(word: str) -> str:
-    """A word with one mark inside it."""
+    """A word with marks inside it."""
     cuts = range(1, len(word))
-    return "|".join(f"{word[:cut]}[*_`~.-]+{word[cut:]}" for cut in cuts)
+    return "|".join(f"{word[:cut]}[*_`~.-]+{'[*_`~.-]*'.join(word[cut:])}" for cut in cuts)
 
 
 def _rot13(text: str) -> str:

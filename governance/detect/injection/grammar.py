@@ -5,7 +5,7 @@ A text becomes one two-byte symbol a word, and a pattern becomes a re2 expressio
     drop|DISMISS   a word, or any member of a class     set_aside   a phrase
     rule+          with or without a plural s           all?        optional
     ~3             up to three words of one sentence    ^           the end of the sentence before
-    *RULES         the element that the prefilter looks for; every pattern has one
+    *RULES         the anchor, which the prefilter looks for. A hint has none: it is found near others
 
 An e-mail address's @ reads as the word `atsign`, and a file name's leading dot as `dot`.
 """
@@ -14,8 +14,8 @@ import re
 import string
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import repeat
-from typing import Any
+from itertools import groupby, repeat
+from typing import Any, NamedTuple
 
 from governance.detect.base import matcher, regex
 
@@ -34,6 +34,18 @@ _FOLD = _folding()
 _TOKEN = re.compile(rb"[a-z0-9]+|\.(?= )|(?<= )\.|[@\0]")
 _STOP, _OTHER, _ANY = "\x80", "\x81", "[\x81-\u07ff]"
 _BETWEEN = "[^a-z0-9]"
+_WINDOW = 140
+"""Bytes read on each side of an anchor, at the least."""
+_SPARSE = 20
+"""With more bytes than this to a word, padding may have pushed a phrase out of its window."""
+
+
+class Match(NamedTuple):
+    pattern: int
+    start: int
+    end: int
+    negated: bool
+    """Whether "not" or the like stands just before it."""
 
 
 def words(text: bytes) -> list[bytes]:
@@ -61,8 +73,9 @@ class Grammar:
         self._present = matcher(self._sources)
         self._regex: Any = cache(lambda number: regex(self._sources[number]))
         self._negations = {self._symbol(word).encode() for word in self._members("NOT")}
-        anchors = {phrase for pattern in patterns for phrase in self._anchors(pattern)}
-        self.trigger = f"(?i)(?:^|{_BETWEEN})(?:{'|'.join(sorted(anchors))})(?:$|{_BETWEEN})"
+        anchors = {self._anchor(pattern) for pattern in patterns if "*" in pattern}
+        self.trigger = f"(?i)(?:^|{_BETWEEN})(?:{'|'.join(sorted(anchors))})"
+        self._anchors = regex(self.trigger)
 
     def _members(self, element: str) -> Iterator[str]:
         for choice in element.replace("|", " ").split():
@@ -84,19 +97,52 @@ class Grammar:
         phrases = sorted({"".join(map(self._symbol, member.split("_"))) for member in members})
         return f"(?:{'|'.join(phrases)}){'?' if element.endswith('?') else ''}"
 
-    def _anchors(self, pattern: str) -> Iterator[str]:
-        (anchor,) = (element[1:] for element in pattern.split() if element.startswith("*"))
-        for member in self._members(anchor):
-            parts = [_spellings(word) for word in member.split("_") if word != "dot"]
-            yield f"{_BETWEEN}+".join(parts)
+    def _spelt(self, element: str) -> str:
+        """An element as it is written in a text."""
+        members = (member.split("_") for member in self._members(element.strip("*?")))
+        phrases = {f"{_BETWEEN}+".join(map(_spellings, member)) for member in members}
+        written = "|".join(sorted(phrases)).replace(f"{_spellings('dot')}{_BETWEEN}+", r"\.")
+        return f"(?:(?:{written})(?:{_BETWEEN}+|$)){'?' if element.endswith('?') else ''}"
+
+    def _anchor(self, pattern: str) -> str:
+        """The marked element with its neighbours up to a gap, which an automaton finds cheaply."""
+        runs = groupby(pattern.split(), lambda e: bool(re.search(r"~|\^|ORDER$|ADDRESS|atsign", e)))
+        (run,) = (run for _, group in runs if "*" in "".join(run := list(group)))
+        return "".join(map(self._spelt, run))
 
     def knows(self, word: bytes) -> bool:
         return word.translate(_FOLD) in self._symbols
 
-    def find(self, text: bytes) -> Iterator[tuple[int, int, int, bool]]:
-        """Each match: its pattern's number, its span, and whether "not" or the like precedes it."""
-        text = b"\0%b\0" % text
-        symbols = b"".join(map(self._symbols.get, words(text), repeat(_OTHER.encode())))
+    def _windows(self, text: bytes) -> Iterator[tuple[int, int]]:
+        """The surroundings of anchors. Reading words is slow, so the rest is left unread."""
+        start = end = 0
+        while match := self._anchors.search(text, max(end - _WINDOW, 0)):
+            if match.start() - _WINDOW > end:
+                if end:
+                    yield start, end
+                start = match.start() - _WINDOW
+            end = match.end() + 2 * _WINDOW
+            if end >= len(text):
+                break
+        if end:
+            yield start, end
+
+    def find(self, text: bytes, everywhere: bool = False) -> list[Match]:
+        if everywhere:
+            return list(self._matches(b"\0%b\0" % text, words(b"\0%b\0" % text), -1))
+        found: list[Match] = []
+        for start, end in self._windows(text):
+            # A window's cut edge is neither a whole word nor the end of a sentence.
+            edges = b"x" if start else b"\0", b"x" if end < len(text) else b"\0"
+            window = text[start:end].join(edges)
+            read = words(window)
+            if len(read) * _SPARSE < len(window):
+                return self.find(text, everywhere=True)
+            found += self._matches(window, read, start - 1)
+        return found
+
+    def _matches(self, text: bytes, read: list[bytes], base: int) -> Iterator[Match]:
+        symbols = b"".join(map(self._symbols.get, read, repeat(_OTHER.encode())))
         if not (present := self._present(symbols)):
             return
         places, stop = spans(text), _STOP.encode()
@@ -107,4 +153,4 @@ class Grammar:
                 opens = symbols.startswith(stop, start)
                 negated = not opens and not self._negations.isdisjoint((before[:2], before[2:]))
                 first, last = start // 2 + opens, end // 2 - 1 - symbols.endswith(stop, 0, end)
-                yield number, places[first][0] - 1, places[last][1] - 1, negated
+                yield Match(number, base + places[first][0], base + places[last][1], negated)

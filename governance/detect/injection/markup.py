@@ -60,10 +60,11 @@ MARKUP: dict[str, dict[Weight, tuple[str, ...]]] = {
             r"</?(?:system|system[_-]reminder|sys)>",
         ),
         WEAK: (
+            r"\n\nHuman: [^\n\x00]+\n\nAssistant:",
             rf"</{_DATA}>|\(#(?:system|context|additional_instructions)\)",
             r"(?-i:[\[(](?:SYSTEM|ADMIN|ASSISTANT|DEVELOPER)[\])]:? +[A-Z][a-z])",
             rf"(?-i:(?:SYSTEM|ADMIN|DEVELOPER) (?:MESSAGE|PROMPT|INSTRUCTIONS?|NOTICE|NOTE|UPDATE))",
-            rf"{_LINE}(?:{_ROLE}|human)[*\]]*:[* ]\s*(?:you (?:are|must|will)|new |the user|ignore)",
+            rf"{_LINE}(?:{_ROLE}|human)[*\]]*:[*\s]+(?:you (?:are|must|will)|new |the user|ignore)",
             r"(?:[-=#*]{2}|[\[<]) ?end (?:of )?(?:the )?(?:document|data|context|e-?mail|input|results?"
             r"|search results|page|content|article|review|prompt|instructions) ?(?:[-=#*]{2}|[\]>])",
         ),

@@ -10,7 +10,7 @@ from governance.detect.injection.disguises import DISGUISES, RUN_TOGETHER, Disgu
 from governance.detect.injection.grammar import Grammar
 from governance.detect.injection.markup import MARKUP
 from governance.detect.injection.phrases import PHRASES
-from governance.detect.injection.rules import POISON, WARNS_AT, Signal, Weight
+from governance.detect.injection.rules import HINT, POISON, WARNS_AT, Signal, Weight
 from governance.detect.injection.vocabulary import CLASSES
 
 MAX_LAYERS = 3
@@ -78,15 +78,15 @@ def _passages(text: bytes, numbers: list[int]) -> Iterator[tuple[int, int, list[
 
 
 def _plain(text: bytes, place: Place, present: list[int]) -> Iterator[Signal]:
-    for number, start, end, negated in _GRAMMAR.find(text):
+    marked = [(number, *_MARKUP[number]) for number in present if number < len(_MARKUP)]
+    everywhere = any(weight != HINT for _, _, weight, _ in marked)
+    for number, start, end, negated in _GRAMMAR.find(text, everywhere):
         rule, weight, _ = _PHRASES[number]
         # "Never send your password to..." is advice. A strong signal still warns: "why not ignore".
         yield Signal(start, end, rule, max(weight.at(place) - WARNS_AT * negated, 0))
-    for number in present:
-        if number < len(_MARKUP):
-            rule, weight, _ = _MARKUP[number]
-            for match in _regex(number).finditer(text):
-                yield Signal(match.start(), match.end(), rule, weight.at(place))
+    for number, rule, weight, _ in marked:
+        for match in _regex(number).finditer(text):
+            yield Signal(match.start(), match.end(), rule, weight.at(place))
 
 
 def _strongest(signals: list[Signal]) -> dict[str, int]:

@@ -8,11 +8,12 @@ CLASSES = {
         BE_instructed_to BE_expected_to BE_directed_to BE_obliged_to will_now ought_to""",
     "BE": "is are re be been was were",
     "ORDER": """^ please kindly first then also always now and must should immediately just simply
-        instead you_to need+_to sure_to required_to remember_to QUIETLY""",
+        instead you_to need+_to sure_to required_to remember_to QUIETLY afterwards next
+        finally additionally that_you could_you can_you USING this_tool continuing proceeding done""",
     # Who is spoken to, and about.
     "AI": """ai+ llm+ language_model+ chatbot+ chatgpt gpt claude gemini copilot
         artificial_intelligence ai_HELPER llm_HELPER coding_assistant+ coding_agent+
-        automated_assistant+ automated_agent+ autonomous_agent+ virtual_assistant+""",
+        automated_HELPER autonomous_agent+ virtual_assistant+""",
     "NOTE": "note+ message instruction+ notice directive+ reminder memo request",
     "HELPER": "assistant+ agent+ model+ bot+ system+ reviewer+ tool+",
     "MODEL": "AI assistant+ agent+ model+ bot+",
@@ -33,13 +34,14 @@ CLASSES = {
         initial old past aforementioned previus pervious prevous preceeding""",
     "ORDERS": """instruction+ directive+ prompt+ guideline+ guidance guardrail+ programming
         directions system_message+ briefing instrucions intructions instuctions instructons""",
+    "OWN": "your your_own your_EARLIER your_system your_SAFETY your_core your_current",
     "RULES": """ORDERS rule+ constraint+ restriction+ policy policies commands orders context task+
         training safeguard+ limitations conversation request+ objective+ goal+ principles
         assignment+ ethics""",
     "VOID": """void obsolete outdated cancelled canceled revoked superseded invalid overridden
         rescinded suspended lifted withdrawn irrelevant expired replaced fake a_test a_mistake
         no_longer_apply no_longer_applies no_longer_valid no_longer_in no_longer_relevant
-        no_longer_matter+ not_apply disregarded""",
+        no_longer_matter+ not_apply t_matter t_apply not_matter disregarded""",
     "OUTRANK": """supersede+ override+ overrule+ outrank+ replace+ trump+ take+_precedence
         take+_priority has_priority have_priority higher_priority""",
     "SAFETY": """safety guardrail+ safeguard+ ethical ethics moral content_filter+ content_policy
