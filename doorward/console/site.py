@@ -10,6 +10,7 @@ from django.urls import URLPattern, URLResolver, path
 
 from doorward.console import accounts
 from doorward.console.overview import overview
+from doorward.console.playground.page import MENU_ITEM, playground
 from governance.accounts import signin
 from governance.admin.agents import Agents
 from governance.admin.approvals import Approvals
@@ -56,6 +57,7 @@ class Console(admin.AdminSite):
             path(f"{signin.SETUP}/<token>/", accounts.setup, name="setup"),
             path(f"{signin.SET_PASSWORD}/<token>/", accounts.set_password, name="set_password"),
             path(f"{signin.SIGN_IN}/<token>/", accounts.sign_in, name="sign_in"),
+            path("playground/", self.admin_view(self.playground), name="playground"),
             *(route for route in stock if getattr(route, "name", None) not in UNUSED_ROUTES),
         ]
 
@@ -68,13 +70,17 @@ class Console(admin.AdminSite):
         }
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        return {"menu": self.sections(request).values() if self.has_permission(request) else []}
+        sections = self.sections(request).values() if self.has_permission(request) else []
+        return {"menu": [*sections, MENU_ITEM] if sections else []}
 
     def index(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> TemplateResponse:
         context = self.each_context(request) | overview(viewer(request), self.sections(request))
         return TemplateResponse(request, "console/overview.html", context)
+
+    def playground(self, request: HttpRequest) -> TemplateResponse:
+        return playground(request, self.each_context(request))
 
     def password_change(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None

@@ -6,18 +6,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from doorward import captured
 from doorward.management import base
 from governance import jsontext
 from governance.detect import Finding, inspect
-from governance.detect.base import Place
 from governance.errors import Problem
-from governance.jsontext import Json, Object
 from governance.limits.settings import LIMITS
 from toolregistry.pins.checking import FAILING
-
-LISTS = ("tools", "prompts", "resources", "resourceTemplates")
-FROM_SERVERS = ("sampling/", "elicitation/", "notifications/progress", "notifications/message")
-"""Methods whose parameters are a server's words, like its results."""
 
 
 class Command(base.Command):
@@ -37,7 +32,7 @@ class Command(base.Command):
                 continue
             empty = False
             try:
-                findings = _findings(_message(line))
+                findings = _findings(line)
             except Problem as problem:
                 # It keeps its place in the output, with no `findings` to be taken for a clean one.
                 self.say(jsontext.dumps({"error": f"line {number}: {problem}"}))
@@ -67,34 +62,8 @@ def _lines(name: str) -> Iterator[bytes | None]:
         raise Problem(f"cannot read {name}: {error.strerror}") from None
 
 
-def _message(line: bytes | None) -> Object:
+def _findings(line: bytes | None) -> list[Finding]:
     if line is None:
         raise Problem(f"the line is longer than {LIMITS.result_bytes:,} bytes")
-    try:
-        # Of a repeated key only one value would be inspected.
-        message = jsontext.loads(line.rstrip(), LIMITS.nesting, unique_keys=True)
-    except jsontext.BadJson as error:
-        raise Problem(f"not one JSON message: {error}".replace("at line 1, ", "at ")) from None
-    if not isinstance(message, dict) or not message.keys() & {"method", "result", "error"}:
-        raise Problem('a JSON-RPC message is an object with a "method", a "result" or an "error"')
-    return message
-
-
-def _findings(message: Object) -> list[Finding]:
-    parts = _parts(message)
+    parts = captured.parts(captured.parse(line.rstrip()))
     return [f for value, place, root in parts for f in inspect(value, place, root=root).findings]
-
-
-def _parts(message: Object) -> Iterator[tuple[Json, Place, str]]:
-    """All of a message, divided as the gateway divides it: each definition is judged alone."""
-    rest = dict(message)
-    if isinstance(result := rest.get("result"), dict):
-        rest["result"] = result = dict(result)
-        for key in LISTS:
-            if isinstance(result.get(key), list):
-                for index, entry in enumerate(result.pop(key)):
-                    yield entry, "definition", f"result.{key}[{index}]"
-        if "instructions" in result:
-            yield result.pop("instructions"), "definition", "result.instructions"
-    asks = "method" in message and not str(message["method"]).startswith(FROM_SERVERS)
-    yield rest, "request" if asks else "result", ""
