@@ -89,7 +89,7 @@ class Pins(Section[Pin]):
         return self.render(request, "console/review.html", context | reviewing.describe(server))
 
     def posts(self) -> dict[str, View]:
-        return {"approve": self.approve, "reject": self.reject}
+        return {"approve": self.approve, "reject": self.reject, "retire": self.retire}
 
     def approve(self, request: HttpRequest, pin: Pin) -> HttpResponse:
         shown, effect = request.POST.get("hash", ""), request.POST.get("effect", "")
@@ -107,6 +107,12 @@ class Pins(Section[Pin]):
         with reporting(request):
             review.reject_pin(pin, request.POST.get("hash", ""), by=viewer(request))
             messages.success(request, "Rejected. No agent can see or use it.")
+        return self.back_to(pin)
+
+    def retire(self, request: HttpRequest, pin: Pin) -> HttpResponse:
+        with reporting(request):
+            review.retire_pin(pin, by=viewer(request))
+            messages.success(request, "Retired. Checks of this server no longer expect it.")
         return self.back_to(pin)
 
     def tool(self, pin: Pin) -> str:

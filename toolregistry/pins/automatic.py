@@ -78,4 +78,7 @@ class Pinner:
     def _is_first_use(self, pin: Pin) -> bool:
         """Versions outlive a removal, so a tool that comes back changed is not new."""
         new = pin.status == Pin.Status.WAITING and not pin.lock
-        return self._server.pins_on_first_use and new and pin.versions.count() == 1
+        if not (self._server.pins_on_first_use and new):
+            return False
+        # One that was decided before and is waiting again had its pin retired.
+        return list(pin.versions.values_list("decided_at", flat=True)) == [None]

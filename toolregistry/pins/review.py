@@ -7,7 +7,7 @@ from governance.audit.changes import Actor
 from governance.errors import Conflict, Problem
 from toolregistry.models import Pin, Version
 from toolregistry.pins.findings import Waivers
-from toolregistry.pins.settling import accept, refuse
+from toolregistry.pins.settling import accept, refuse, settle
 
 LOCKED_OUT = {
     Pin.Lock.DIFFERS.value: "it differs from the lockfile",
@@ -52,6 +52,20 @@ def reject_pin(pin: Pin, shown_hash: str, *, by: Actor) -> None:
     """Withhold this version until someone approves it, or the server offers another."""
     _shown(pin, shown_hash, by)
     refuse(pin, by)
+
+
+@transaction.atomic
+def retire_pin(pin: Pin, *, by: Actor) -> None:
+    """Stop expecting what the server no longer offers. If it comes back, it waits for review."""
+    require(by, pin.server.tenant, Right.MANAGE)
+    pin.refresh_from_db()
+    if pin.current is not None:
+        raise Conflict(f"the server offers {pin}; reject it instead")
+    if pin.approved is None:
+        raise Conflict(f"{pin} has no approved version to retire")
+    retired = pin.approved.hash
+    pin.approved, pin.approved_by, pin.vouched = None, "", False
+    settle(pin, "pin.retired", by, retired=retired)
 
 
 def _shown(pin: Pin, shown_hash: str, by: Actor) -> Version:
