@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from governance.approvals import lifecycle
-from governance.audit import checkpoints
+from governance.audit import checkpoints, index
 from governance.limits import budgets
+from governance.notifications import outbox, sending
 
 
 class Job(NamedTuple):
@@ -15,6 +16,10 @@ class Job(NamedTuple):
 
 JOBS = {
     "expire-approvals": Job(5, lifecycle.sweep),
+    "index-records": Job(2, index.catch_up),
+    "send-notifications": Job(0.25, sending.send_due),
+    "end-notifications": Job(2, outbox.end_unwanted),
+    "forget-old-notifications": Job(3600, outbox.forget_old),
     "take-checkpoints": Job(3600, checkpoints.take_all),
     "forget-old-budgets": Job(3600, budgets.forget_old_windows),
 }

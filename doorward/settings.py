@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import django_stubs_ext
 import environ
@@ -156,6 +156,25 @@ TEMPLATES = [
 
 STATIC_URL = "/static/"
 SERVESTATIC_USE_FINDERS = True
+
+EMAIL_HOST = ""
+DEFAULT_FROM_EMAIL = env.str("DOORWARD_EMAIL_FROM", "")
+if _mail_url := env.str("DOORWARD_EMAIL_URL", ""):
+    _mail_ports = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
+    try:
+        _mail = urlsplit(_mail_url)
+        EMAIL_HOST, EMAIL_PORT = _mail.hostname or "", _mail.port or _mail_ports[_mail.scheme]
+    except (KeyError, ValueError):
+        EMAIL_HOST = ""
+    if not EMAIL_HOST or _mail.scheme not in _mail_ports:
+        raise ImproperlyConfigured(
+            "DOORWARD_EMAIL_URL is smtp://, smtp+tls:// or smtp+ssl://[USER:PASSWORD@]HOST[:PORT]"
+        )
+    if "@" not in DEFAULT_FROM_EMAIL or not DEFAULT_FROM_EMAIL.isprintable():
+        raise ImproperlyConfigured("set DOORWARD_EMAIL_FROM to the address that mail comes from")
+    EMAIL_HOST_USER = unquote(_mail.username or "")
+    EMAIL_HOST_PASSWORD = unquote(_mail.password or "")
+    EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtp+ssl"
 
 CELERY_BROKER_URL = env.str("REDIS_URL", "memory://")
 

@@ -48,10 +48,14 @@ def require_public_url(url: str) -> None:
         raise PrivateAddress(host)
 
 
+def resolve(host: str, port: int) -> list[str]:
+    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
 def resolve_public(host: str, port: int) -> list[str]:
     """The host's addresses, if all are public. Connect to these: a second look-up may differ."""
-    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    addresses = resolve(host, port)
     if not all(map(is_public, addresses)):
         raise PrivateAddress(host)
     return addresses

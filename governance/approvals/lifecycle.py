@@ -21,6 +21,7 @@ from governance.errors import Problem
 from governance.jsontext import Json, Object
 from governance.limits.settings import LIMITS
 from governance.models import Approval, Continuation, Grant
+from governance.notifications import outbox
 
 Status = Approval.Status
 
@@ -114,6 +115,7 @@ def request_approval(request: Request) -> Standing:
         previous=previous,
     )
     record_step(approval, "requested", DOORWARD, request.call_id, reasons=request.reasons)
+    outbox.queue(approval)
     return standing(approval)
 
 

@@ -32,6 +32,7 @@ class Limits(BaseModel):
     idle_seconds: PositiveFloat = 600
     input_seconds: PositiveInt = 600
     sync_seconds: PositiveFloat = 60
+    notify_seconds: PositiveFloat = 15
     keep_alive_seconds: PositiveFloat = 10
 
 

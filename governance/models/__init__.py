@@ -1,7 +1,17 @@
 from governance.models.agents import Agent, Key, Policy, Revision
 from governance.models.approvals import Approval, ConfirmationToken, Continuation, Grant, Vote
-from governance.models.audit import ChainHead, Checkpoint, Intent, Record
+from governance.models.audit import (
+    ChainHead,
+    Checkpoint,
+    Intent,
+    Progress,
+    PrunePermit,
+    Record,
+    Span,
+    Tally,
+)
 from governance.models.limits import Counter
+from governance.models.notifications import Channel, Notification
 from governance.models.tenants import ApiToken, Generation, Membership, Role, Tenant, User
 
 __all__ = [
@@ -9,6 +19,7 @@ __all__ = [
     "ApiToken",
     "Approval",
     "ChainHead",
+    "Channel",
     "Checkpoint",
     "ConfirmationToken",
     "Continuation",
@@ -18,10 +29,15 @@ __all__ = [
     "Intent",
     "Key",
     "Membership",
+    "Notification",
     "Policy",
+    "Progress",
+    "PrunePermit",
     "Record",
     "Revision",
     "Role",
+    "Span",
+    "Tally",
     "Tenant",
     "User",
     "Vote",

@@ -1,7 +1,7 @@
 """The policy file as types. Every key, default and bound is stated here and nowhere else."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
 import re2
@@ -11,7 +11,9 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    SerializerFunctionWrapHandler,
     StrictBool,
+    model_serializer,
     model_validator,
 )
 
@@ -130,6 +132,42 @@ class RateLimit(Section):
     seconds: Annotated[Seconds, AfterValidator(_whole)]
 
 
+CHANNEL_KINDS = ("desktop", "webhook", "slack", "email")
+_CHANNEL_FORMS = "expected desktop, {webhook: URL}, {slack: URL} or {email: ADDRESS}"
+
+
+class ChannelSpec(Section):
+    desktop: StrictBool = False
+    webhook: str | None = None
+    slack: str | None = None
+    email: str | None = None
+    secret: str | None = None
+    name: Name | None = None
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in CHANNEL_KINDS if getattr(self, kind))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _desktop_is_a_word(cls, data: Any) -> Any:
+        if isinstance(data, str) and data != "desktop":
+            raise ValueError(_CHANNEL_FORMS)
+        return {"desktop": True} if data == "desktop" else data
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(bool(getattr(self, kind)) for kind in CHANNEL_KINDS) != 1:
+            raise ValueError(_CHANNEL_FORMS)
+        if self.secret is not None and not self.webhook:
+            raise ValueError("only a webhook has a 'secret'")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, usual: SerializerFunctionWrapHandler) -> Any:
+        return "desktop" if self.desktop else usual(self)
+
+
 class ApprovalSpec(Section):
     by: Literal["person"] = "person"
     approvers: Annotated[int, Field(ge=1, le=10, strict=True), BeforeValidator(_whole)] = 1
@@ -139,6 +177,7 @@ class ApprovalSpec(Section):
     decide_within_seconds: Seconds = 3600
     use_within_seconds: Seconds = 120
     owner_may_approve: StrictBool = True
+    notify: Annotated[list[ChannelSpec], Field(max_length=20), BeforeValidator(_listed)] = []
 
 
 class InspectionSpec(Section):
@@ -167,6 +206,10 @@ class PolicySpec(Section):
     inspection: InspectionSpec = InspectionSpec()
     exceptions: Annotated[list[ExceptionSpec], BeforeValidator(_listed)] = []
     relay: Annotated[list[Relayed], BeforeValidator(_listed)] = ["elicitation"]
+
+    def notifying(self, channels: Sequence[ChannelSpec]) -> Self:
+        approval = self.approval.model_copy(update={"notify": list(channels)})
+        return self.model_copy(update={"approval": approval})
 
     def patterns(self) -> Iterator[tuple[Path, str]]:
         """Every pattern that was written, with its place in the policy."""
