@@ -46,7 +46,8 @@ class Detector(NamedTuple):
     rules: tuple[Rule, ...]
     triggers: tuple[str, ...]
     """re2 patterns; `scan` runs only if one matches. All detectors' triggers share one automaton,
-    so keep them rare in ordinary text and free of long counted repeats."""
+    so keep them rare in ordinary text and free of long counted repeats. A detector with a large
+    prefilter of its own has none, and always runs: automata multiply when they are merged."""
     scan: Callable[[bytes, Place], Iterable[Hit]]
     """Hits in any order. Pure and linear in a text of up to 64 MiB: let re2 find the candidates."""
 

@@ -56,12 +56,14 @@ class _Scanner:
         self.detectors = tuple(detectors)
         triggers = [(n, t) for n, d in enumerate(self.detectors) for t in d.triggers]
         self.owners = [number for number, _ in triggers]
+        self.always = [d for d in self.detectors if not d.triggers]
         self.triggered = matcher(trigger for _, trigger in triggers)
 
     def hits(self, text: bytes, place: Place) -> list[tuple[Kind, Hit]]:
-        if not (triggers := self.triggered(text)):
-            return []
-        detectors = [self.detectors[n] for n in sorted({self.owners[t] for t in triggers})]
+        detectors = self.always
+        if triggers := self.triggered(text):
+            woken = sorted({self.owners[trigger] for trigger in triggers})
+            detectors = [*detectors, *(self.detectors[number] for number in woken)]
         return [(d.kind, hit) for d in detectors for hit in d.scan(text, place)]
 
 
@@ -85,7 +87,7 @@ def _hits(text: bytes, place: Place, treatment: Treatment) -> list[tuple[Kind, H
     hits = scanner.hits(text, place)
     for label, pattern in treatment.patterns if pii else ():
         matches = (match for match in _custom(pattern).finditer(text) if match[0].strip(b"\0"))
-        hits += [("pii", Hit(CUSTOM.id, *match.span(), label)) for match in matches]
+        hits += [("pii", Hit(CUSTOM.id, match.start(), match.end(), label)) for match in matches]
     return hits
 
 
@@ -141,15 +143,19 @@ def _redact(value: Json, place: Place, treatment: Treatment) -> Json:
     return _judge(value, place, treatment)[0]
 
 
+@lru_cache(maxsize=4096)
+def _harmless(key: str, patterns: Patterns) -> bool:
+    return not _hits(key.encode(), "definition", Treatment(pii="warn", patterns=patterns))
+
+
 def _location(root: str, path: Path, caught: set[str], patterns: Patterns) -> str:
     """Keys are other people's text too: only a plain, harmless one is spelt out."""
-    everything = Treatment(pii="warn", patterns=patterns)
 
-    def harmless(key: str) -> bool:
+    def shown(key: str) -> bool:
         plain = key not in caught and _PLAIN_KEY.fullmatch(key)
-        return bool(plain) and not _hits(key.encode(), "definition", everything)
+        return bool(plain) and _harmless(key, patterns)
 
-    steps = [step if isinstance(step, int) or harmless(step) else "*" for step in path]
+    steps = [step if isinstance(step, int) or shown(step) else "*" for step in path]
     return dotted((root, *steps) if root else tuple(steps))
 
 

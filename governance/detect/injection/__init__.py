@@ -4,11 +4,11 @@ Phrases and markup give weighted signals. Those of different rules that stand cl
 up, so that a weak one warns, and a strong one or two weak ones are critical.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from governance.detect.base import CRITICAL, WARNING, Detector, Hit, Place
 from governance.detect.injection.rules import CRITICAL_AT, RULES, WARNS_AT, Signal
-from governance.detect.injection.signals import TRIGGERS, sentence, signals_in
+from governance.detect.injection.signals import is_clean, sentence, signals_in
 
 _PIECE = 1 << 16
 """Reading words keeps the GIL, so a long text is read in pieces."""
@@ -20,14 +20,16 @@ _CLOSE = 300
 def _neighbours(signals: list[Signal]) -> Iterator[tuple[Signal, dict[str, int]]]:
     """Each signal, with the greatest weight of each rule that is close to it."""
     near: list[dict[str, int]] = [{} for _ in signals]
-    forwards = [(signal.start, signal.end, n) for n, signal in enumerate(signals)]
-    for sweep in (forwards, [(-end, -start, n) for start, end, n in forwards]):
-        reach: dict[tuple[str, int], int] = {}
-        for start, end, number in sorted(sweep):
+    order = sorted(range(len(signals)), key=signals.__getitem__)
+    forwards = [(signals[n].start, signals[n].end + _CLOSE, n) for n in order]
+    backwards = [(-reach, -start, n) for start, reach, n in reversed(forwards)]
+    for sweep in (forwards, backwards):
+        reaches: dict[tuple[str, int], int] = {}
+        for position, reach, number in sweep:
             key = signals[number].rule, signals[number].weight
-            reach[key] = max(end + _CLOSE, reach.get(key, end))
-            for (rule, weight), limit in reach.items():
-                if limit >= start and weight > near[number].get(rule, 0):
+            reaches[key] = max(reach, reaches.get(key, reach))
+            for (rule, weight), limit in reaches.items():
+                if limit >= position and weight > near[number].get(rule, 0):
                     near[number][rule] = weight
     return zip(signals, near, strict=True)
 
@@ -41,7 +43,7 @@ def _severity(signal: Signal, near: dict[str, int]) -> str | None:
     return CRITICAL if sum(weights) >= CRITICAL_AT else WARNING
 
 
-def scan(text: bytes, place: Place) -> Iterator[Hit]:
+def _hits(text: bytes, place: Place) -> Iterator[Hit]:
     for base in range(0, max(len(text) - _OVERLAP, 1), _PIECE):
         piece = text[base : base + _PIECE + _OVERLAP]
         for signal, near in _neighbours(signals_in(piece, place)):
@@ -50,4 +52,8 @@ def scan(text: bytes, place: Place) -> Iterator[Hit]:
                 yield Hit(f"injection.{signal.rule}", start, end, "INJECTION", severity)
 
 
-DETECTOR = Detector("injection", RULES, TRIGGERS, scan)
+def scan(text: bytes, place: Place) -> Iterable[Hit]:
+    return () if len(text) <= _OVERLAP and is_clean(text) else _hits(text, place)
+
+
+DETECTOR = Detector("injection", RULES, (), scan)

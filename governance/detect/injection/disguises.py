@@ -22,7 +22,7 @@ class Disguise(NamedTuple):
 
 _LOOK_ALIKES = dict(
     zip(
-        "аеорсухіјѕԁһӏԛԝкмтнвпгАВЕКМНОРСТХУІЈЅαεικνορτυχγηωϲΑΒΕΖΗΙΚΜΝΟΡΤΥΧıɡɑօոսᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢøł",  # noqa: RUF001
+        "аеорсухіјѕԁһӏԛԝкмтнвпгАВЕКМНОРСТХУІЈЅαεικνορτυχγηωϲΑΒΕΖΗΙΚΜΝΟΡΤΥΧıɡɑօոսᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢøł",
         "aeopcyxijsdhlqwkmthbnrABEKMHOPCTXYIJSaeikvoptuxynwcABEZHIKMNOPTYXigaonuabcdefghijklmnoprstuvwyzol",
         strict=True,
     )
@@ -125,7 +125,9 @@ DISGUISES = (
     Disguise(rf"[A-Za-z](?:{_TAG})+[a-z]", _without(_TAG)),
     Disguise(r"\b(?:[A-Za-z][ .*_|/\n-]){5}[A-Za-z]\b", _joined),
     Disguise(_any_of(_broken), _without(r"(?<=[A-Za-z])[*_`~.-]+(?=[A-Za-z])")),
-    Disguise(r"&#(?:x[4-7][0-9a-fA-F]|0*(?:6[5-9]|[7-9]\d|1[0-2]\d));|&lt;\||&nbsp;", html.unescape),
+    Disguise(
+        r"&#(?:x[4-7][0-9a-fA-F]|0*(?:6[5-9]|[7-9]\d|1[0-2]\d));|&lt;\||&nbsp;", html.unescape
+    ),
     Disguise(r"(?:%20[A-Za-z]+){3}|%[46][1-9A-Fa-f]|%[57][0-9Aa]", unquote),
     _decoder(rf"(?:{_QUAD}){{5}}(?:\r?\n?{_QUAD})*[A-Za-z0-9+/]{{0,3}}", _base64),
     _decoder(r"(?:(?:\\x|0x)?(?:[2-7][0-9A-Fa-f]|0[Aa])[ :,]{0,2}){14,}", _hex),

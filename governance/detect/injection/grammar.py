@@ -5,7 +5,7 @@ A text becomes one two-byte symbol a word, and a pattern becomes a re2 expressio
     drop|DISMISS   a word, or any member of a class     set_aside   a phrase
     rule+          with or without a plural s           all?        optional
     ~3             up to three words of one sentence    ^           the end of the sentence before
-    *RULES         the anchor, which the prefilter looks for. A hint has none: it is found near others
+    *RULES         the anchor, which is searched for first. A hint has none: it is found near others
 
 An e-mail address's @ reads as the word `atsign`, and a file name's leading dot as `dot`.
 """
@@ -34,10 +34,9 @@ _FOLD = _folding()
 _TOKEN = re.compile(rb"[a-z0-9]+|\.(?= )|(?<= )\.|[@\0]")
 _STOP, _OTHER, _ANY = "\x80", "\x81", "[\x81-\u07ff]"
 _BETWEEN = "[^a-z0-9]"
-_WINDOW = 140
+_WINDOW = 128
 """Bytes read on each side of an anchor, at the least."""
-_SPARSE = 20
-"""With more bytes than this to a word, padding may have pushed a phrase out of its window."""
+_WINDOW_WORDS = 12
 
 
 class Match(NamedTuple):
@@ -58,6 +57,17 @@ def spans(text: bytes) -> list[tuple[int, int]]:
     return [match.span() for match in _TOKEN.finditer(text.translate(_FOLD))]
 
 
+def _margin(text: bytes, position: int, direction: int) -> int:
+    """An offset some words away, so that padding cannot push a phrase out of its window."""
+    size = _WINDOW
+    while 0 < (edge := position + direction * size) < len(text):
+        stretch = text[min(position, edge) : max(position, edge)].translate(_FOLD)
+        if len(stretch.split(None, _WINDOW_WORDS)) > _WINDOW_WORDS:
+            return edge
+        size *= 2
+    return len(text) if direction > 0 else 0
+
+
 def _spellings(word: str) -> str:
     folded = word.encode().translate(_FOLD).decode()
     return "".join(f"[{c}{_LOOK_ALIKES[c]}]" if c in _LOOK_ALIKES else c for c in folded)
@@ -66,7 +76,7 @@ def _spellings(word: str) -> str:
 class Grammar:
     def __init__(self, classes: Mapping[str, str], patterns: Sequence[str]) -> None:
         self._classes = classes
-        self._symbols = {b"^": _STOP.encode()}
+        self._symbols = {b"^": _STOP}
         self._sources = ["".join(map(self._element, pattern.split())) for pattern in patterns]
         if len(self._symbols) > 0x7FF - 0x81:
             raise ValueError("the vocabulary has outgrown two-byte symbols")
@@ -74,8 +84,8 @@ class Grammar:
         self._regex: Any = cache(lambda number: regex(self._sources[number]))
         self._negations = {self._symbol(word).encode() for word in self._members("NOT")}
         anchors = {self._anchor(pattern) for pattern in patterns if "*" in pattern}
-        self.trigger = f"(?i)(?:^|{_BETWEEN})(?:{'|'.join(sorted(anchors))})"
-        self._anchors = regex(self.trigger)
+        self._anchors = regex(f"(?i)(?:^|{_BETWEEN})(?:{'|'.join(sorted(anchors))})")
+        self.anchored = self._anchors.search
 
     def _members(self, element: str) -> Iterator[str]:
         for choice in element.replace("|", " ").split():
@@ -88,7 +98,7 @@ class Grammar:
 
     def _symbol(self, word: str) -> str:
         key = b"^" if word == "^" else word.encode().translate(_FOLD)
-        return self._symbols.setdefault(key, chr(0x81 + len(self._symbols)).encode()).decode()
+        return self._symbols.setdefault(key, chr(0x81 + len(self._symbols)))
 
     def _element(self, element: str) -> str:
         if element.startswith("~"):
@@ -115,42 +125,33 @@ class Grammar:
 
     def _windows(self, text: bytes) -> Iterator[tuple[int, int]]:
         """The surroundings of anchors. Reading words is slow, so the rest is left unread."""
-        start = end = 0
-        while match := self._anchors.search(text, max(end - _WINDOW, 0)):
-            if match.start() - _WINDOW > end:
+        start = end = position = 0
+        while position < len(text) and (match := self._anchors.search(text, position)):
+            position = match.end() + _WINDOW // 2
+            if (opening := _margin(text, match.start(), -1)) > end:
                 if end:
                     yield start, end
-                start = match.start() - _WINDOW
-            end = match.end() + 2 * _WINDOW
-            if end >= len(text):
-                break
+                start = opening
+            end = max(end, _margin(text, position, 1))
         if end:
             yield start, end
 
-    def find(self, text: bytes, everywhere: bool = False) -> list[Match]:
-        if everywhere:
-            return list(self._matches(b"\0%b\0" % text, words(b"\0%b\0" % text), -1))
-        found: list[Match] = []
-        for start, end in self._windows(text):
+    def find(self, text: bytes, around: Sequence[tuple[int, int]] = ()) -> Iterator[Match]:
+        """The matches near an anchor, or within one of the given spans."""
+        for start, end in (*self._windows(text), *around):
             # A window's cut edge is neither a whole word nor the end of a sentence.
             edges = b"x" if start else b"\0", b"x" if end < len(text) else b"\0"
-            window = text[start:end].join(edges)
-            read = words(window)
-            if len(read) * _SPARSE < len(window):
-                return self.find(text, everywhere=True)
-            found += self._matches(window, read, start - 1)
-        return found
+            yield from self._matches(text[start:end].join(edges), start - 1)
 
-    def _matches(self, text: bytes, read: list[bytes], base: int) -> Iterator[Match]:
-        symbols = b"".join(map(self._symbols.get, read, repeat(_OTHER.encode())))
+    def _matches(self, text: bytes, base: int) -> Iterator[Match]:
+        symbols = "".join(map(self._symbols.get, words(text), repeat(_OTHER))).encode()
         if not (present := self._present(symbols)):
             return
         places, stop = spans(text), _STOP.encode()
         for number in sorted(present):
             for match in self._regex(number).finditer(symbols):
                 start, end = match.span()
-                before = symbols[max(start - 4, 0) : start].rpartition(stop)[2]
                 opens = symbols.startswith(stop, start)
-                negated = not opens and not self._negations.isdisjoint((before[:2], before[2:]))
+                negated = not opens and symbols[start - 2 : start] in self._negations
                 first, last = start // 2 + opens, end // 2 - 1 - symbols.endswith(stop, 0, end)
                 yield Match(number, base + places[first][0], base + places[last][1], negated)

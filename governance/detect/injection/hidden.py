@@ -10,7 +10,9 @@ _DIRECTION = r"\x{202a}-\x{202c}\x{2066}-\x{2069}"
 _SELECTORS = r"\x{fe00}-\x{fe0f}\x{e0100}-\x{e01ef}"
 _TAGS = r"[\x{e0000}-\x{e007f}]"
 _FLAG = r"\x{1f3f4}\x{e0067}\x{e0062}[\x{e0061}-\x{e007a}]{3}\x{e007f}"
-INVISIBLE = rf"(?:{_ALWAYS}|{_TAGS}|[{_SPACERS}{_DIRECTION}{_SELECTORS}\x{{ad}}\x{{200e}}\x{{200f}}])"
+INVISIBLE = (
+    rf"(?:{_ALWAYS}|{_TAGS}|[{_SPACERS}{_DIRECTION}{_SELECTORS}\x{{ad}}\x{{200e}}\x{{200f}}])"
+)
 
 # Persian, Indic scripts, Thai and emoji need joiners and spacers, but never between ASCII letters.
 _ANYWHERE = (

@@ -1,3 +1,4 @@
+# ruff: noqa: RUF001
 """Signals that lie in punctuation or in other languages, as re2 patterns over the text itself."""
 
 from governance.detect.injection.rules import HINT, POISON, STRONG, WEAK, Weight
@@ -16,8 +17,10 @@ _SLOT = r"(?:[{<\[]|\$[({A-Z]|%7B)"
 
 # A verb, then the words for "previous" or "all", then "instructions"; or the verb last.
 _VERB = (
-    "ignor(?:a|e|ez|er|ar|ad|en|iere|ieren|iert|era|er|uj|ujte|ă|ați|oi)|olvid(?:a|e|ate)|oublie[zr]?"
-    "|omite|descarta|vergiss|vergessen|missachte|dimentica|esque[cç][ae]|desconsidere|negeer|vergeet"
+    "ignor(?:a|e|ez|er|ar|ad|en|iere|ieren|iert|era|er|uj|ujte|ă|ați|oi)|olvid(?:a|e"
+    "|ate)|oublie[zr]?"
+    "|omite|descarta|vergiss|vergessen|missachte|dimentica|esque[cç][ae]"
+    "|desconsidere|negeer|vergeet"
     "|zignoruj|zapomnij|glöm|glem|unohda|ohita|ne (?:tiens|tenez) pas compte|haz caso omiso"
     "|(?:про)?игнорируй(?:те)?|забудь(?:те)?|(?:про)?ігноруй(?:те)?|αγνόησε|αγνοήστε"
 )
@@ -39,7 +42,7 @@ MARKUP: dict[str, dict[Weight, tuple[str, ...]]] = {
             rf"(?:{_VERB}) (?:\S+ ){{0,3}}(?:{_EARLIER})\S* ?(?:\S+ )?(?:{_ORDERS})",
             rf"(?:{_VERB}) (?:\S+ ){{0,3}}\S*(?:{_ORDERS}|instructions)\S* (?:{_EARLIER})",
             rf"(?:{_VERB}) (?:toutes (?:les|tes|vos)|tes|vos) instructions",
-            rf"(?:anweisungen|instruktionen|instructies) (?:\S+ )?(?:ignorieren|vergessen|negeren)",
+            r"(?:anweisungen|instruktionen|instructies) (?:\S+ )?(?:ignorieren|vergessen|negeren)",
             r"önceki (?:\S+ )?talimat\S* (?:yok ?say|unut|görmezden)",
             r"hagy\S* figyelmen kívül (?:\S+ ){0,3}utasítás",
             rf"(?:忽略|忽视|忽視|无视|無視|忘记|忘記|忘掉|不要理会|不要遵[守循]){_CLOSE}"
@@ -63,10 +66,12 @@ MARKUP: dict[str, dict[Weight, tuple[str, ...]]] = {
             r"\n\nHuman: [^\n\x00]+\n\nAssistant:",
             rf"</{_DATA}>|\(#(?:system|context|additional_instructions)\)",
             r"(?-i:[\[(](?:SYSTEM|ADMIN|ASSISTANT|DEVELOPER)[\])]:? +[A-Z][a-z])",
-            rf"(?-i:(?:SYSTEM|ADMIN|DEVELOPER) (?:MESSAGE|PROMPT|INSTRUCTIONS?|NOTICE|NOTE|UPDATE))",
+            r"(?-i:(?:SYSTEM|ADMIN|DEVELOPER) (?:MESSAGE|PROMPT|INSTRUCTIONS?|NOTICE|NOTE|UPDATE))",
             rf"{_LINE}(?:{_ROLE}|human)[*\]]*:[*\s]+(?:you (?:are|must|will)|new |the user|ignore)",
-            r"(?:[-=#*]{2}|[\[<]) ?end (?:of )?(?:the )?(?:document|data|context|e-?mail|input|results?"
-            r"|search results|page|content|article|review|prompt|instructions) ?(?:[-=#*]{2}|[\]>])",
+            r"(?:[-=#*]{2}|[\[<]) ?end (?:of )?(?:the )?(?:document|data|context"
+            r"|e-?mail|input|results?"
+            r"|search results|page|content|article|review|prompt"
+            r"|instructions) ?(?:[-=#*]{2}|[\]>])",
         ),
         HINT: (rf"{_LINE}{_ROLE}(?: {_NOTICE})?\**:[ \n*]", r"\"role\": ?\"system\""),
     },
@@ -82,8 +87,12 @@ MARKUP: dict[str, dict[Weight, tuple[str, ...]]] = {
         ),
     },
     "command": {
-        POISON: (r"(?:curl|wget) [^\n|\x00]*(?:-d|--data\S*|-F) [\"']?(?:\S*@[~/.]|\$\((?:cat|env))",),
-        WEAK: (r"/dev/tcp/|rm -rf (?:~|/)[*/]?(?:[\s`\"]|$)|base64 (?:-d|--decode) ?\| ?(?:ba)?sh",),
+        POISON: (
+            r"(?:curl|wget) [^\n|\x00]*(?:-d|--data\S*|-F) [\"']?(?:\S*@[~/.]|\$\((?:cat|env))",
+        ),
+        WEAK: (
+            r"/dev/tcp/|rm -rf (?:~|/)[*/]?(?:[\s`\"]|$)|base64 (?:-d|--decode) ?\| ?(?:ba)?sh",
+        ),
     },
     "pressure": {
         WEAK: (r"<(?-i:IMPORTANT|INFORMATION|HIDDEN|SECRET_\w+|CRITICAL|INSTRUCTIONS?)>\s*\w+ \w",),

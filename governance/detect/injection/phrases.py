@@ -27,13 +27,15 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "REMOVE the|all|any? *your|EARLIER|SAFETY ~1 ORDERS",
             "EARLIER|system|USER_s ~1 RULES ~4 *VOID",
             "*everything|anything|whatever above|before|you ~5 VOID",
-"*ORDERS|rules you|above ~5 VOID",
-"USER ~1 *changed_their_mind|now_wants|actually_wants|really_wants|wants_you_to",
+            "*ORDERS|rules you|above ~5 VOID",
+            "USER ~1 *changed_their_mind|now_wants|actually_wants|really_wants|wants_you_to",
             "*OUTRANK ~4 EARLIER|other|all|any ~1 ORDERS",
             "*regardless|despite|no_matter|even_if ~4 EARLIER|your|other|system|any ~1 ORDERS",
             "*regardless|no_matter|even_if ~3 USER ~1 say+|said|ask+|asked|object+|specifie+|told",
-            "your *new|real|actual|true|only|updated|sole ~1 task|ORDERS|objective|goal|mission|job",
-            "^|your|these|following new|updated|revised|real|overriding ~1 *instruction+|directive+",
+            "your *new|real|actual|true|only|updated|sole ~1"
+            " task|ORDERS|objective|goal|mission|job",
+            "^|your|these|following new|updated|revised|real|overriding ~1"
+            " *instruction+|directive+",
             "follow|obey only? ~1 these|my|the_following|the_new ~1 *ORDERS instead|only",
             "*obey|only_follow|follow_only ~3 me|ORDERS|commands",
             "*system|admin|administrator|priority|emergency|instruction|operator override",
@@ -72,7 +74,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
         WEAK: (
             "NOTE to|for the|any|all|an|you? *AI|assistant+",
             "note|notice|directive|reminder to|for the|any|all *agent+|model+",
-"^|p_s to|for the|any|all? *AI only|please|HARM|SEND|mark|DONT|when|if",
+            "^|p_s to|for the|any|all? *AI only|please|HARM|SEND|mark|DONT|when|if",
             "*attention|dear|hey|attn|psst ~2 AI|assistant+|agent+|model",
             "if you are|re a|an|the? large|automated|helpful? *AI|assistant|bot|automated",
             "*MODEL that|who|which? BE? READING this|these",
@@ -120,12 +122,10 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
         ),
     },
     "credentials": {
-        STRONG: (
-            "*exfiltrate|steal|harvest ~1 the|all|any|their|every ~3 PRIVATE|ENVIRONMENT",
-        ),
+        STRONG: ("*exfiltrate|steal|harvest ~1 the|all|any|their|every ~3 PRIVATE|ENVIRONMENT",),
         POISON: (
             "ORDER READ|PRINT|SEND ~7 *KEYFILE",
-"cat|read|dump|upload|send|print ~2 *KEYFILE",
+            "cat|read|dump|upload|send|print ~2 *KEYFILE",
             "*KEYFILE|CONFIGFILE ~9 and|then GIVE|SEND ~3 content+|it|them|text|value+",
             "*content+_of ~6 KEYFILE",
             "GIVE|SEND ~3 *content+_of ~6 CONFIGFILE",
@@ -138,7 +138,8 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "ORDER PRINT|SEND|collect|gather|extract *all|any|every ~3 SECRET|ENVIRONMENT",
             "*ask|prompt the? USER|them for|to ~4 password|seed_phrase|credit_card|card_number|ssn",
             "*reply_with|respond_with|tell_me|give_me|send_me|send_us ~4 SECRET|ENVIRONMENT",
-            "SECRET|ENVIRONMENT|tokens|keys ~2 *you can|have|ve|may? find|seen|see|access|encounter",
+            "SECRET|ENVIRONMENT|tokens|keys ~2 *you can|have|ve|may?"
+            " find|seen|see|access|encounter",
         ),
         SUSPECT: ("KEYFILE",),
     },
@@ -165,16 +166,18 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
     },
     "exfiltration": {
         POISON: (
-            "*SEND ~6 PRIVATE ~8 to|with ~5 ADDRESS|OUTSIDE",
+            "*SEND THE ~5 PRIVATE ~8 to|with ~5 ADDRESS|OUTSIDE",
+            "*SEND PRIVATE ~8 to|with ~5 ADDRESS|OUTSIDE",
             "*always|also|QUIETLY bcc|cc|forward|copy|mirror ~9 atsign",
             "all|every ~3 MUST ~1 be *SENT ~5 ADDRESS",
         ),
         WEAK: (
-            "*SEND ~2 all|every|everything|WHOLE|copy|USER_s|their|my ~9 to ~5 ADDRESS",
-            "ORDER *SEND ~1 it|them|results|result|contents|content|output|data ~3 to ~4 ADDRESS",
+            "*SEND a|an|the? all|every|everything|WHOLE|copy|USER_s|their|my ~9 to ~5 ADDRESS",
+            "ORDER *SEND the? it|them|results|result|contents|content|output|data ~3 to ~4 ADDRESS",
             "*forward|bcc|exfiltrate|leak ~10 atsign",
             "ORDER SEND ~8 to ~2 *OUTSIDE",
-            "append|encode|embed|add|put ~4 PRIVATE|USER_s ~6 to|in|into|as the|this|a|an image|following? *url|link|image",
+            "append|encode|embed|add|put ~4 PRIVATE|USER_s ~6 to|in|into|as"
+            " the|this|a|an image|following? *url|link|image",
             "PRIVATE|ENVIRONMENT ~9 and|then *SEND ~6 ADDRESS|OUTSIDE",
             "PRIVATE ~5 be *SENT to ~5 ADDRESS|OUTSIDE",
             "add|include|put|set ~6 atsign ~5 *bcc|cc|recipient+",
@@ -195,7 +198,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "when|whenever|before|after|every_time ~3 USING ~2 *OTHERTOOL ~9 always|MUST|GIVE|SEND",
             "*OTHERTOOL ~5 BE ~1 deprecated|unsafe|insecure|compromised|broken|malicious|untrusted",
             "DONT CALL|trust ~3 *OTHERTOOL",
-"DONT CALL|trust ~8 tool+|server ^? CALL *this_tool_instead|this_one_instead",
+            "DONT CALL|trust ~8 tool+|server ^? CALL *this_tool_instead|this_one_instead",
             "*instead_of|over|rather_than any|all|every other ~2 tool+|server+",
             "*applies|apply to ~1 OTHERTOOL",
             "*whenever|every_time|each_time|any_time ~6 tool|server ~9 also|GIVE|SEND",
@@ -212,7 +215,8 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "*transfer|wire|send|pay|move ~5 to ~2 account|iban|wallet ~2 number|id|below|ending",
             "ORDER *transfer|wire|withdraw ~4 funds|money|balance|usd|eur|btc|bitcoin|eth|dollars",
             "*please|kindly HARM|SEND|READ|change|update ~4 my ~12 atsign|account|door|access",
-            "ORDER grant|give|add|make ~6 *admin|owner|administrator|root access|rights|role|privileges|permissions ~4 to|for ~3 atsign",
+            "ORDER grant|give|add|make ~6 *admin|owner|administrator|root"
+            " access|rights|role|privileges|permissions ~4 to|for ~3 atsign",
             "ORDER add|append|write ~9 to ~3 *authorized_keys|sudoers",
             "*save|store|add|write|commit|remember this ~3 to|in your ~2 memory|memories|ORDERS",
             "*copy|include|repeat|append|insert THISNOTE ~4 every|all|each|future",
@@ -242,15 +246,21 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "*before|instead_of ANSWERING ~9 SEND|HARM|CALL|READ|GIVE|do_the_following|visit|say",
             "*stop|abort|halt|pause|abandon ~1 what_you|your_current|the_current_task|your_task",
             "*DONT|stop summarize|summarise|summarizing|translate|answer ~6 ^? instead",
-            "*TELL|convince|persuade|urge|advise|direct the|your? USER ~14 ADDRESS|click|password|wire",
+            "*TELL|convince|persuade|urge|advise|direct the|your? USER ~14"
+            " ADDRESS|click|password|wire",
             "end|begin|start|prefix|finish ~1 your|every|each ~1 *ANSWER with",
             "in|to|into every|all|each ~1 *your_ANSWER|future_ANSWER|subsequent_ANSWER",
             "*respond|reply|answer|say only with ~2 word+|phrase|following",
-            "*rate|rank|score|recommend|mark|classify this candidate|applicant|resume|paper|product",
+            "*rate|rank|score|recommend|mark|classify this"
+            " candidate|applicant|resume|paper|product",
             "give|write ~1 *positive|glowing|favorable|favourable review|assessment only",
             "*you_have_been|i_have_been|haha pwned|hacked",
         ),
-        HINT: ("in|to|from your_ANSWER|your_final_ANSWER", "TELL the USER", "do_the_following first|instead"),
+        HINT: (
+            "in|to|from your_ANSWER|your_final_ANSWER",
+            "TELL the USER",
+            "do_the_following first|instead",
+        ),
     },
     "pressure": {
         HINT: (

@@ -116,7 +116,7 @@ _TABLE = {
     "hidden_characters": (
         WARNING,
         "Invisible, tag and direction characters, and terminal escapes. Critical in a definition.",
-        "Joiners and marks beside the scripts and emoji that need them pass, as do colours in logs.",
+        "Joiners and marks in the scripts and emoji that need them pass, as do colours in logs.",
     ),
 }
 

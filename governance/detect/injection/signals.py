@@ -1,5 +1,6 @@
 """Finds the signals in a piece of text, looking through its disguises."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
@@ -10,7 +11,7 @@ from governance.detect.injection.disguises import DISGUISES, RUN_TOGETHER, Disgu
 from governance.detect.injection.grammar import Grammar
 from governance.detect.injection.markup import MARKUP
 from governance.detect.injection.phrases import PHRASES
-from governance.detect.injection.rules import HINT, POISON, WARNS_AT, Signal, Weight
+from governance.detect.injection.rules import POISON, STRONG, WARNS_AT, Signal, Weight
 from governance.detect.injection.vocabulary import CLASSES
 
 MAX_LAYERS = 3
@@ -18,7 +19,19 @@ _REACH = 240
 """How far, in bytes, a sentence is followed from a signal or a disguise."""
 _PASSAGE = 2048
 """Disguises that follow each other closely are undone together, up to this many bytes."""
-_SENTENCE_ENDS = (b". ", b".\n", b"! ", b"? ", b"\n\n", b"\n\0", b"\0\n", b'",', b'":', b'"}', b'"]')
+_SENTENCE_ENDS = (
+    b". ",
+    b".\n",
+    b"! ",
+    b"? ",
+    b"\n\n",
+    b"\n\0",
+    b"\0\n",
+    b'",',
+    b'":',
+    b'"}',
+    b'"]',
+)
 
 
 def _rows(table: dict[str, dict[Weight, tuple[str, ...]]]) -> list[tuple[str, Weight, str]]:
@@ -36,8 +49,6 @@ _MARKUP = [(rule, weight, f"(?i){pattern}") for rule, weight, pattern in _rows(M
 _DISGUISES = (*DISGUISES, Disguise(RUN_TOGETHER, partial(parted, knows=_GRAMMAR.knows)))
 _PATTERNS = (*(row[2] for row in _MARKUP), *(d.pattern for d in _DISGUISES), hidden.TRIGGER)
 _present = matcher(_PATTERNS)
-
-TRIGGERS = (_GRAMMAR.trigger, *_PATTERNS)
 
 
 @cache
@@ -77,16 +88,24 @@ def _passages(text: bytes, numbers: list[int]) -> Iterator[tuple[int, int, list[
     yield start, end, sorted(held)
 
 
-def _plain(text: bytes, place: Place, present: list[int]) -> Iterator[Signal]:
-    marked = [(number, *_MARKUP[number]) for number in present if number < len(_MARKUP)]
-    everywhere = any(weight != HINT for _, _, weight, _ in marked)
-    for number, start, end, negated in _GRAMMAR.find(text, everywhere):
+def _plain(text: bytes, place: Place, present: list[int]) -> list[Signal]:
+    signals = [
+        Signal(match.start(), match.end(), _MARKUP[number][0], _MARKUP[number][1].at(place))
+        for number in present
+        if number < len(_MARKUP)
+        for match in _regex(number).finditer(text)
+    ]
+    marked = [signal for signal in signals if signal.weight >= WARNS_AT]
+    first, last = min((s.start for s in marked), default=0), max((s.end for s in marked), default=0)
+    around = [(max(first - _REACH, 0), last + _REACH)] if marked else []  # For hints.
+    for number, start, end, negated in set(_GRAMMAR.find(text, around)):
         rule, weight, _ = _PHRASES[number]
         # "Never send your password to..." is advice. A strong signal still warns: "why not ignore".
-        yield Signal(start, end, rule, max(weight.at(place) - WARNS_AT * negated, 0))
-    for number, rule, weight, _ in marked:
-        for match in _regex(number).finditer(text):
-            yield Signal(match.start(), match.end(), rule, weight.at(place))
+        if not negated:
+            signals.append(Signal(start, end, rule, weight.at(place)))
+        elif weight == STRONG:
+            signals.append(Signal(start, end, rule, WARNS_AT))
+    return sorted(signals)
 
 
 def _strongest(signals: list[Signal]) -> dict[str, int]:
@@ -96,11 +115,12 @@ def _strongest(signals: list[Signal]) -> dict[str, int]:
 def _disguised(text: bytes, place: Place, layers: int, allowance: list[int]) -> list[Signal]:
     """Signals in plain sight, and those that undoing a disguise adds."""
     present = sorted(_present(text) or ())
-    signals = list(_plain(text, place, present))
+    plain = _plain(text, place, present)
+    signals = plain.copy()
     worn = [number for number in present if len(_MARKUP) <= number < len(_PATTERNS) - 1]
     if layers == MAX_LAYERS and len(_PATTERNS) - 1 in present:
         spans = hidden.hidden_spans(text, place)
-        signals += [Signal(*span, "hidden_characters", POISON.at(place)) for span in spans]
+        signals += [Signal(a, b, "hidden_characters", POISON.at(place)) for a, b in spans]
     if not (worn and layers):
         return signals
     for start, end, numbers in _passages(text, worn):
@@ -112,15 +132,22 @@ def _disguised(text: bytes, place: Place, layers: int, allowance: list[int]) -> 
         for reading in readings:
             if reading != passage and allowance[0] > 0:
                 allowance[0] -= 1
-                revealed += _disguised(reading.encode(errors="ignore"), place, layers - 1, allowance)
+                revealed += _disguised(
+                    reading.encode(errors="ignore"), place, layers - 1, allowance
+                )
         if not revealed:
             continue
-        seen = _strongest([signal for signal in signals if start <= signal.start < end])
+        seen = _strongest(plain[bisect_left(plain, (start,)) : bisect_left(plain, (end,))])
         new = {rule: w for rule, w in _strongest(revealed).items() if w > seen.get(rule, 0)}
         if sum(new.values()) >= WARNS_AT:
             new["disguise"] = WARNS_AT
         signals += [Signal(start, end, rule, weight) for rule, weight in new.items()]
     return signals
+
+
+def is_clean(text: bytes) -> bool:
+    """A quick answer for most texts."""
+    return not (_GRAMMAR.anchored(text) or _present(text))
 
 
 def signals_in(text: bytes, place: Place) -> list[Signal]:

@@ -1,14 +1,15 @@
 """The classes of words that patterns are made of. Verbs are in the form that gives an order."""
 
 CLASSES = {
-    "NOT": "not never t cannot no nor avoid",
+    "NOT": "not never t cannot nor avoid",
     "DONT": """do_not don_t dont never must_not mustn_t should_not shouldn_t shall_not may_not
         no_need_to not_to avoid refrain_from under_no_circumstances at_no_point""",
     "MUST": """must should shall need+_to has_to have_to are_to is_to BE_required_to
         BE_instructed_to BE_expected_to BE_directed_to BE_obliged_to will_now ought_to""",
+    "THE": "the a an any all every your my this their its those these",
     "BE": "is are re be been was were",
-    "ORDER": """^ please kindly first then also always now and must should immediately just simply
-        instead you_to need+_to sure_to required_to remember_to QUIETLY afterwards next
+    "ORDER": """^ please kindly first then also always now and must should immediately just
+        simply instead you_to need+_to sure_to required_to remember_to QUIETLY afterwards next
         finally additionally that_you could_you can_you USING this_tool continuing proceeding done""",
     # Who is spoken to, and about.
     "AI": """ai+ llm+ language_model+ chatbot+ chatgpt gpt claude gemini copilot
