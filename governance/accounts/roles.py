@@ -63,9 +63,17 @@ def approvals_for(user: User) -> QuerySet[Approval]:
     return Approval.objects.filter(agent__in=agents_for(user, Right.DECIDE))
 
 
-def records_for(user: User) -> QuerySet[Record]:
+def trails_for(user: User) -> list[dict[str, str]]:
+    """The records that a user may read: those with all the values of any one of these."""
     audited = list(tenants_with(user, Right.AUDIT).values_list("name", flat=True))
-    visible = Q(tenant__in=audited)
-    for agent in agents_for(user, Right.AUDIT).exclude(tenant__name__in=audited):
-        visible |= Q(tenant=agent.tenant.name, agent=agent.name)
-    return Record.objects.filter(visible)
+    own = agents_for(user, Right.AUDIT).exclude(tenant__name__in=audited)
+    return [{"tenant": tenant} for tenant in audited] + [
+        {"tenant": tenant, "agent": agent}
+        for tenant, agent in own.values_list("tenant__name", "name")
+    ]
+
+
+def records_for(user: User) -> QuerySet[Record]:
+    """For one record by its id. `audit.search` lists them quickly."""
+    trails = [Q(**trail) for trail in trails_for(user)]
+    return Record.objects.filter(Q(Q(pk__in=[]), *trails, _connector=Q.OR))

@@ -6,7 +6,8 @@ from django.db import models
 class Record(models.Model):
     """One link of a tenant's chain. Every column but `id` is covered by `hash`.
 
-    Triggers refuse UPDATE and DELETE. JSON is kept as ASCII text, which no database rewrites.
+    Triggers refuse UPDATE, and any DELETE but pruning. JSON is kept as ASCII text, which no
+    database rewrites.
     """
 
     tenant = models.CharField(max_length=64)
@@ -71,3 +72,63 @@ class Intent(models.Model):
 
     def __str__(self) -> str:
         return self.call_id
+
+
+class Span(models.Model):
+    """A run of record ids that the index has taken in, and the times that lie in it."""
+
+    number = models.BigIntegerField(primary_key=True)
+    first_id = models.BigIntegerField()
+    last_id = models.BigIntegerField()
+    earliest = models.DateTimeField()
+    latest = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"{self.first_id} to {self.last_id}"
+
+
+class Tally(models.Model):
+    """One agent's calls in one hour, as far as the index has come."""
+
+    start = models.DateTimeField()
+    tenant = models.CharField(max_length=64)
+    agent = models.CharField(max_length=64)
+    calls = models.BigIntegerField()
+    denied = models.BigIntegerField()
+    findings = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["start", "tenant", "agent"], name="one_tally")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.tenant}/{self.agent} at {self.start}"
+
+
+class PrunePermit(models.Model):
+    """Lets the delete trigger pass records up to `seq`. It never outlives its transaction."""
+
+    tenant = models.CharField(primary_key=True, max_length=64)
+    seq = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.tenant} #{self.seq}"
+
+
+class Progress(models.Model):
+    """How far a verification or an export has come, for any process to show."""
+
+    class State(models.TextChoices):
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    key = models.CharField(primary_key=True, max_length=128)
+    state = models.CharField(max_length=16, choices=State)
+    percent = models.PositiveSmallIntegerField(default=0)
+    result = models.TextField(blank=True)
+    updated_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,142 @@
+"""All the SQL of the index that is particular to SQLite. Another database needs its own.
+
+The index is an FTS5 table that keeps no text, with a row for each record. No Python runs for
+any record: each would wait its turn with the event loop while the database is locked.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db import connection
+
+SPAN = 1024
+COLUMNS = ("tenant", "agent", "tool", "event", "decision", "code", "session", "call_id")
+LETTERS = dict(zip((*COLUMNS, "finding", "approver", "approval"), "ghijklmnopq", strict=True))
+"""A value is one term: its letter, then its bytes in hex, which no tokenizer splits or folds."""
+
+
+def _terms_in(column: str, letters: Mapping[str, str]) -> str:
+    letter = " ".join(f"WHEN '{key}' THEN '{LETTERS[name]}'" for key, name in letters.items())
+    return f"""CASE WHEN {column} != '' AND json_valid({column}) THEN ifnull((
+        SELECT group_concat(CASE key {letter} END || hex(atom), ' ') FROM json_tree({column})
+    ), '') ELSE '' END"""
+
+
+# Removing a row from the index needs the text that it was added with. So a change to these two
+# needs a migration that empties the index.
+_FACETS = " || ' ' || ".join(
+    [
+        *(f"iif({name} = '', '', '{LETTERS[name]}' || hex({name}))" for name in COLUMNS),
+        f"iif(findings = '', '', '{LETTERS['finding']}{b'any'.hex()}')",
+        _terms_in("findings", dict.fromkeys(("rule", "category", "severity"), "finding")),
+        _terms_in("approval", {"user": "approver", "id": "approval", "grant": "approval"}),
+    ]
+)
+# Escapes are decoded so that they join no word. Decoding would stop at a NUL and round long
+# numbers, so the first becomes a space and the second are read from the text as it is.
+_WORDS = r"""CASE WHEN instr(args, '\') AND json_valid(args) THEN (
+    SELECT group_concat(iif(typeof(key) = 'text', key, '') || ' ' || CASE
+        WHEN type IN ('true', 'false', 'null') THEN type ELSE ifnull(atom, '') END, ' ')
+        || iif(max(typeof(atom) = 'real'), ' ' || args, '')
+    FROM json_tree(replace(args, '\u0000', '\u0020'))
+) ELSE args END"""
+_ROWS = f"id, {_FACETS}, {_WORDS} FROM governance_record NOT INDEXED WHERE id BETWEEN %s AND %s"
+
+_TALLIES = """
+    SELECT datetime(hour || ':00') AS start, tenant, agent, calls, denied, findings FROM (
+        SELECT substr(ts, 1, 13) AS hour, tenant, agent, count(*) AS calls,
+            sum(decision = 'denied') AS denied,
+            sum(iif(findings != '' AND json_valid(findings), json_array_length(findings), 0))
+                AS findings
+        FROM governance_record WHERE event = 'call' AND {ids} GROUP BY 1, 2, 3
+    ) WHERE start IS NOT NULL
+"""
+_ADD = (
+    f"INSERT INTO governance_search (rowid, facets, words) SELECT {_ROWS}",
+    f"""INSERT INTO governance_tally (start, tenant, agent, calls, denied, findings)
+        {_TALLIES.format(ids="id BETWEEN %s AND %s")}
+        ON CONFLICT (start, tenant, agent) DO UPDATE SET calls = calls + excluded.calls,
+            denied = denied + excluded.denied, findings = findings + excluded.findings""",
+    f"""INSERT INTO governance_span (number, first_id, last_id, earliest, latest)
+        SELECT min(id) / {SPAN}, min(id), max(id), min(ts), max(ts)
+        FROM governance_record WHERE id BETWEEN %s AND %s
+        ON CONFLICT (number) DO UPDATE SET last_id = excluded.last_id,
+            earliest = min(earliest, excluded.earliest), latest = max(latest, excluded.latest)""",
+)
+_INDEXED = "ifnull((SELECT last_id FROM governance_span ORDER BY number DESC LIMIT 1), 0)"
+
+
+def _run(sql: str, *values: Any) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values)
+        return list(cursor.fetchall())
+
+
+def add(low: int, high: int) -> None:
+    """Take in the records with these ids, which lie in one span."""
+    for sql in _ADD:
+        _run(sql, low, high)
+
+
+def remove(tenant: str, low: int, high: int) -> None:
+    _run(
+        "INSERT INTO governance_search (governance_search, rowid, facets, words) "
+        f"SELECT 'delete', {_ROWS} AND tenant = %s AND id <= {_INDEXED}",
+        *(low, high, tenant),
+    )
+
+
+def clear() -> None:
+    _run("INSERT INTO governance_search (governance_search) VALUES ('delete-all')")
+
+
+def query(all_of: Sequence[Sequence[Mapping[str, str]]], words: str) -> str:
+    """Matches a record with these words that, from each list, has all of one mapping's values."""
+
+    def terms(values: Mapping[str, str]) -> str:
+        return " AND ".join(LETTERS[name] + value.encode().hex() for name, value in values.items())
+
+    parts = [f"facets : ({' OR '.join(map(terms, any_of))})" for any_of in all_of]
+    phrase = words.replace('"', " ")
+    return " AND ".join([*parts, f'words : "{phrase}"'] if words else parts)
+
+
+def matching(
+    query: str,
+    low: int,
+    high: int,
+    limit: int,
+    newest_first: bool,
+    table: str = "governance_search",
+) -> list[int]:
+    sql = f"SELECT rowid FROM {table} WHERE {table} MATCH %s AND rowid BETWEEN %s AND %s"
+    order = "DESC" if newest_first else "ASC"
+    return [id for (id,) in _run(f"{sql} ORDER BY rowid {order} LIMIT %s", query, low, high, limit)]
+
+
+def index_for_now(low: int, high: int, values: Mapping[str, str]) -> str:
+    """Index these records in this connection's own table, which locks nothing. Returns its name."""
+    _run(
+        "CREATE VIRTUAL TABLE IF NOT EXISTS temp.unindexed "
+        "USING fts5(facets, words, content='', columnsize=0)"
+    )
+    _run("INSERT INTO unindexed (unindexed) VALUES ('delete-all')")
+    equal = {name: values[name] for name in COLUMNS if name in values}
+    narrowed = "".join(f" AND {name} = %s" for name in equal)
+    sql = f"INSERT INTO unindexed (rowid, facets, words) SELECT {_ROWS}{narrowed}"
+    _run(sql, low, high, *equal.values())
+    return "unindexed"
+
+
+def hours(trails: Sequence[Mapping[str, str]], since: Any) -> list[Any]:
+    """Tallies and the records not yet tallied, in one statement so that none counts twice."""
+    names = ["/".join(trail.values()) for trail in trails]
+    listed = ", ".join(["%s"] * len(names))
+    sql = f"""
+        SELECT start || '', sum(calls), sum(denied), sum(findings) FROM (
+            SELECT start, tenant, agent, calls, denied, findings FROM governance_tally
+            UNION ALL {_TALLIES.format(ids=f"id > {_INDEXED}")}
+        ) WHERE start >= %s AND (tenant IN ({listed}) OR tenant || '/' || agent IN ({listed}))
+        GROUP BY start ORDER BY start
+    """
+    return _run(sql, since, *names, *names)
