@@ -9,16 +9,18 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path
 
 from doorward.console import accounts
+from doorward.console.approvals import Approvals
+from doorward.console.editing import views as editing
 from doorward.console.overview import overview
 from doorward.console.playground.page import MENU_ITEM, playground
 from governance.accounts import signin
 from governance.admin.agents import Agents
-from governance.admin.approvals import Approvals
+from governance.admin.grants import Grants
 from governance.admin.policies import Policies
 from governance.admin.records import Records
 from governance.admin.section import Section, viewer
 from governance.admin.tenants import Tenants
-from governance.models import Agent, Approval, Policy, Record, Tenant
+from governance.models import Agent, Approval, Grant, Policy, Record, Tenant
 from toolregistry.admin.pins import Pins
 from toolregistry.admin.servers import Servers
 from toolregistry.models import Pin, Server
@@ -27,6 +29,7 @@ from toolregistry.models import Pin, Server
 # the audit trail.
 SECTIONS: dict[type[Model], type[Section[Any]]] = {
     Approval: Approvals,
+    Grant: Grants,
     Record: Records,
     Pin: Pins,
     Server: Servers,
@@ -58,6 +61,7 @@ class Console(admin.AdminSite):
             path(f"{signin.SET_PASSWORD}/<token>/", accounts.set_password, name="set_password"),
             path(f"{signin.SIGN_IN}/<token>/", accounts.sign_in, name="sign_in"),
             path("playground/", self.admin_view(self.playground), name="playground"),
+            *editing.urls(self),
             *(route for route in stock if getattr(route, "name", None) not in UNUSED_ROUTES),
         ]
 
@@ -76,8 +80,10 @@ class Console(admin.AdminSite):
     def index(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> TemplateResponse:
-        context = self.each_context(request) | overview(viewer(request), self.sections(request))
-        return TemplateResponse(request, "console/overview.html", context)
+        shown = overview(viewer(request), self.sections(request), request.GET.get("span", ""))
+        return TemplateResponse(
+            request, "console/overview.html", self.each_context(request) | shown
+        )
 
     def playground(self, request: HttpRequest) -> TemplateResponse:
         return playground(request, self.each_context(request))

@@ -14,7 +14,7 @@ from governance.jsontext import Json
 
 TONES = {
     "good": {"active", "allowed", "approved", "ok", "pinned", "used"},
-    "wait": {"changed", "pending", "unknown", "waiting", "warning"},
+    "wait": {"changed", "paused", "pending", "tenant paused", "unknown", "waiting", "warning"},
     "bad": {"blocked", "critical", "denied", "error", "failing", "invalid", "rejected"},
 }
 
@@ -25,6 +25,11 @@ register.filter(page_url)
 @register.filter
 def visible(text: object) -> SafeString:
     return values.visible(str(text))
+
+
+@register.filter
+def grouped(number: int) -> str:
+    return f"{number:,}"
 
 
 @register.filter
@@ -47,7 +52,12 @@ def moment(when: datetime | str | None) -> str:
 
 @register.filter
 def time_left(deadline: datetime) -> str:
-    minutes, seconds = divmod(max(0, int((deadline - timezone.now()).total_seconds())), 60)
+    return time_until(timezone.now(), deadline)
+
+
+@register.filter
+def time_until(start: datetime, end: datetime) -> str:
+    minutes, seconds = divmod(max(0, int((end - start).total_seconds())), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
     if days:
