@@ -9,6 +9,7 @@ from django.core.asgi import get_asgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "doorward.settings")
 django_application = get_asgi_application()
 
+from doorward.console.live import POLL_SECONDS, Poller, QueueSocket
 from doorward.jobs import JOBS
 from governance.jsontext import Object
 from proxy.endpoint.consumer import PATH, McpConsumer
@@ -24,15 +25,19 @@ class Worker:
 
     async def lifespan(self, scope: Object, receive: Receive, send: Send) -> None:
         await receive()
-        self.gateway, jobs = Gateway(), Lane("jobs")
+        self.gateway, jobs = Gateway(), {name: Lane(name) for name in JOBS}
         self._mcp = McpConsumer(self.gateway)
         await self.gateway.start()
-        for job in JOBS.values():
-            self.gateway.every(job.seconds, partial(jobs.run, job.run))
+        for name, job in JOBS.items():
+            self.gateway.every(job.seconds, partial(jobs[name].run, job.run))
+        self._poller = Poller()
+        self.gateway.every(POLL_SECONDS, self._poller.poll)
         await send({"type": "lifespan.startup.complete"})
         await receive()
         await self.gateway.stop()
-        jobs.close()
+        for lane in jobs.values():
+            lane.close()
+        self._poller.close()
         await send({"type": "lifespan.shutdown.complete"})
 
     async def http(self, scope: Object, receive: Receive, send: Send) -> None:
@@ -41,6 +46,11 @@ class Worker:
         else:
             await django_application(scope, receive, send)  # type: ignore[arg-type]
 
+    async def websocket(self, scope: Object, receive: Receive, send: Send) -> None:
+        await QueueSocket(self._poller)(scope, receive, send)
+
 
 worker = Worker()
-application = ProtocolTypeRouter({"http": worker.http, "lifespan": worker.lifespan})
+application = ProtocolTypeRouter(
+    {"http": worker.http, "websocket": worker.websocket, "lifespan": worker.lifespan}
+)

@@ -20,7 +20,8 @@ class Server(uvicorn.Server):
         config = uvicorn.Config(
             application,
             lifespan="on",
-            ws="none",
+            ws="websockets-sansio",
+            ws_max_size=1024,  # The console only listens.
             log_config=None,
             access_log=False,
             server_header=False,

@@ -27,7 +27,7 @@ async def test_a_commit_waits_for_a_person_runs_once_and_is_on_the_record(
         await expect(page.get_by_text(repository.path)).to_be_visible()
         assert not held.done()
         assert repository.subjects() == ["Start"]
-        await page.get_by_label("Reason").fill("These are the right hours.")
+        await page.get_by_label("Reason", exact=True).fill("These are the right hours.")
         await page.get_by_role("button", name="Approve").click()
         assert not (await held).is_error
 
@@ -53,8 +53,8 @@ async def test_a_person_sees_hostile_arguments_exactly_and_denies_them(
     shown = [f'"{markup}"', *map(str, numbers), '"aU+0000b"', '"cU+D83Dd"']
     await expect(page.locator(".leaves dd")).to_have_text(shown)
     await page.get_by_label("Reason").fill("Not like this.")
-    async with page.expect_navigation():
-        await page.get_by_role("button", name="Deny").click()
+    await page.get_by_role("button", name="Deny").click()
+    await expect(page.locator(".standing")).to_contain_text("denied by")
 
     refused = await agent.call("write", arguments)
     assert (refused.code, refused.details["reason"]) == ("CONFIRMATION_DENIED", "Not like this.")

@@ -40,7 +40,7 @@ class Page(HTMLParser):
         return [link for link in self.links if link.endswith("/change/")]
 
     def shows_markup_as_text(self):
-        ran = self.all("script") or self.all("img", src="x")
+        ran = [s for s in self.all("script") if "src" not in s] or self.all("img", src="x")
         return factories.MARKUP in self.text and not ran
 
 

@@ -8,6 +8,7 @@ from tests import factories
 from tests.console.pages import Visitor
 
 QUEUE = "/admin/governance/approval/"
+HISTORY = f"{QUEUE}history/"
 
 
 def decide_url(approval, verb):
@@ -134,12 +135,12 @@ def test_a_repeat_says_how_the_earlier_call_ended():
     assert page_url(earlier) in page.links
 
 
-def test_the_queue_puts_waiting_calls_first_and_pages_through_all():
+def test_the_history_puts_waiting_calls_first_and_pages_through_all():
     approvals = [factories.approval({"order": number}) for number in range(52)]
     decisions.deny(approvals[-1], by=factories.user("approver"))
     visitor = Visitor("approver")
-    first = visitor.open(QUEUE)
-    second = visitor.open(QUEUE + first.all("a", rel="next")[0]["href"])
+    first = visitor.open(HISTORY)
+    second = visitor.open(HISTORY + first.all("a", rel="next")[0]["href"])
     expected = [*reversed(approvals[:-1]), approvals[-1]]
     assert first.rows + second.rows == [page_url(approval) for approval in expected]
     assert not second.all("a", rel="next")

@@ -45,7 +45,8 @@ def test_every_link_works_under_the_csp_and_no_page_names_another_tenant(rows, n
         assert "frame-ancestors 'none'" in policy
         assert "unsafe" not in policy
         for tag, attrs in Page(response).tags:
-            assert tag not in ("script", "style")
+            assert tag != "style"
+            assert tag != "script" or attrs["src"].startswith("/static/")
             assert "style" not in attrs
 
 

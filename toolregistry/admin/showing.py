@@ -32,7 +32,7 @@ class Past(NamedTuple):
 
 
 def shown(pin: Pin, lookalikes: dict[str, list[Lookalike]]) -> Shown:
-    found = _explained(findings_of(pin))
+    found = explained(findings_of(pin))
     if pin.kind != Pin.Kind.TOOL or pin.current is None:
         return Shown(pin, found, [], None, "")
     tool = pin.current.definition
@@ -50,7 +50,7 @@ def history(pin: Pin) -> list[Past]:
         Past(
             version,
             differences(earlier.definition, version.definition) if earlier else None,
-            _explained([Finding(**finding) for finding in version.findings]),
+            explained([Finding(**finding) for finding in version.findings]),
         )
         for version, earlier in pairwise([*pin.versions.all()[: HISTORY + 1], None])
         if version
@@ -65,7 +65,7 @@ def exceptions_to_paste(pin: Pin) -> str:
     return "\n".join(["exceptions:", *lines]) if lines else ""
 
 
-def _explained(findings: list[Finding]) -> list[tuple[Finding, str]]:
+def explained(findings: list[Finding]) -> list[tuple[Finding, str]]:
     return [
         (
             found,

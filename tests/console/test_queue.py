@@ -1,0 +1,114 @@
+import pytest
+
+from governance.admin import cards
+from governance.admin.approvals import CARDS
+from governance.admin.section import page_url
+from governance.approvals import decisions, grants
+from governance.models import Approval, Grant, Policy
+from tests import factories
+from tests.console.pages import Visitor
+
+QUEUE = "/admin/governance/approval/"
+GRANTS = "/admin/governance/grant/"
+
+
+def set_terms(**terms):
+    policy = factories.agent().policy
+    Policy.objects.filter(pk=policy.pk).update(spec=policy.spec | {"approval": terms})
+
+
+def statuses():
+    return list(Approval.objects.order_by("created_at").values_list("status", flat=True))
+
+
+def test_the_queue_shows_the_oldest_calls_and_counts_the_rest():
+    approvals = [factories.approval({"order": number}) for number in range(CARDS + 2)]
+    page = Visitor("approver").open(QUEUE)
+    assert page.rows == [page_url(approval) for approval in approvals[:CARDS]]
+    assert f"{CARDS + 2} waiting" in page.text
+    assert "hidden" not in page.all("p", id="more")[0]
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"body": "x" * 1_000_000}, {"ids": [0] * (cards.QUEUE_ROWS + 1)}]
+)
+def test_a_large_call_is_approved_only_where_it_is_shown_whole(arguments):
+    approval, visitor = factories.approval(arguments), Visitor("approver")
+    queue = visitor.open(QUEUE)
+    assert "too large for the queue" in queue.text
+    assert len(queue.text) < 5000
+    assert {"Approve", "Deny"} & queue.buttons.keys() == {"Deny"}
+    assert "Approve" in visitor.open(page_url(approval)).buttons
+
+
+def test_a_card_has_the_pinned_words_the_findings_and_the_agents_last_calls():
+    schema = {"type": "object", "properties": {"order": {"description": "Its number."}}}
+    pin = factories.pin(description="Refund. " * 51 + "The end.", inputSchema=schema)
+    factories.call(tool="shop/looked_up", args={"note": "for auditors"})
+    factories.call(of="acme/reports", tool="shop/by_another")
+    approval = factories.approval()
+    factories.call(tool="shop/afterwards")
+    found = {"rule": "pii.email", "category": "pii", "severity": "warning", "location": "to"}
+    Approval.objects.update(pin=pin.current.hash, findings=[found])
+    visitor = Visitor("approver")
+    text = visitor.open(QUEUE).text
+    for shown in ("16 more characters", "order Its number.", "pii.email in to", "shop/looked_up"):
+        assert shown in text
+    for hidden in ("The end.", "for auditors", "by_another", "afterwards"):
+        assert hidden not in text
+    assert "The end." in visitor.open(page_url(approval)).text
+
+
+@pytest.mark.parametrize(
+    ("longest", "offered"),
+    [(28800, [0, 900, 3600, 28800]), (3599, [0, 900]), (60, [0, 60]), (0, [])],
+)
+def test_grants_are_offered_within_the_policy(longest, offered):
+    set_terms(max_grant_seconds=longest)
+    factories.approval()
+    options = Visitor("approver").open(QUEUE).all("option")
+    assert [int(option["value"]) for option in options] == offered
+
+
+@pytest.mark.parametrize("seconds", ["28801", "-1", "soon", ""])
+def test_a_grant_that_is_not_on_offer_approves_nothing(seconds):
+    factories.approval()
+    page = Visitor("approver").press(QUEUE, "Approve", grant_seconds=seconds)
+    assert "Nothing was changed" in page.text
+    assert statuses() == ["pending"]
+
+
+def test_the_first_of_two_approvers_is_told_that_the_call_still_waits():
+    set_terms(approvers=2)
+    factories.approval()
+    page = Visitor("approver").press(QUEUE, "Approve")
+    assert "waits for someone else's too" in page.text
+    assert "1 of 2 approvals" in page.text
+    assert "Approve" not in page.buttons
+
+
+@pytest.mark.promise(6)
+def test_denying_in_bulk_passes_over_what_is_decided_or_not_ones_own():
+    decided, waiting, _ = (factories.approval({"order": number}) for number in range(3))
+    foreign = factories.approval(of="globex/helpdesk")
+    decisions.approve(decided, by=factories.user("owner"))
+    selected = [decided.pk, foreign.pk, "nonsense", waiting.pk]
+    page = Visitor("approver").submit(f"{QUEUE}deny/", selected=selected, reason="A loop.")
+    assert statuses() == ["approved", "denied", "pending", "pending"]
+    assert waiting.votes.get().reason == "A loop."
+    assert "Denied 1 call." in page.text
+    assert "already approved" in page.text
+    assert "globex" not in page.text
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("teammate", 404), ("outsider", 404), ("auditor", 403), ("ci", 403)]
+)
+@pytest.mark.promise(6)
+def test_others_get_neither_a_card_nor_a_grant(name, status):
+    approval, visitor = factories.approval(), Visitor(name)
+    decisions.approve(approval, by=factories.user("approver"), grant_seconds=900)
+    assert visitor.open(f"{QUEUE}{approval.pk}/card/").status == status
+    assert visitor.open(GRANTS).rows == []
+    assert visitor.submit(f"{GRANTS}{Grant.objects.get().pk}/revoke/").status == status
+    assert grants.live().count() == 1
