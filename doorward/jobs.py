@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from doorward import upkeep
 from governance.approvals import lifecycle
 from governance.audit import checkpoints, index
 from governance.limits import budgets
@@ -21,5 +22,6 @@ JOBS = {
     "end-notifications": Job(2, outbox.end_unwanted),
     "forget-old-notifications": Job(3600, outbox.forget_old),
     "take-checkpoints": Job(3600, checkpoints.take_all),
+    "prune-records": Job(3600, upkeep.prune_if_due),
     "forget-old-budgets": Job(3600, budgets.forget_old_windows),
 }

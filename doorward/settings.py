@@ -26,6 +26,11 @@ _public = urlsplit(PUBLIC_URL)
 if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
     raise ImproperlyConfigured("DOORWARD_PUBLIC_URL is an origin, such as https://mcp.example.com")
 
+_days = env.str("DOORWARD_AUDIT_RETENTION_DAYS", "") or "0"
+if not (_days.isascii() and _days.isdecimal() and len(_days) <= 5):
+    raise ImproperlyConfigured("DOORWARD_AUDIT_RETENTION_DAYS is a number of days, up to 99999")
+AUDIT_RETENTION = timedelta(days=int(_days)) or None
+
 DEBUG = False
 SECRET_KEY = lazy(lambda: keyring.secret(HOME, "django").hex(), str)()
 ALLOWED_HOSTS: list[str] = [

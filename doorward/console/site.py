@@ -13,11 +13,11 @@ from doorward.console.approvals import Approvals
 from doorward.console.editing import views as editing
 from doorward.console.overview import overview
 from doorward.console.playground.page import MENU_ITEM, playground
+from doorward.console.records import Records
 from governance.accounts import signin
 from governance.admin.agents import Agents
 from governance.admin.grants import Grants
 from governance.admin.policies import Policies
-from governance.admin.records import Records
 from governance.admin.section import Section, viewer
 from governance.admin.tenants import Tenants
 from governance.models import Agent, Approval, Grant, Policy, Record, Tenant

@@ -8,7 +8,9 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django_filters import CharFilter, ChoiceFilter, DateTimeFilter, FilterSet
 
-from governance.models import Approval
+from governance.accounts.roles import trails_for
+from governance.audit.search import Search
+from governance.models import Approval, User
 
 Status = Approval.Status
 
@@ -49,15 +51,30 @@ class ApprovalFilter(FilterSet):  # type: ignore[misc]
 
 
 class RecordFilter(FilterSet):  # type: ignore[misc]
+    """Only its form is used: the index answers, through `search`."""
+
+    q = CharFilter(label="Words in the arguments", max_length=500)
+    since = MomentFilter(label="Since (UTC)")
+    until = MomentFilter(label="Until (UTC)")
     tenant = CharFilter(label="Tenant")
     agent = CharFilter(label="Agent")
     tool = CharFilter(label="Tool")
-    event = CharFilter(label="Event")
     decision = ChoiceFilter(
         label="Decision", choices=[("allowed", "Allowed"), ("denied", "Denied")], empty_label="Any"
     )
     code = CharFilter(label="Code")
+    finding = CharFilter(
+        label="Finding", widget=forms.TextInput({"placeholder": "any, secret, critical…"})
+    )
+    approver = CharFilter(label="Approver")
+    event = CharFilter(label="Event")
     session = CharFilter(label="Session")
     call_id = CharFilter(label="Call")
-    since = MomentFilter("ts", "gte", label="Since (UTC)")
-    until = MomentFilter("ts", "lt", label="Until (UTC)")
+
+    def search(self, user: User) -> Search:
+        """What this user finds. An invalid filter finds nothing."""
+        if not self.is_valid():
+            return Search(trails=[])
+        given = {name: value for name, value in self.form.cleaned_data.items() if value}
+        words, since, until = given.pop("q", ""), given.pop("since", None), given.pop("until", None)
+        return Search(trails_for(user), given, words=words, since=since, until=until)

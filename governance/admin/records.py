@@ -1,87 +1,121 @@
-"""The audit trail: reading it, and checking a tenant's chain."""
+"""The audit trail: finding records, a call's page, and a session's timeline."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
-from django.contrib import messages
+from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import get_object_or_404
-from django.urls import URLPattern
-from django.utils.html import format_html
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import URLPattern, reverse
+from django.utils.html import format_html, format_html_join
+from django.views.decorators.http import require_safe
 
 from governance import jsontext
-from governance.accounts.roles import Right, records_for, tenants_with
-from governance.admin import tags
+from governance.accounts.roles import Right, records_for, tenants_with, trails_for
+from governance.admin import downloads, tags
 from governance.admin.filters import RecordFilter
 from governance.admin.section import Section, number_in, viewer
-from governance.audit import records, verify
-from governance.errors import Problem
+from governance.audit import records, status
+from governance.audit.search import Search
 from governance.jsontext import Json, Object
 from governance.models import Record, User
 
+CHAINS_ALWAYS_SHOWN = 3
+PREVIEW_CHARACTERS = 120
+VERDICTS = {"approvers": "approved", "denied_by": "denied"}
 
-class Records(Section[Record]):
+
+class Step(NamedTuple):
+    """A record on a timeline."""
+
+    record: Record
+    result: str
+    preview: str
+    deciders: str
+
+
+class Trail(Section[Record]):
     label = "Audit"
     rights = (Right.AUDIT, Right.OWN_AGENTS)
-    filterset_class = RecordFilter
-    list_display = ("record", "time", "event", "who", "subject", "result")
+    list_display = ("record", "time", "happened", "who", "subject", "result")
     when_empty = "Nothing has been recorded yet."
-    list_template = "console/records.html"
     page_template = "console/record.html"
 
     def visible(self, user: User) -> QuerySet[Record]:
         return records_for(user)
 
-    def listed(self, user: User) -> QuerySet[Record]:
-        return self.visible(user).defer("args", "findings", "approval").order_by("-id")
-
-    def paginate(
-        self, request: HttpRequest, rows: QuerySet[Record]
-    ) -> tuple[Sequence[Record], int | None]:
-        """By id, so that new records do not shift the pages and old pages cost no more."""
-        if start := number_in(request, "from"):
-            rows = rows.filter(id__lte=start)
-        found = list(rows[: self.list_per_page + 1])
-        shown, rest = found[: self.list_per_page], found[self.list_per_page :]
-        return shown, rest[0].id if rest else None
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("session/", require_safe(self.session), "session"),
+            self.route("export/", require_safe(downloads.export), "export"),
+            self.route("export/progress/", require_safe(downloads.export_progress), "exported"),
+            *super().get_urls(),
+        ]
 
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
-        audited = tenants_with(viewer(request), Right.AUDIT)
-        return super().changelist_view(request, {"audited": audited})
+        filters = RecordFilter(request.GET, Record.objects.none())
+        found, paging = self._page_of(request, filters.search(viewer(request)), newest_first=True)
+        named = [request.GET.get("tenant", "").strip()]
+        context = {
+            "title": self.label,
+            "filters": filters.form,
+            "is_narrowed": any(name != "q" for name in filters.form.changed_data),
+            "table": self.table(found),
+            "chains": _chains(viewer(request), named if any(named) else (r.tenant for r in found)),
+        }
+        return self.render(request, "console/records.html", context | paging)
+
+    def session(self, request: HttpRequest) -> HttpResponse:
+        names = {name: request.GET.get(name, "") for name in ("tenant", "agent", "session")}
+        search = Search(trails_for(viewer(request)), names)
+        found, paging = self._page_of(request, search, newest_first=False)
+        if not found:
+            raise Http404
+        context = {"title": "Session", "first": found[0], "steps": self._steps(found)}
+        context["records_url"] = self.list_url(**names)
+        return self.render(request, "console/session.html", context | paging)
+
+    def _page_of(
+        self, request: HttpRequest, search: Search, newest_first: bool
+    ) -> tuple[list[Record], dict[str, Any]]:
+        """By id, so that new records do not shift the pages and old pages cost no more."""
+        start, size = number_in(request, "from") or None, self.list_per_page
+        found = search.first(size + 1, start, newest_first)
+        onward = found[size].id if found[size:] else None
+        return found[:size], {"onward": onward, "is_first_page": not start}
 
     def describe(self, row: Record, user: User) -> dict[str, Any]:
         record = records.as_dict(row)
         values = {"Arguments": "args", "Findings": "findings", "Details": "details"}
+        related = self._related(row, record["approval"], user)
+        ending = next((r for r in related if r.call_id == row.call_id and r.event == "call"), row)
+        session = urlencode({"tenant": row.tenant, "agent": row.agent, "session": row.session})
+        votes = _votes(record["approval"])
         return {
             "values": [(h, record[name]) for h, name in values.items() if getattr(row, name)],
-            "approvers": _take_votes(record["approval"], "approvers"),
-            "deniers": _take_votes(record["approval"], "denied_by"),
-            "rest_of_approval": record["approval"],
+            "votes": votes,
+            "rest_of_approval": _without_votes(record["approval"]) if votes else record["approval"],
+            "ending": records.as_dict(ending),
+            "steps": self._steps(related[: self.list_per_page]),
+            "has_more_steps": len(related) > self.list_per_page,
+            "session_url": f"{reverse('admin:governance_record_session')}?{session}",
+            "chains": [c for c in _chains(user, [row.tenant]) if c.tenant == row.tenant],
         }
 
-    def get_urls(self) -> list[URLPattern]:
-        return [self.route("verify/", self.verify, "verify"), *super().get_urls()]
+    def _related(self, row: Record, approval: Json, user: User) -> list[Record]:
+        """The records of its call and of its approval, which a retry shares with the first try."""
+        id = approval.get("id") if isinstance(approval, dict) else None
+        links = {"call_id": row.call_id, "approval": id if isinstance(id, str) else ""}
+        if not (any_of := [{name: value} for name, value in links.items() if value]):
+            return []
+        search = Search(trails_for(user), {"tenant": row.tenant}, any_of)
+        return search.first(self.list_per_page + 1, newest_first=False)
 
-    def verify(self, request: HttpRequest) -> HttpResponse:
-        if request.method != "POST":
-            return HttpResponseRedirect(self.list_url())
-        audited = tenants_with(viewer(request), Right.AUDIT)
-        tenant = get_object_or_404(audited, name=request.POST.get("tenant", ""))
-        try:
-            verified = verify.verify_stored(tenant.name)
-        except (verify.Broken, Problem) as fault:
-            messages.error(request, f"The chain of {tenant} is broken: {fault}.")
-        else:
-            messages.success(
-                request,
-                f"The chain of {tenant} verifies, up to record {verified.seq:,}. This shows "
-                "internal consistency; to rule out a rewrite, run “doorward audit verify” with a "
-                "checkpoint that was kept elsewhere.",
-            )
-        return HttpResponseRedirect(self.list_url(tenant=tenant.name))
+    def _steps(self, found: Iterable[Record]) -> list[Step]:
+        return [Step(r, self._verdict(r), _preview(r), _deciders(r)) for r in found]
 
     def record(self, record: Record) -> str:
         return format_html('<span class="whole">{}</span>', record)
@@ -89,31 +123,75 @@ class Records(Section[Record]):
     def time(self, record: Record) -> str:
         return tags.moment(record.ts)
 
+    @admin.display(description="Event")
+    def happened(self, record: Record) -> str:
+        return format_html('<span class="whole">{}</span>', record.event)
+
     def who(self, record: Record) -> str:
         return record.actor or record.agent
 
     def subject(self, record: Record) -> str:
         """What was called, or whom or what a change was made to."""
-        try:
-            details = jsontext.loads(record.details or "null", records.MAX_DEPTH)
-        except jsontext.BadJson:  # a damaged column
-            details = None
+        details = _json(record.details)
         named = isinstance(details, dict) and (details.get("name") or details.get("user"))
-        return tags.visible(record.tool or record.method or record.agent or named or "")
+        name = tags.visible(record.tool or record.method or record.agent or named or "")
+        return _lines(name, _preview(record))
 
     def result(self, record: Record) -> str:
+        return _lines(self._verdict(record), _deciders(record))
+
+    def _verdict(self, record: Record) -> str:
         if not record.decision:
             return ""
         outcome = "" if record.outcome == "ok" else tags.badge(record.outcome)
+        flagged = tags.badge("findings" if record.findings else "")
         return format_html(
-            "{} {} <small>{}</small>", tags.badge(record.decision), outcome, record.code
+            '{} {} {} <small class="whole">{}</small>',
+            *(tags.badge(record.decision), outcome, flagged, record.code),
         )
 
 
-def _take_votes(approval: Json, name: str) -> list[Object]:
-    """Remove and return one list of votes. A damaged one stays, to be shown as it is."""
-    votes = approval.get(name) if isinstance(approval, dict) else None
-    if isinstance(votes, list) and all(isinstance(vote, dict) for vote in votes):
-        del approval[name]
-        return votes
+def _chains(user: User, wanted: Iterable[str]) -> list[status.Status]:
+    """Of the tenants that the user audits: all if they are few, else those that the page is of."""
+    audited = sorted(tenants_with(user, Right.AUDIT).values_list("name", flat=True))
+    shown = set(audited if len(audited) <= CHAINS_ALWAYS_SHOWN else wanted)
+    return [status.of(tenant) for tenant in audited if tenant in shown]
+
+
+def _lines(first: str, second: str) -> str:
+    return format_html("{}<br>{}", first, second) if first and second else first or second
+
+
+def _preview(record: Record) -> str:
+    """The start of the arguments, with the cut marked."""
+    if record.args in ("", "{}"):
+        return ""
+    cut = len(record.args) - PREVIEW_CHARACTERS
+    rest = f"… {cut:,} more characters" if cut > 0 else ""
+    return format_html("<small>{}{}</small>", record.args[:PREVIEW_CHARACTERS], rest)
+
+
+def _deciders(record: Record) -> str:
+    said = [(v, tags.visible(vote.get("user"))) for v, vote in _votes(_json(record.approval))]
+    return format_html_join(", ", "{} by <strong>{}</strong>", said)
+
+
+def _json(column: str) -> Json:
+    try:
+        return jsontext.loads(column or "null", records.MAX_DEPTH)
+    except jsontext.BadJson:  # a damaged column
+        return None
+
+
+def _votes(approval: Json) -> list[tuple[str, Object]]:
+    """Each with its verdict. If any is damaged there are none, and the field is shown as it is."""
+    lists = {
+        v: approval.get(name, []) for name, v in VERDICTS.items() if isinstance(approval, dict)
+    }
+    if all(isinstance(of, list) and all(isinstance(v, dict) for v in of) for of in lists.values()):
+        return [(verdict, vote) for verdict, votes in lists.items() for vote in votes]
     return []
+
+
+def _without_votes(approval: Object) -> Object:
+    return {name: value for name, value in approval.items() if name not in VERDICTS}

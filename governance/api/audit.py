@@ -1,10 +1,15 @@
 """Reading the audit trail."""
 
+from typing import Any
+
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers
+from rest_framework.exceptions import ValidationError
+from rest_framework.pagination import Cursor
+from rest_framework.request import Request
 
-from governance.accounts.roles import Right, records_for
+from governance.accounts.roles import Right
 from governance.admin.filters import RecordFilter
 from governance.admin.section import viewer
 from governance.api.errors import refusals
@@ -34,16 +39,32 @@ class RecordSerializer(serializers.ModelSerializer[Record]):
         return records.as_dict(instance)
 
 
+class FoundPages(Pages):
+    """Pages through the records that the index finds from the cursor on."""
+
+    def rows(self, queryset: Any, request: Request) -> QuerySet[Record]:
+        filters = RecordFilter(request.query_params, queryset)
+        if not filters.is_valid():
+            raise ValidationError(filters.errors)
+        cursor = self.decode_cursor(request) or Cursor(0, False, None)
+        if cursor.offset or cursor.reverse:
+            raise ValueError(cursor)
+        start = None if cursor.position is None else int(cursor.position) - 1
+        limit = (self.get_page_size(request) or 0) + 1
+        return Record.objects.filter(id__in=filters.search(viewer(request)).ids(limit, start))
+
+
 @extend_schema(responses={200: RecordSerializer(many=True), **refusals()})
 class Audit(generics.ListAPIView[Record]):
-    """Records, newest first. `since` is inclusive and `until` is not."""
+    """Records, newest first. `since` is inclusive and `until` is not. `q` is whole words, in
+    order; `finding` is a rule, a category, a severity or `any`."""
 
     rights = (Right.AUDIT, Right.OWN_AGENTS)
     queryset = Record.objects.none()
     serializer_class = RecordSerializer
     filterset_class = RecordFilter
-    pagination_class = Pages
+    pagination_class = FoundPages
     ordering = ("-id",)
 
-    def get_queryset(self) -> QuerySet[Record]:
-        return records_for(viewer(self.request))
+    def filter_queryset(self, queryset: Any) -> Any:
+        return queryset

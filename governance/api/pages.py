@@ -16,9 +16,12 @@ class Pages(CursorPagination):
     def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any] | None:
         self.ordering = view.ordering
         try:
-            return super().paginate_queryset(queryset, request, view)
+            return super().paginate_queryset(self.rows(queryset, request), request, view)
         except (NotFound, OverflowError, ValidationError, ValueError):
             raise ParseError("This cursor is not one that `next` gave.") from None
+
+    def rows(self, queryset: Any, request: Any) -> Any:
+        return queryset
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"results": data, "next": self.get_next_link()})

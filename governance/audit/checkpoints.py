@@ -1,6 +1,7 @@
 """A checkpoint is the head of a chain, signed with the installation's Ed25519 key."""
 
 from dataclasses import asdict, dataclass, replace
+from typing import Self
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -25,7 +26,7 @@ class SignedHead:
     signature: str = ""
 
     @classmethod
-    def parse(cls, text: str) -> "SignedHead":
+    def parse(cls, text: str) -> Self:
         try:
             return TypeAdapter(cls).validate_json(text)
         except ValidationError as error:
@@ -42,6 +43,9 @@ class SignedHead:
         fields = {name: value for name, value in asdict(self).items() if name != "signature"}
         return jsontext.dumps_sorted(fields).encode()
 
+    def signed(self) -> Self:
+        return replace(self, signature=_signing_key().sign(self.message).hex())
+
     def signature_holds(self) -> bool:
         try:
             key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(self.public_key))
@@ -49,6 +53,16 @@ class SignedHead:
         except (InvalidSignature, ValueError):
             return False
         return True
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignedCut(SignedHead):
+    """Allows the records up to `seq` to be gone. Its own fields keep a checkpoint from passing
+    for one."""
+
+    pruned_before: str
+    head: str
+    """The chain's last hash when it was cut, which vouches for the records that remained."""
 
 
 def _signing_key() -> Ed25519PrivateKey:
@@ -60,8 +74,9 @@ def public_key() -> str:
 
 
 def sign(tenant: str, seq: int, hash: str) -> SignedHead:
-    head = SignedHead(1, tenant, seq, hash, records.timestamp(timezone.now()), public_key())
-    return replace(head, signature=_signing_key().sign(head.message).hex())
+    return SignedHead(
+        1, tenant, seq, hash, records.timestamp(timezone.now()), public_key()
+    ).signed()
 
 
 def take(tenant: str) -> SignedHead:

@@ -20,6 +20,7 @@ from governance.text import printable
 GENESIS = "0" * 64
 MAX_TEXT = 2048
 MAX_DEPTH = 512
+PAGE = 500
 
 TEXT_FIELDS = (
     *("tenant", "event", "actor", "agent", "session", "call_id", "method", "tool"),
@@ -103,12 +104,18 @@ def as_dict(record: Record) -> Object:
     return from_row(vars(record))
 
 
-def stream(records: QuerySet[Record], page: int = 2000) -> Iterator[Object]:
+def stream(records: QuerySet[Record]) -> Iterator[Object]:
     """One tenant's records in chain order, in constant memory and with no long transaction."""
+    in_order = records.order_by("seq")
+    batch = read(in_order[:PAGE])
+    while batch:
+        last = batch[-1]["seq"]
+        yield from batch
+        batch = read(in_order.filter(seq__gt=last)[:PAGE])
+
+
+def read(records: QuerySet[Record]) -> list[Object]:
     # The time is read as text, so that a damaged one spoils its record and not the whole page.
     others = (name for name in FIELDS if name != "ts")
-    rows = records.order_by("seq").values(*others, time=Cast("ts", TextField()))
-    batch = list(rows[:page])
-    while batch:
-        yield from (from_row(row | {"ts": row["time"]}) for row in batch)
-        batch = list(rows.filter(seq__gt=batch[-1]["seq"])[:page])
+    rows = records.values(*others, time=Cast("ts", TextField()))
+    return [from_row(row | {"ts": row["time"]}) for row in rows]

@@ -16,6 +16,10 @@ Values = Mapping[str, str]
 PAGE = 500
 
 
+def last_id() -> int:
+    return Record.objects.values_list("id", flat=True).last() or 0
+
+
 @dataclass(frozen=True)
 class Search:
     trails: Sequence[Values]
@@ -31,15 +35,18 @@ class Search:
         self, limit: int, start: int | None = None, newest_first: bool = True
     ) -> list[Record]:
         """Up to `limit` records, from the id `start` on."""
-        ids = list(islice(chain.from_iterable(self.pages(start, newest_first)), limit))
+        ids = self.ids(limit, start, newest_first)
         return list(Record.objects.filter(id__in=ids).order_by("-id" if newest_first else "id"))
+
+    def ids(self, limit: int, start: int | None = None, newest_first: bool = True) -> list[int]:
+        return list(islice(chain.from_iterable(self.pages(start, newest_first)), limit))
 
     def pages(self, start: int | None = None, newest_first: bool = True) -> Iterator[list[int]]:
         """The ids of all matches. No transaction or cursor stays open between two pages."""
         if not self.trails:
             return
         indexed = index.indexed()
-        low, high = 1, Record.objects.aggregate(last=Max("id"))["last"] or 0
+        low, high = 1, last_id()
         if start is not None:
             low, high = (low, min(start, high)) if newest_first else (start, high)
         all_of = [self.trails, [self.values] if self.values else [], self.any_of]

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from governance import jsontext
 from governance.audit import checkpoints, records
-from governance.audit.checkpoints import SignedHead
+from governance.audit.checkpoints import SignedCut, SignedHead
 from governance.errors import Problem
 from governance.jsontext import Json, Object
 from governance.models import ChainHead, Checkpoint, Record
+
+PRUNED = "audit.pruned"
 
 Watch = Callable[[Iterable[Object]], Iterable[Object]]
 """Passes the records through, to draw a progress bar."""
@@ -24,19 +26,45 @@ class Verified:
     count: int
     seq: int
     hash: str
+    cut: SignedCut | None = None
+    """What accounts for the records before the first."""
+
+    @property
+    def pruning(self) -> str:
+        if not self.cut:
+            return ""
+        gone = self.seq - self.count
+        return f"Records 1 to {gone:,} were pruned, as older than {self.cut.pruned_before}."
 
 
 def verify_stored(
     tenant: str, checkpoint: SignedHead | None = None, watch: Watch = iter
 ) -> Verified:
     """Check a tenant's records against each other, its head, and every checkpoint at hand."""
-    kept = [_kept(stored) for stored in Checkpoint.objects.filter(tenant=tenant)]
-    heads = [*kept, checkpoint] if checkpoint else kept
+    while True:
+        first = first_seq(tenant)
+        try:
+            return _verify_stored(tenant, checkpoint, watch)
+        except Broken:
+            if first_seq(tenant) == first:  # or else it was being pruned as it was read
+                raise
+
+
+def first_seq(tenant: str) -> int | None:
+    return (
+        Record.objects.filter(tenant=tenant).order_by("seq").values_list("seq", flat=True).first()
+    )
+
+
+def _verify_stored(tenant: str, checkpoint: SignedHead | None, watch: Watch) -> Verified:
+    stored = [kept(row) for row in Checkpoint.objects.filter(tenant=tenant)]
+    heads = [*stored, checkpoint] if checkpoint else stored
     for signed in heads:
         if signed.public_key != checkpoints.public_key():
             raise Broken(f"the checkpoint at record {signed.seq} was signed by another key")
     head = ChainHead.objects.filter(tenant=tenant).first()
-    verified = _verify(watch(records.stream(Record.objects.filter(tenant=tenant))), heads, tenant)
+    chain = watch(records.stream(Record.objects.filter(tenant=tenant)))
+    verified = _verify(chain, heads, tenant, checkpoints.public_key())
     if head and verified.seq < head.seq:
         raise Broken(f"record {verified.seq + 1} is missing: the chain's head is at {head.seq}")
     if head and verified.seq == head.seq and verified.hash != head.hash:
@@ -45,10 +73,20 @@ def verify_stored(
     end = ChainHead.objects.filter(tenant=tenant).values_list("seq", flat=True).first() or 0
     if verified.seq > end:
         raise Broken(f"record {end + 1} was inserted: the chain's head is at {end}")
+    return _reaching(checkpoint, verified)
+
+
+def _reaching(checkpoint: SignedHead | None, verified: Verified) -> Verified:
+    """A checkpoint of records that are gone proves nothing, so it must not seem to pass."""
+    if checkpoint and checkpoint.seq < verified.seq - verified.count:
+        raise Problem(
+            f"the checkpoint at record {checkpoint.seq} cannot be compared. {verified.pruning} "
+            "If that is as intended, give a later checkpoint"
+        )
     return verified
 
 
-def _kept(stored: Checkpoint) -> SignedHead:
+def kept(stored: Checkpoint) -> SignedHead:
     try:
         return SignedHead.parse(stored.text)
     except Problem:
@@ -57,7 +95,8 @@ def _kept(stored: Checkpoint) -> SignedHead:
 
 def verify_lines(lines: Iterable[bytes], checkpoint: SignedHead | None = None) -> Verified:
     """Check a JSON Lines export."""
-    return _verify(_parse(lines), [checkpoint] if checkpoint else [], None)
+    heads, key = ([checkpoint], checkpoint.public_key) if checkpoint else ([], None)
+    return _reaching(checkpoint, _verify(_parse(lines), heads, None, key))
 
 
 def _parse(lines: Iterable[bytes]) -> Iterator[Object]:
@@ -73,17 +112,31 @@ def _parse(lines: Iterable[bytes]) -> Iterator[Object]:
         yield record
 
 
-def _verify(chain: Iterable[Object], heads: Sequence[SignedHead], tenant: str | None) -> Verified:
+def _verify(
+    chain: Iterable[Object], heads: Sequence[SignedHead], tenant: str | None, key: str | None
+) -> Verified:
     signed_at: dict[int, set[str]] = {}
     for head in heads:
         if not head.signature_holds():
             raise Broken(f"the checkpoint at record {head.seq} does not match its signature")
         signed_at.setdefault(head.seq, set()).add(head.hash)
 
-    count, seq, prev = 0, 0, records.GENESIS
+    def compare(seq: int, hash: str) -> None:
+        if seq in signed_at:
+            _match_checkpoint(heads, tenant)
+            if signed_at[seq] != {hash}:
+                raise Broken(
+                    f"record {seq} differs from the checkpoint: "
+                    "the chain was rewritten at or before it"
+                )
+
+    count, seq, prev, cut = 0, 0, records.GENESIS, None
     for record in chain:
-        count, seq = count + 1, seq + 1
         tenant = tenant or str(record["tenant"])
+        if not count and type(record["seq"]) is int and record["seq"] > 1:
+            seq, prev = record["seq"] - 1, str(record["prev"])  # a cut has to account for this
+            compare(seq, prev)
+        count, seq = count + 1, seq + 1
         claimed = record.pop("hash")
         if record["seq"] != seq:
             raise Broken(f"record {seq} is missing or out of order: {record['seq']!r} is there")
@@ -91,19 +144,31 @@ def _verify(chain: Iterable[Object], heads: Sequence[SignedHead], tenant: str | 
             raise Broken(f"record {seq} was altered: it does not match its hash")
         if record["prev"] != prev:
             raise Broken(f"record {seq} does not follow record {seq - 1}: one was replaced")
-        if seq in signed_at:
-            _match_checkpoint(heads, tenant)
-            if signed_at[seq] != {claimed}:
-                raise Broken(
-                    f"record {seq} differs from the checkpoint: "
-                    "the chain was rewritten at or before it"
-                )
+        compare(seq, claimed)
+        if record.get("event") == PRUNED:
+            found = _cut_in(record, key)
+            cut = found if cut is None or found.seq > cut.seq else cut
         prev = claimed
 
     _match_checkpoint(heads, tenant)
+    if seq - count > (allowed := cut.seq if cut else 0):
+        raise Broken(f"record {allowed + 1} is missing: the chain starts at {seq - count + 1}")
     if signed_at and max(signed_at) > seq:
         raise Broken(f"record {seq + 1} is missing: a checkpoint covers up to {max(signed_at)}")
-    return Verified(tenant or "", count, seq, prev)
+    return Verified(tenant or "", count, seq, prev, cut if seq > count else None)
+
+
+def _cut_in(record: Object, key: str | None) -> SignedCut:
+    fault = f"record {record['seq']} says that records were pruned, but"
+    try:
+        cut = SignedCut.parse(jsontext.dumps(record.get("details")))
+    except Problem:
+        raise Broken(f"{fault} holds no signed cut") from None
+    if not cut.signature_holds() or cut.public_key != (key or cut.public_key):
+        raise Broken(f"{fault} its cut was altered or signed by another key")
+    if (cut.tenant, cut.head) != (record["tenant"], record["prev"]):
+        raise Broken(f"{fault} its cut is of another chain: this one was rewritten before it")
+    return cut
 
 
 def _hashes_to(record: Object, claimed: Json) -> bool:

@@ -1,15 +1,21 @@
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
+from django.conf import settings
 from django.core.management.base import CommandParser
+from django.utils import timezone
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress
 
 from doorward.management import base
 from governance.accounts.lookup import find_tenant
-from governance.audit import checkpoints, export, records, verify
+from governance.audit import checkpoints, export, index, records, retention, search, status, verify
+from governance.audit.changes import DOORWARD
 from governance.errors import Problem
 from governance.models import ChainHead, Record
 
@@ -17,10 +23,12 @@ T = TypeVar("T")
 
 
 class Command(base.WithActions):
-    help = "Export, sign and verify a tenant's audit trail."
+    help = "Export, sign, verify and prune a tenant's audit trail."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        out, sign, check = self.actions(parser, self.export, self.checkpoint, self.verify)
+        out, sign, check, cut, _ = self.actions(
+            parser, self.export, self.checkpoint, self.verify, self.prune, self.reindex
+        )
         out.add_argument("tenant")
         out.add_argument("--format", choices=export.FORMATS, default="jsonl")
         sign.add_argument("tenant")
@@ -28,6 +36,19 @@ class Command(base.WithActions):
         source.add_argument("tenant", nargs="?")
         source.add_argument("--file", help="a JSON Lines export; needs no database")
         check.add_argument("--checkpoint", metavar="FILE", help="from `audit checkpoint`")
+        cut.add_argument("tenant", nargs="?", help="default: every tenant")
+        cut.add_argument(
+            "--older-than",
+            type=base.duration,
+            metavar="90d",
+            help="default: DOORWARD_AUDIT_RETENTION_DAYS",
+        )
+        cut.add_argument("--checkpoint", metavar="FILE", help="the chain must match it first")
+        cut.add_argument(
+            "--scheduled",
+            action="store_true",
+            help="as the gateway does: only what a checkpoint of that age covers",
+        )
 
     def needs_database(self, options: dict[str, Any]) -> bool:
         return not options.get("file")
@@ -36,7 +57,7 @@ class Command(base.WithActions):
         """Print every record."""
         chain = records.stream(Record.objects.filter(tenant=find_tenant(tenant).name))
         if not self.stdout.isatty():
-            chain = iter(_with_bar(chain, "Exporting", _length(tenant)))
+            chain = _with_bar(chain, "Exporting", status.of(tenant).length)
         for line in export.FORMATS[format](chain):
             self.stdout.write(line, ending="")
 
@@ -46,22 +67,23 @@ class Command(base.WithActions):
 
     def verify(self, tenant: str, file: str | None, checkpoint: str | None, **options: Any) -> None:
         """Check the chain. Exit 1 names the first bad record."""
-        signed = checkpoints.SignedHead.parse(base.read_text(checkpoint)) if checkpoint else None
+        signed = _signed(checkpoint)
         try:
             if file:
                 found = _verify_file(file, signed)
+            elif signed:
+                found = verify.verify_stored(find_tenant(tenant).name, signed, _bar(tenant))
             else:
-                total = _length(find_tenant(tenant).name)
-                found = verify.verify_stored(
-                    tenant, signed, lambda chain: _with_bar(chain, "Verifying", total)
-                )
+                found = status.check(find_tenant(tenant).name, _bar(tenant))
         except verify.Broken as broken:
             self.say(f"FAILED: {broken}")
             sys.exit(base.CHECK_FAILED)
         self.say(f"OK: {found.count} records of {found.tenant} verify, ending in {found.hash}.")
+        if found.cut:
+            self.say(f"{found.pruning} The cut is signed by key {found.cut.public_key}.")
         if signed:
             self.say(
-                f"They match the checkpoint of {signed.ts} at record {signed.seq}, "
+                f"The records match the checkpoint of {signed.ts} at record {signed.seq}, "
                 f"signed by key {signed.public_key}."
             )
         else:
@@ -70,11 +92,58 @@ class Command(base.WithActions):
                 "cut short or recomputed whole can pass."
             )
 
+    def prune(
+        self,
+        tenant: str | None,
+        older_than: timedelta | None,
+        checkpoint: str | None,
+        scheduled: bool,
+        **options: Any,
+    ) -> None:
+        """Delete old records behind a signed cut. Exit 1 if a chain does not verify."""
+        if not (age := older_than or settings.AUDIT_RETENTION):
+            raise Problem("give --older-than, or set DOORWARD_AUDIT_RETENTION_DAYS")
+        if checkpoint and not tenant:
+            raise Problem("a checkpoint is of one chain: name its tenant")
+        before, failed = timezone.now() - age, False
+        every = ChainHead.objects.order_by("tenant").values_list("tenant", flat=True)
+        for name in [find_tenant(tenant).name] if tenant else every:
+            try:
+                count = retention.prune(
+                    name,
+                    before,
+                    by=DOORWARD if scheduled else self.actor,
+                    up_to=retention.checkpointed(name, before) if scheduled else None,
+                    checkpoint=_signed(checkpoint),
+                    watch=_bar(name),
+                )
+                self.say(f"Pruned {count} records of {name}.")
+            except verify.Broken as broken:
+                self.note(f"FAILED: nothing of {name} was pruned, since {broken}")
+                failed = True
+        if failed:
+            sys.exit(base.CHECK_FAILED)
+
+    def reindex(self, **options: Any) -> None:
+        """Build the search index and the hourly counts again, from the records."""
+        index.clear()
+        last = search.last_id()
+        with _progress() as bar:
+            task = bar.add_task("Indexing", total=last)
+            while (done := index.indexed()) < last:
+                bar.update(task, completed=done)
+                index.catch_up()
+        self.say("The index is up to date.")
+
+
+def _signed(name: str | None) -> checkpoints.SignedHead | None:
+    return checkpoints.SignedHead.parse(base.read_text(name)) if name else None
+
 
 def _verify_file(name: str, signed: checkpoints.SignedHead | None) -> verify.Verified:
     try:
-        with Path(name).open("rb") as lines:
-            found = verify.verify_lines(_with_bar(lines, "Verifying", None), signed)
+        with Path(name).open("rb") as file:
+            found = verify.verify_lines(_lines(file), signed)
     except OSError as error:
         raise Problem(f"cannot read {name}: {error.strerror}") from None
     if not found.count:
@@ -82,11 +151,26 @@ def _verify_file(name: str, signed: checkpoints.SignedHead | None) -> verify.Ver
     return found
 
 
-def _length(tenant: str) -> int | None:
-    return ChainHead.objects.filter(tenant=tenant).values_list("seq", flat=True).first()
+def _progress() -> Progress:
+    console, quiet = Console(stderr=True), not sys.stderr.isatty()
+    return Progress(console=console, transient=True, redirect_stdout=False, disable=quiet)
 
 
-def _with_bar(items: Iterable[T], label: str, total: int | None) -> Iterable[T]:
+def _lines(file: BinaryIO) -> Iterator[bytes]:
+    with _progress() as bar:
+        task = bar.add_task("Verifying", total=os.fstat(file.fileno()).st_size or None)
+        while lines := file.readlines(1024 * 1024):
+            yield from lines
+            bar.advance(task, sum(map(len, lines)))
+
+
+def _bar(tenant: str) -> verify.Watch:
+    return partial(_with_bar, label="Verifying", total=status.of(tenant).length)
+
+
+def _with_bar(items: Iterable[T], label: str, total: int) -> Iterator[T]:
     if not sys.stderr.isatty():
-        return items
-    return track(items, label, total=total, console=Console(stderr=True), transient=True)
+        yield from items
+        return
+    with _progress() as bar:
+        yield from bar.track(items, total, description=label)
