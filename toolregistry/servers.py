@@ -2,33 +2,26 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path as FilePath
-from urllib.parse import urlsplit
 
 from governance import vault
+from governance.addresses import require_public_url
 from governance.detect import sanitize
 from governance.errors import Problem
 from governance.jsontext import Json, Object, Path
 from governance.policy.schema import ServerSpec
+from governance.policy.stored import STORED, BadSetting, check_url, not_stored, without_default
 from governance.policy.variables import REFERENCE, expand
 from toolregistry.models import Server
 from toolregistry.pins import lockfile
 from toolregistry.upstream.credentials import credentials_in
 from toolregistry.upstream.target import Target
 
-STORED = "<stored>"
-"""Shown in place of a credential that was written out. Applied, it keeps the stored value."""
-
 ADDRESS = ("url", "command", "args", "cwd")
 PATHS = ("command", "cwd", "lockfile")
-
-
-class BadSetting(Problem):
-    def __init__(self, path: Path, reason: str) -> None:
-        super().__init__(reason)
-        self.path = path
+OPERATOR_KEYS = ("command", "args", "env", "cwd", "lockfile")
 
 
 @dataclass(frozen=True)
@@ -36,6 +29,8 @@ class Settings:
     shown: Object
     used: Object
     credentials: list[str]
+    public_only: bool = False
+    """Its URL is not the operator's, so it may lead to no private address."""
 
     @classmethod
     def of(cls, server: Server) -> "Settings":
@@ -43,38 +38,48 @@ class Settings:
 
     @property
     def sealed(self) -> str:
-        return vault.seal({"used": self.used, "credentials": self.credentials})
+        return vault.seal({key: value for key, value in vars(self).items() if key != "shown"})
 
 
 def target_of(server: Server) -> Target:
     settings = Settings.of(server)
     spec = ServerSpec.model_validate(settings.used)
-    return Target(str(server), spec, settings.credentials, server.revision)
+    return Target(str(server), spec, settings.credentials, server.revision, settings.public_only)
 
 
 def resolve(
-    spec: ServerSpec, environ: Mapping[str, str], folder: FilePath | None, before: Settings | None
+    spec: ServerSpec,
+    environ: Mapping[str, str] | None,
+    folder: FilePath | None,
+    before: Settings | None,
+    secrets: Collection[Path] = (),
 ) -> Settings:
-    """Fill in variables and stored values, and take the credentials out of what is shown."""
+    """Fill in variables and stored values, and take the credentials out of what is shown.
+
+    With no `environ`, a variable can only keep the value that it has. What stands at `secrets`
+    is a credential, whatever it looks like.
+    """
     shown, used = spec.as_written(), spec.as_written()
     credentials: set[str] = set()
     kept: list[Path] = []
     for path, name, written in list(_texts(shown)):
         try:
-            if STORED in written:
+            if STORED in written or (environ is None and REFERENCE.search(written)):
                 kept.append(path)
                 value = _stored_value(path, written, before)
                 credentials.update(c for c in (before.credentials if before else ()) if c in value)
             else:
-                value = expand(written, environ)
+                value = expand(written, environ or {})
+                name = "secret" if path in secrets else name
                 _put(shown, path, _hide(name, written))
             _check(path, value)
         except Problem as problem:
             raise BadSetting(path, str(problem)) from None
         _put(used, path, _from_home(value) if path[0] in PATHS else value)
         credentials.update(_credentials(name, value))
-        for reference in REFERENCE.finditer(written):
-            credentials.update(credentials_in(reference[1], expand(reference[0], environ)))
+        if environ is not None:
+            for reference in REFERENCE.finditer(written):
+                credentials.update(credentials_in(reference[1], expand(reference[0], environ)))
 
     if folder and _needs_folder(used, folder):
         shown["cwd"] = used["cwd"] = str((folder / used.get("cwd", "")).resolve())
@@ -83,7 +88,24 @@ def resolve(
         shown["lockfile"] = used["lockfile"] = os.path.normpath(folder / used["lockfile"])
     if kept and before and any(used.get(key) != before.used.get(key) for key in ADDRESS):
         raise BadSetting(kept[0], "the server's address changed, so give this value again")
-    return Settings(shown, used, sorted(credentials))
+    # Saving someone else's URL again, as applying an export does, does not vouch for it.
+    public_only = bool(before and before.public_only and before.used["url"] == used.get("url"))
+    return Settings(shown, used, sorted(credentials), public_only)
+
+
+def confine(after: Settings, before: Settings | None) -> Settings:
+    """The settings as someone other than the operator may save them."""
+    was = before.used if before else {}
+    for key in OPERATOR_KEYS:
+        if after.used.get(key) != was.get(key):
+            raise BadSetting((key,), f"only the operator sets '{key}'")
+    if after.used.get("url") == was.get("url"):
+        return after
+    try:
+        require_public_url(after.used["url"])
+    except Problem as problem:
+        raise BadSetting(("url",), str(problem)) from None
+    return replace(after, public_only=True)
 
 
 def read_lock(settings: Settings) -> str:
@@ -130,7 +152,7 @@ def _hide(name: str, written: str) -> str:
         variable, default = reference.groups()
         in_secret = any(f"${{{variable}:-" in secret for secret in secrets)
         if default and (in_secret or _credentials(variable, default)):
-            written = written.replace(reference[0], f"${{{variable}:-{STORED}}}")
+            written = written.replace(reference[0], without_default(variable))
     for secret in secrets:
         if not REFERENCE.search(secret):
             written = written.replace(secret, STORED)
@@ -142,7 +164,7 @@ def _stored_value(path: Path, written: str, before: Settings | None) -> str:
         if before and before.used and (stored_path, shown) == (path, written):
             holder = before.used[str(path[0])]
             return str(holder[path[1]] if path[1:] else holder)
-    raise Problem(f"{STORED} stands for a value that is not stored here; give the value")
+    raise not_stored(written)
 
 
 def _from_home(path: str) -> str:
@@ -160,15 +182,7 @@ def _check(path: Path, value: str) -> None:
     if path == ("command",) and not value:
         raise Problem("the command is empty")
     if path == ("url",):
-        try:
-            url = urlsplit(value)
-            valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
-        except ValueError:
-            valid = False
-        if not valid:
-            raise Problem("expected an http:// or https:// address")
-        if url.username is not None:
-            raise Problem("put credentials in 'headers', not before the host")
+        check_url(value, "'headers'")
 
 
 def _needs_folder(used: Object, folder: FilePath) -> bool:

@@ -2,28 +2,33 @@
 
 import difflib
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from doorward.config.export import export, section
-from governance.accounts.roles import is_operator
+from governance.accounts.roles import Right, is_operator, require
 from governance.approvals.lifecycle import withdraw
 from governance.audit.changes import Actor, record_change
-from governance.errors import Forbidden
+from governance.errors import Conflict, Forbidden
 from governance.jsontext import Object
+from governance.jsontext import Path as Place
 from governance.models import Tenant
+from governance.notifications.channels import save_notify
 from governance.policy.document import Document, Fault
 from governance.policy.patterns import Patterns
 from governance.policy.schema import TenantSpec, connection_of
+from governance.policy.stored import BadSetting
 from governance.text import suggestion
 from governance.vault import BrokenSeal
 from toolregistry import servers
 from toolregistry.models import Server
 from toolregistry.pins.automatic import Pinner, lock_of
-from toolregistry.servers import BadSetting, Settings
+from toolregistry.servers import Settings
 
 OWN_KEYS: Object = {"budgets": [], "pii_patterns": {}}
 KINDS = {"servers": "server", "policies": "policy", "agents": "agent"}
@@ -36,6 +41,16 @@ class Report:
     warnings: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Edit:
+    """What a form says beyond its document. A tenant's admin may make one."""
+
+    secrets: Collection[Place] = ()
+    """Where its server's values are credentials."""
+    removed: tuple[str, str] | None = None
+    """A key of `KINDS`, and a name."""
+
+
 @transaction.atomic
 def apply(
     document: Document,
@@ -45,16 +60,18 @@ def apply(
     folder: Path | None = None,
     prune: bool = False,
     dry_run: bool = False,
+    edit: Edit | None = None,
 ) -> Report:
     """`folder` is what relative paths are relative to. Tenants not in the file are left alone."""
-    if not is_operator(by):
+    if not edit and not is_operator(by):
         raise Forbidden("only the operator applies a policy file")
     report = Report()
     faults: list[Fault] = []
     for name, spec in document.content.tenants.items():
         tenant, created = Tenant.objects.get_or_create(name=name)
+        require(by, tenant, Right.MANAGE)
         before, text_before = (None, "") if created else (section(tenant), export([tenant]))
-        step = _TenantApply(tenant, spec, by, prune)
+        step = _TenantApply(tenant, spec, by, prune, edit)
         step.run(environ, folder)
         faults += step.faults
         report.warnings += map(document.describe, step.patterns_without_server())
@@ -78,8 +95,11 @@ def apply(
 
 
 class _TenantApply:
-    def __init__(self, tenant: Tenant, spec: TenantSpec, by: Actor, prune: bool) -> None:
+    def __init__(
+        self, tenant: Tenant, spec: TenantSpec, by: Actor, prune: bool, edit: Edit | None
+    ) -> None:
         self.tenant, self.spec, self.by, self.prune = tenant, spec, by, prune
+        self.edit = edit
         self.faults: list[Fault] = []
         self.unseen_changes: list[Object] = []
         """Those that an export does not show."""
@@ -98,11 +118,34 @@ class _TenantApply:
                 self._save_server(name, environ, folder)
             except BadSetting as error:
                 self.faults.append(((*self._path, "servers", name, *error.path), str(error)))
-        for name, policy in spec.policies.items():
-            tenant.policies.update_or_create(name=name, defaults={"spec": policy.as_written()})
+        for name in spec.policies:
+            try:
+                self._save_policy(name, environ)
+            except BadSetting as error:
+                place = (*self._path, "policies", name, "approval", "notify", *error.path)
+                self.faults.append((place, str(error)))
         self._save_agents()
         if self.prune and not self.faults:
-            self._remove_the_rest()
+            for key in reversed(KINDS):
+                self._remove(key, getattr(tenant, key).exclude(name__in=getattr(spec, key)))
+        if self.edit and self.edit.removed:
+            key, name = self.edit.removed
+            self._remove(key, getattr(tenant, key).filter(name=name))
+
+    def _save_policy(self, name: str, environ: Mapping[str, str]) -> None:
+        spec, policies = self.spec.policies[name], self.tenant.policies
+        before = policies.filter(name=name).values_list("spec", flat=True).first()
+        # Its channels hold credentials, which must not reach the database even for a moment.
+        written = spec.notifying([]).as_written()
+        policy, _ = policies.update_or_create(name=name, defaults={"spec": written})
+        variables = None if self.edit else environ
+        changed = save_notify(policy, spec.approval.notify, by=self.by, environ=variables)
+        if changed and policy.spec == before:
+            self._note_unseen("policy", name)
+
+    def _note_unseen(self, kind: str, name: str) -> None:
+        change = {"change": "changed", "kind": kind, "name": name}
+        self.unseen_changes.append(change | {"note": "a stored value changed"})
 
     def _save_server(self, name: str, environ: Mapping[str, str], folder: Path | None) -> None:
         server = self.tenant.servers.filter(name=name).first()
@@ -110,9 +153,13 @@ class _TenantApply:
             before = Settings.of(server) if server else None
         except BrokenSeal:  # The encryption key was lost; applying the file again is the cure.
             before = Settings(server.spec if server else {}, {}, [])
-        after = servers.resolve(self.spec.servers[name], environ, folder, before)
-        self._save_settings(name, before, after)
-        self._save_lock(self.tenant.servers.get(name=name), servers.read_lock(after))
+        variables, secrets = (None, self.edit.secrets) if self.edit else (environ, ())
+        after = servers.resolve(self.spec.servers[name], variables, folder, before, secrets)
+        if is_operator(self.by):
+            self._save_settings(name, before, after)
+            self._save_lock(self.tenant.servers.get(name=name), servers.read_lock(after))
+        else:
+            self._save_settings(name, before, servers.confine(after, before))
 
     def _save_settings(self, name: str, before: Settings | None, after: Settings) -> None:
         if after == before:
@@ -122,8 +169,7 @@ class _TenantApply:
             stored |= {"revision": "", "read_at": None, "error": "", "warnings": []}
             withdraw(self.tenant.approvals.filter(server=name), "the server changed", by=self.by)
         if before and before.shown == after.shown:
-            change = {"change": "changed", "kind": "server", "name": name}
-            self.unseen_changes.append(change | {"note": "a stored value changed"})
+            self._note_unseen("server", name)
         self.tenant.servers.update_or_create(name=name, defaults=stored)
 
     def _save_lock(self, server: Server, text: str) -> None:
@@ -158,14 +204,16 @@ class _TenantApply:
                 reason = f"there is no policy '{agent.policy}'{suggestion(agent.policy, policies)}"
                 self.faults.append(((*self._path, "agents", name, "policy"), reason))
 
-    def _remove_the_rest(self) -> None:
-        tenant, spec = self.tenant, self.spec
-        approvals = tenant.approvals
-        withdraw(approvals.exclude(agent__name__in=spec.agents), "the agent is gone", by=self.by)
-        withdraw(approvals.exclude(server__in=spec.servers), "the server is gone", by=self.by)
-        tenant.agents.exclude(name__in=spec.agents).delete()
-        tenant.policies.exclude(name__in=spec.policies).delete()
-        tenant.servers.exclude(name__in=spec.servers).delete()
+    def _remove(self, key: str, rows: QuerySet[Any]) -> None:
+        approvals = self.tenant.approvals
+        if key == "agents":
+            withdraw(approvals.filter(agent__in=rows), "the agent is gone", by=self.by)
+        elif key == "servers":
+            gone = approvals.filter(server__in=rows.values("name"))
+            withdraw(gone, "the server is gone", by=self.by)
+        elif agent := self.tenant.agents.filter(policy__in=rows).first():
+            raise Conflict(f"the agent {agent.name} uses this policy")
+        rows.delete()
 
     def patterns_without_server(self) -> Iterator[Fault]:
         """A misspelt server in `deny` would otherwise deny nothing, in silence."""

@@ -14,7 +14,7 @@ def may_pause(actor: Actor, row: Any, paused: bool) -> bool:
     """An owner can stop their own agent, but only an admin lets anything run again."""
     if paused and isinstance(row, Agent):
         return agents_for(actor, Right.MANAGE).filter(pk=row.pk).exists()
-    return may(actor, _tenant_of(row), Right.MANAGE)
+    return may(actor, tenant_of(row), Right.MANAGE)
 
 
 @transaction.atomic
@@ -26,9 +26,9 @@ def set_paused(row: Any, paused: bool, *, by: Actor) -> None:
     if type(row).objects.filter(pk=row.pk, paused=not paused).update(paused=paused):
         agent = row.name if isinstance(row, Agent) else None
         event = f"{row._meta.model_name}.{step}"
-        record_change(_tenant_of(row), event, by, agent=agent, details={"name": row.name})
+        record_change(tenant_of(row), event, by, agent=agent, details={"name": row.name})
     row.paused = paused
 
 
-def _tenant_of(row: Any) -> Tenant:
+def tenant_of(row: Any) -> Tenant:
     return row if isinstance(row, Tenant) else row.tenant

@@ -9,7 +9,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from governance.accounts import keys
 from governance.accounts.roles import Right, agents_for, may
-from governance.admin.section import Section, View, reporting, viewer
+from governance.admin.editable import Pausable
+from governance.admin.section import View, reporting, viewer
+from governance.clients import CLIENTS, config_for
 from governance.errors import Problem
 from governance.links import public_url
 from governance.models import Agent, User
@@ -22,10 +24,10 @@ LIFETIMES = {
 }
 
 
-class Agents(Section[Agent]):
+class Agents(Pausable[Agent]):
     rights = (Right.VIEW_SETUP, Right.OWN_AGENTS)
-    list_display = ("agent", "policy_name", "owner", "active_keys")
-    when_empty = "There are no agents yet. They are declared in the policy file."
+    list_display = ("agent", "state", "policy_name", "owner", "active_keys")
+    when_empty = "There are no agents yet."
     page_template = "console/agent.html"
 
     def visible(self, user: User) -> QuerySet[Agent]:
@@ -33,7 +35,7 @@ class Agents(Section[Agent]):
         return agents.select_related("tenant", "policy").prefetch_related("keys")
 
     def describe(self, row: Agent, user: User) -> dict[str, Any]:
-        return {
+        return super().describe(row, user) | {
             "keeps_keys": agents_for(user, Right.MANAGE).filter(pk=row.pk).exists(),
             "sees_policy": may(user, row.tenant, Right.VIEW_SETUP),
             "lifetimes": list(LIFETIMES),
@@ -41,7 +43,7 @@ class Agents(Section[Agent]):
         }
 
     def posts(self) -> dict[str, View]:
-        return {"create_key": self.create_key, "revoke_key": self.revoke_key}
+        return super().posts() | {"create_key": self.create_key, "revoke_key": self.revoke_key}
 
     def create_key(self, request: HttpRequest, agent: Agent) -> HttpResponse:
         """Answers with the key itself: a redirect would have to keep it in a cookie or session."""
@@ -50,10 +52,15 @@ class Agents(Section[Agent]):
             if expires not in LIFETIMES:
                 raise Problem(f"a key expires {', '.join(LIFETIMES)}")
             secret = keys.create_key(agent, by=viewer(request), lifetime=LIFETIMES[expires])
-            context = {"title": f"New key for {agent}", "agent": agent, "secret": secret}
-            return self.render(
-                request, "console/key.html", context | {"endpoint": public_url("/mcp")}
-            )
+            context: dict[str, Any] = {
+                "title": f"New key for {agent}",
+                "agent": agent,
+                "secret": secret,
+            }
+            url = public_url("/mcp")
+            configs = [(client, config_for(id, url, secret)) for id, client in CLIENTS.items()]
+            context |= {"endpoint": url, "configs": configs}
+            return self.render(request, "console/key.html", context)
         return self.back_to(agent)
 
     def revoke_key(self, request: HttpRequest, agent: Agent) -> HttpResponse:

@@ -5,16 +5,16 @@ from typing import Any
 from django.db.models import QuerySet
 
 from governance.accounts.roles import Right, tenants_with
-from governance.admin.section import Section
+from governance.admin.editable import Editable
 from governance.models import Policy, User
 from governance.policy import document
 from governance.policy.schema import PolicySpec
 
 
-class Policies(Section[Policy]):
+class Policies(Editable[Policy]):
     rights = (Right.VIEW_SETUP,)
     list_display = ("policy", "mode", "used_by")
-    when_empty = "There are no policies yet. They are declared in the policy file."
+    when_empty = "There are no policies yet."
     page_template = "console/policy.html"
 
     def visible(self, user: User) -> QuerySet[Policy]:
@@ -22,7 +22,8 @@ class Policies(Section[Policy]):
         return policies.select_related("tenant").prefetch_related("agents")
 
     def describe(self, row: Policy, user: User) -> dict[str, Any]:
-        return {"yaml": document.render({row.tenant.name: {"policies": {row.name: row.spec}}})}
+        yaml = document.render({row.tenant.name: {"policies": {row.name: row.spec}}})
+        return super().describe(row, user) | {"yaml": yaml}
 
     def policy(self, policy: Policy) -> str:
         return str(policy)

@@ -5,24 +5,27 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 
-from governance.accounts.roles import Right, tenants_with
-from governance.admin.section import Section
+from governance.accounts.roles import Right, is_operator, tenants_with
+from governance.admin.editable import Pausable
 from governance.jsontext import Object
 from governance.models import Tenant, User
 
 
-class Tenants(Section[Tenant]):
+class Tenants(Pausable[Tenant]):
     rights = (Right.VIEW_SETUP,)
-    list_display = ("name", "agent_count", "people")
-    when_empty = "There are no tenants yet. They are declared in the policy file."
+    list_display = ("name", "state", "agent_count", "people")
+    when_empty = "There are no tenants yet."
     page_template = "console/tenant.html"
 
     def visible(self, user: User) -> QuerySet[Tenant]:
         return tenants_with(user, *self.rights)
 
+    def may_add(self, user: User) -> bool:
+        return is_operator(user)
+
     def describe(self, row: Tenant, user: User) -> dict[str, Any]:
         memberships = row.memberships.select_related("user")
-        return {
+        return super().describe(row, user) | {
             "memberships": memberships.order_by("user__username", "role"),
             "budgets": [_in_words(budget) for budget in row.budgets],
         }

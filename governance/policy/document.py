@@ -5,7 +5,7 @@ import json
 import re
 import types
 import typing
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -39,6 +39,10 @@ Fault = tuple[Path, str]
 class PolicyError(Problem):
     """One line per fault, each starting with the file and line."""
 
+    def __init__(self, message: str, faults: Sequence[Fault] = ()) -> None:
+        super().__init__(message)
+        self.faults = faults
+
 
 @dataclass(frozen=True)
 class Document:
@@ -49,8 +53,8 @@ class Document:
     def describe(self, fault: Fault) -> str:
         return _describe(self.source, self.lines, fault)
 
-    def error(self, faults: Iterable[Fault]) -> PolicyError:
-        return PolicyError("\n".join(map(self.describe, faults)))
+    def error(self, faults: Sequence[Fault]) -> PolicyError:
+        return PolicyError("\n".join(map(self.describe, faults)), faults)
 
 
 def parse(text: str, source: str = "policy") -> Document:
@@ -59,11 +63,15 @@ def parse(text: str, source: str = "policy") -> Document:
         data = reader.read(_compose(text, source), (), PolicyFile)
     except RecursionError:
         raise PolicyError(f"{source}: nesting is deeper than {MAX_DEPTH} levels") from None
+    return validate(data, source, reader.lines)
+
+
+def validate(data: Json, source: str, lines: dict[Path, int]) -> Document:
     try:
-        document = Document(source, PolicyFile.model_validate(data), reader.lines)
+        document = Document(source, PolicyFile.model_validate(data), lines)
     except ValidationError as error:
-        faults = dict(map(_fault, error.errors())).items()
-        raise PolicyError("\n".join(_describe(source, reader.lines, f) for f in faults)) from None
+        faults = list(dict(map(_fault, error.errors())).items())
+        raise PolicyError("\n".join(_describe(source, lines, f) for f in faults), faults) from None
     if unknown := list(_unknown_rules(document.content)):
         raise document.error(unknown)
     return document

@@ -1,23 +1,34 @@
-"""Servers, as the policy file spells them. Their sealed values are never read here."""
+"""Servers, as the policy file spells them. Their sealed values are never shown."""
 
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import messages
 from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
 
-from governance.accounts.roles import Right, tenants_with
+from governance.accounts.roles import Right, require, tenants_with
 from governance.admin import tags
-from governance.admin.section import Section
+from governance.admin.editable import Pausable
+from governance.admin.section import View, reporting, viewer
 from governance.models import User
 from governance.policy import document
 from toolregistry.admin.reviewing import unreviewed
 from toolregistry.models import Server
+from toolregistry.pins.definitions import Catalogue
 
 
-class Servers(Section[Server]):
+def read_now(server: Server, *, by: User) -> bool:
+    """Whether it could be read. If not, the server's `error` says why."""
+    from toolregistry.pins.sync import sync_servers  # slow to import, and every command loads this
+
+    require(by, server.tenant, Right.MANAGE)
+    return isinstance(sync_servers([server], by=by)[0], Catalogue)
+
+
+class Servers(Pausable[Server]):
     rights = (Right.VIEW_SETUP,)
     list_display = ("server", "address", "state", "last_read")
-    when_empty = "There are no servers yet. They are declared in the policy file."
+    when_empty = "There are no servers yet."
     page_template = "console/server.html"
 
     def visible(self, user: User) -> QuerySet[Server]:
@@ -25,12 +36,22 @@ class Servers(Section[Server]):
         return servers.select_related("tenant").defer("sealed", "lock")
 
     def describe(self, row: Server, user: User) -> dict[str, Any]:
-        return {
-            "state": self.state(row),
+        return super().describe(row, user) | {
             "yaml": document.render({row.tenant.name: {"servers": {row.name: row.spec}}}),
             "unreviewed": unreviewed(row.pins.all()).count(),
             "counts": row.pins.values_list("status").annotate(Count("id")).order_by("status"),
         }
+
+    def posts(self) -> dict[str, View]:
+        return super().posts() | {"read": self.read}
+
+    def read(self, request: HttpRequest, server: Server) -> HttpResponse:
+        with reporting(request):
+            if read_now(server, by=viewer(request)):
+                messages.success(request, f"Read {server}.")
+            else:
+                messages.error(request, f"{server} could not be read.")
+        return self.back_to(server)
 
     def server(self, server: Server) -> str:
         return str(server)
@@ -38,11 +59,10 @@ class Servers(Section[Server]):
     def address(self, server: Server) -> str:
         return tags.visible(server.address)
 
-    @admin.display(description="Status")
-    def state(self, server: Server) -> str:
-        if server.error or not server.read_at:
-            return tags.badge("failing" if server.error else "not read")
-        return tags.badge("warning" if server.warnings else "ok")
+    def state_unpaused(self, row: Server) -> str:
+        if row.error or not row.read_at:
+            return tags.badge("failing" if row.error else "not read")
+        return tags.badge("warning" if row.warnings else "ok")
 
     def last_read(self, server: Server) -> str:
         return tags.moment(server.read_at)

@@ -1,0 +1,1 @@
+"""The forms that add, change and remove tenants, servers, policies and agents."""

@@ -1,0 +1,135 @@
+"""What every form does: show a part, read it back, save it, and put each fault in its place."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from django.db.models import Model
+from django.http import QueryDict
+
+from doorward.config import parts
+from doorward.config.parts import Part
+from doorward.console.editing.fields import Fields, Inputs, NewName
+from doorward.console.editing.rows import Rows
+from governance.jsontext import Object, Path, dotted
+from governance.models import Tenant, User
+from governance.policy import document, schema
+from governance.policy.document import Fault, PolicyError
+
+NAMING = ("tenant", "name")
+
+
+class Group(NamedTuple):
+    title: str
+    fields: Fields
+    hint: str = ""
+
+
+class Editor:
+    model: ClassVar[type[Model]]
+    key: ClassVar[str]
+    spec_type: ClassVar[type[schema.Section]]
+
+    def __init__(self, user: User, tenant: Tenant | None, row: Any, data: QueryDict | None) -> None:
+        """With no `row` it adds one, and with no `tenant` it adds that too."""
+        self.user, self.tenant, self.row, self.data = user, tenant, row, data
+        self.part = Part(tenant.name if tenant else "", self.key, row.name if row else "")
+        self.version = self.part.version() if row else parts.NEW
+        self.stored = (self.part.stored() or {}) if row else {}
+        if data is not None and row:
+            self.version = data.get("version", "")
+        self.theirs = ""
+        """What someone else saved meanwhile, as the policy file spells it."""
+        self.warnings: list[str] = []
+
+        self.groups = [*self._naming(), *self.layout()]
+        self.lists = {group.key: group for group in self.groups if isinstance(group, Rows)}
+        own = [group.fields for group in self.groups if isinstance(group, Group)]
+        self.inputs = Inputs(
+            {k: f for fields in own for k, f in fields.items()}, self.shown(), data
+        )
+        for key, rows in self.lists.items():
+            rows.load(self.shown().get(key), data)
+
+    def layout(self) -> Sequence[Group | Rows]:
+        raise NotImplementedError
+
+    def shown(self) -> Object:
+        """What is stored, with its defaults."""
+        return (
+            self.spec_type.model_validate(self.stored).model_dump(mode="json") if self.row else {}
+        )
+
+    def spec(self) -> Object:
+        lists = {key: rows.value() for key, rows in self.lists.items()}
+        return self.inputs.laid_over(self.stored, *NAMING) | lists
+
+    def store(self, spec: Object, secrets: Collection[Path] = ()) -> None:
+        parts.save(self.part, spec, by=self.user, version=self.version, secrets=secrets)
+
+    def after_saving(self, row: Any) -> None:
+        """Slow work, which has no place in the transaction."""
+
+    def context(self) -> dict[str, Any]:
+        return {
+            "groups": [
+                (group, [self.inputs[k] for k in group.fields] if isinstance(group, Group) else [])
+                for group in self.groups
+            ]
+        }
+
+    def save(self) -> Model | None:
+        """The saved row; or None, with the reasons on the form."""
+        if not self.is_valid():
+            return None
+        tenant, name = (self.inputs.cleaned_data.get(key) for key in NAMING)
+        self.part = Part(tenant or self.part.tenant, self.key, name or self.part.name)
+        try:
+            spec = self.spec()
+            if self.is_valid():
+                self.store(spec)
+        except PolicyError as error:
+            for fault in error.faults:
+                self._blame(fault)
+        except parts.Stale:
+            self._show_theirs()
+        if not self.is_valid():
+            return None
+        names = {"tenant__name": self.part.tenant, "name": self.part.name}
+        row = self.model._default_manager.get(**names if self.key else {"name": self.part.tenant})
+        self.after_saving(row)
+        return row
+
+    def is_valid(self) -> bool:
+        return all([self.inputs.is_valid(), *(rows.is_valid() for rows in self.lists.values())])
+
+    def _naming(self) -> list[Group]:
+        fields = {}
+        if not self.tenant:
+            hint = "A tenant holds one team’s servers, policies and agents."
+            fields["tenant"] = NewName("Tenant", hint)
+            fields["tenant"].initial = "default" if self.key else ""
+        if self.key and not self.row:
+            fields["name"] = NewName("Name")
+        return [Group(f"New {self.model._meta.verbose_name}", fields)] if fields else []
+
+    def _blame(self, fault: Fault) -> None:
+        place, reason = fault
+        if place[: len(self.part.path)] != self.part.path:
+            self.inputs.blame((), f"{dotted(place)}: {reason}")
+            return
+        path = place[len(self.part.path) :]
+        rows = self.lists.get(str(path[0])) if path else None
+        if not (rows and rows.blame(path[1:], reason)):
+            self.inputs.blame(path, reason)
+
+    def _show_theirs(self) -> None:
+        if not self.row:
+            self.inputs.add_error("name" if self.key else "tenant", "This name is taken.")
+            return
+        self.version = self.part.version()
+        content = self.part.within_tenant(self.part.stored() or {})
+        self.theirs = document.render({self.part.tenant: content})
+        reason = (
+            "Someone else changed this after you opened it. Saving again replaces their version."
+        )
+        self.inputs.add_error(None, reason)

@@ -1,0 +1,127 @@
+"""Inputs named by their place in the policy file. They only convert: the schema judges."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from pydantic import TypeAdapter, ValidationError
+
+from governance.jsontext import Json, Object, Path, dotted
+from governance.policy.schema import Name
+
+Fields = Mapping[str, forms.Field]
+VERBATIM = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
+
+
+class Text(forms.CharField):
+    wide = False
+
+    def __init__(self, label: str, hint: str = "", example: str = "", wide: bool = False) -> None:
+        super().__init__(label=label, help_text=hint, required=False)
+        self.widget.attrs |= VERBATIM | ({"placeholder": example} if example else {})
+        self.wide = wide
+
+
+class NewName(Text):
+    def __init__(self, label: str, hint: str = "") -> None:
+        super().__init__(label, f"{hint} Lower-case letters, digits and hyphens.".strip())
+        self.required = True
+
+    def validate(self, value: str) -> None:
+        super().validate(value)
+        try:
+            TypeAdapter(Name).validate_python(value)
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise forms.ValidationError(sentence(reason)) from None
+
+
+class Lines(Text):
+    """A list, one item to a line."""
+
+    widget = forms.Textarea({"rows": 2})
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        return [line.strip() for line in (value or "").splitlines() if line.strip()]
+
+
+class Number(forms.FloatField):
+    def __init__(self, label: str, hint: str = "") -> None:
+        super().__init__(label=label, help_text=hint, required=False)
+
+    def prepare_value(self, value: Any) -> Any:
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+class Choice(forms.ChoiceField):
+    def __init__(self, label: str, options: Iterable[str], hint: str = "") -> None:
+        named = options.items() if isinstance(options, dict) else [(o, o) for o in options]
+        super().__init__(label=label, choices=list(named), help_text=hint, required=False)
+
+
+class Flag(forms.BooleanField):
+    def __init__(self, label: str, hint: str = "") -> None:
+        super().__init__(label=label, help_text=hint, required=False)
+
+
+class Flags(forms.MultipleChoiceField):
+    widget = forms.CheckboxSelectMultiple
+    wide = True
+
+    def __init__(self, label: str, options: Iterable[str], hint: str = "") -> None:
+        choices = [(option, option) for option in options]
+        super().__init__(label=label, choices=choices, help_text=hint, required=False)
+
+
+class Inputs(forms.Form):
+    """Fields whose names are dotted paths into `shown`."""
+
+    use_required_attribute = False
+
+    def __init__(
+        self, fields: Fields, shown: Object, data: QueryDict | None, prefix: str | None = None
+    ) -> None:
+        found = {name: _at(shown, name) for name in fields}
+        initial = {name: value for name, value in found.items() if value is not None}
+        super().__init__(data, initial=initial, prefix=prefix)
+        self.fields = copy.deepcopy(dict(fields))
+
+    def laid_over(self, base: Object, *ignored: str) -> Object:
+        """`base` with what was typed, so a key that has no field stays as it is."""
+        spec = copy.deepcopy(base)
+        for name, value in self.cleaned_data.items():
+            field, (*parents, key) = self.fields[name], name.split(".")
+            # Lines cannot spell every list, so one that was not touched is not read back.
+            untouched = isinstance(field, Lines) and value == field.to_python(
+                field.prepare_value(self.initial.get(name))
+            )
+            if name not in ignored and not untouched:
+                holder = reduce(lambda inner, step: inner.setdefault(step, {}), parents, spec)
+                holder[key] = None if value == "" else value
+        return spec
+
+    def blame(self, path: Path, reason: str) -> None:
+        """Put a fault on the field that holds `path`, or failing that on the form."""
+        for length in range(len(path), 0, -1):
+            if (name := ".".join(map(str, path[:length]))) in self.fields:
+                items, rest = self.cleaned_data.get(name), path[length:]
+                if isinstance(items, list) and rest and isinstance(rest[0], int):
+                    reason = f"“{items[rest[0]]}”: {reason}"
+                self.add_error(name, sentence(reason))
+                return
+        self.add_error(None, sentence(f"{dotted(path)}: {reason}" if path else reason))
+
+
+def sentence(reason: str) -> str:
+    reason = reason.replace("this key is required", "this is required")
+    return reason[0].upper() + reason[1:] + ("" if reason.endswith(("?", ".")) else ".")
+
+
+def _at(spec: Object, name: str) -> Json:
+    return reduce(lambda inner, key: (inner or {}).get(key), name.split("."), spec)

@@ -1,0 +1,81 @@
+"""The policy form."""
+
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from doorward.console.editing.editor import Editor, Group
+from doorward.console.editing.fields import Choice, Flag, Flags, Lines, Number, Text
+from doorward.console.editing.matches import matches
+from doorward.console.editing.rows import Rows
+from doorward.console.editing.tenants import budgets
+from governance.detect import RULES
+from governance.jsontext import Object
+from governance.models import Policy
+from governance.policy.schema import Action, PolicySpec, Relayed
+
+SCOPE = {
+    "allow": Lines("Allow", "Nothing is allowed by default.", "shop/*"),
+    "deny": Lines("Deny", "Beats allow."),
+    "read_only": Lines("Treat as read-only", "These run without approval."),
+    "mutating": Lines("Treat as mutating", "Beats read-only."),
+}
+APPROVAL = {
+    "approval.approvers": Number("Approvers", "How many different people must agree."),
+    "approval.who": Lines("Who", "Users or groups, one to a line. Empty: any approver."),
+    "approval.hold_seconds": Number("Hold the call", "Seconds; then the agent must retry."),
+    "approval.decide_within_seconds": Number("Decide within", "Seconds; then it expires."),
+    "approval.use_within_seconds": Number("Use within", "Seconds from the approval."),
+    "approval.max_grant_seconds": Number("Longest grant", "Seconds; 0 forbids grants."),
+    "approval.owner_may_approve": Flag("The agent’s owner may approve"),
+}
+INSPECTION = {
+    "inspection.injection": Choice("Prompt injection", get_args(Action)),
+    "inspection.secrets": Choice("Secrets", get_args(Action)),
+    "inspection.pii": Choice("Personal data", get_args(Action)),
+}
+RATE_LIMIT = {
+    "tools": Lines("Tools", example="*", wide=True),
+    "calls": Number("Calls"),
+    "seconds": Number("In seconds"),
+}
+EXCEPTION = {
+    "rule": Choice("Rule", {"": "Choose one"} | {rule: rule for rule in sorted(RULES)}),
+    "tools": Lines("Tools", wide=True),
+    "reason": Text("Reason", wide=True),
+    "sha256": Text("Only for this SHA-256", wide=True),
+}
+OPTIONS = {
+    "mode": Choice(
+        "Mode",
+        ("enforce", "monitor"),
+        "Monitor enforces scope and pins, and only records the rest: writes run unasked.",
+    ),
+    "relay": Flags("Requests that a server may put to the client", get_args(Relayed)),
+}
+
+
+class PolicyEditor(Editor):
+    model, key, spec_type = Policy, "policies", PolicySpec
+
+    def layout(self) -> Sequence[Group | Rows]:
+        return [
+            Group("Tools", SCOPE, "One pattern to a line: server/tool, with * and ? as wildcards."),
+            Group("Approval", APPROVAL),
+            budgets("For each agent. None applies unless stated."),
+            Rows(
+                "rate_limits", "Rate limits", "rate limit", "For each agent and tool.", RATE_LIMIT
+            ),
+            Group("Inspection", INSPECTION),
+            Rows("exceptions", "Exceptions", "exception", "Each waives one rule.", EXCEPTION),
+            Group("Options", OPTIONS),
+        ]
+
+    def shown(self) -> Object:
+        return super().shown() or PolicySpec().model_dump(mode="json")
+
+    def context(self) -> dict[str, Any]:
+        patterns = {
+            key: field.to_python(field.prepare_value(self.inputs[key].value()))
+            for key, field in SCOPE.items()
+        }
+        return super().context() | {"matches": matches(self.part.tenant, patterns)}

@@ -1,0 +1,81 @@
+"""The server form. It hides the operator's fields from others; `apply` is what refuses them."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, get_args
+
+from doorward.console.editing.editor import Editor, Group
+from doorward.console.editing.fields import Choice, Lines, Text
+from doorward.console.editing.rows import Rows, Secrets
+from governance.accounts.roles import is_operator
+from governance.jsontext import Object, Path
+from governance.policy.schema import ServerSpec
+from toolregistry.admin.servers import read_now
+from toolregistry.models import Server
+from toolregistry.servers import ADDRESS
+
+REVISIONS = get_args(get_args(ServerSpec.model_fields["protocol"].annotation)[0])
+PINNING = {"review": "Wait for review", "first-use": "Pin on first use, if clean"}
+ISOLATION = {"agent": "One for each agent", "session": "One for each session", "shared": "Shared"}
+
+
+class ServerEditor(Editor):
+    model, key, spec_type = Server, "servers", ServerSpec
+
+    def layout(self) -> Sequence[Group | Rows]:
+        operator = is_operator(self.user)
+        hint = "Its Streamable HTTP endpoint." + ("" if operator else " It must be a public one.")
+        url = Text("URL", hint, "https://mcp.example.com/mcp", wide=True)
+        url.required = not operator
+        by_url: list[Group | Rows] = [
+            Group("Reach it at a URL", {"url": url}, "Changing the address drops its secrets."),
+            Secrets("headers", "Headers", "header", ("Authorization", "Bearer …")),
+        ]
+        command = {
+            "command": Text("Command", example="mcp-server-git"),
+            "cwd": Text("Folder", "An absolute path, where it runs."),
+            "args": Lines("Arguments", "One to a line, with no quotes.", wide=True),
+        }
+        by_command: list[Group | Rows] = [
+            Group(
+                "Or run a command", command, "It runs with all the rights of Doorward’s account."
+            ),
+            Secrets("env", "The command’s environment", "variable", ("API_TOKEN", "")),
+        ]
+        options = {
+            "pinning": Choice("New tools", PINNING, "A changed tool always waits for review."),
+            "isolation": Choice("Sessions and processes", ISOLATION),
+            "protocol": Choice("Protocol", {"": "Detect it"} | {r: r for r in REVISIONS}),
+        }
+        if not operator:
+            return [*([] if "command" in self.stored else by_url), Group("Options", options)]
+        lockfile = Text("Lockfile", "An absolute path. Its hashes count as approved.")
+        return [*by_url, *by_command, Group("Options", {**options, "lockfile": lockfile})]
+
+    def spec(self) -> Object:
+        spec = super().spec()
+        for key in self.inputs.fields.keys() & {"cwd", "lockfile"}:
+            if spec[key] not in (None, self.stored.get(key)) and not spec[key].startswith(
+                ("/", "~/")
+            ):
+                self.inputs.add_error(key, "Give an absolute path.")
+        if any((spec.get(key) or None) != self.stored.get(key) for key in ADDRESS):
+            for rows in self._secrets():
+                for name in rows.kept:
+                    del spec[rows.key][name]
+                    self.warnings.append(f"The address changed, so {name} was dropped.")
+        return spec
+
+    def store(self, spec: Object, secrets: Collection[Path] = ()) -> None:
+        super().store(spec, [path for rows in self._secrets() for path in rows.typed])
+
+    def after_saving(self, row: Server) -> None:
+        if not row.read_at or row.error:
+            read_now(row, by=self.user)
+
+    def context(self) -> dict[str, Any]:
+        for rows in self._secrets():
+            rows.withhold()
+        return super().context()
+
+    def _secrets(self) -> list[Secrets]:
+        return [rows for rows in self.lists.values() if isinstance(rows, Secrets)]
