@@ -28,13 +28,13 @@ class Gateway:
     def __init__(self, folder, **limits):
         """`limits` are named as in `governance/limits/settings.py`."""
         self.home, self._log = folder / "home", folder / "gateway.log"
-        self._env = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
-        self._env |= {f"DOORWARD_LIMIT_{name.upper()}": str(n) for name, n in limits.items()}
-        self._env["DOORWARD_HOME"] = str(self.home)
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
+        self.env |= {f"DOORWARD_LIMIT_{name.upper()}": str(n) for name, n in limits.items()}
+        self.env["DOORWARD_HOME"] = str(self.home)
 
     def __enter__(self):
         self._runner = subprocess.Popen(
-            RUNNER, cwd=ROOT, env=self._env, stdin=PIPE, stdout=PIPE, text=True
+            RUNNER, cwd=ROOT, env=self.env, stdin=PIPE, stdout=PIPE, text=True
         )
         try:
             self.start()
@@ -51,7 +51,7 @@ class Gateway:
         with self._log.open("a") as log:
             command = [*DOORWARD, "serve", "--port", "0"]
             self._process = subprocess.Popen(
-                command, env=self._env, stdout=PIPE, stderr=log, text=True
+                command, env=self.env, stdout=PIPE, stderr=log, text=True
             )
         for line in self._process.stdout:
             if address := re.search(r"http://127\.0\.0\.1:\d+", line):
@@ -92,5 +92,5 @@ class Gateway:
 
     def shell(self, *argv):
         """Run a command in a process of its own, for when the command line is what is tested."""
-        done = subprocess.run([*DOORWARD, *argv], env=self._env, capture_output=True, text=True)
+        done = subprocess.run([*DOORWARD, *argv], env=self.env, capture_output=True, text=True)
         return Ran(done.returncode, done.stdout, done.stderr)
