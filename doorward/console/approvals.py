@@ -4,6 +4,7 @@ from typing import Any
 
 from governance.accounts.roles import records_for
 from governance.admin import approvals
+from governance.audit.search import Search
 from governance.detect.engine import Finding
 from governance.jsontext import Json
 from governance.models import Approval, Record, User
@@ -58,11 +59,8 @@ def _at(value: Json, *keys: str) -> Json:
 
 def _recent_calls(approval: Approval) -> list[Record]:
     """Names and endings only: an approver need not have the right to read records."""
-    calls = Record.objects.filter(
-        tenant=approval.tenant.name,
-        agent=approval.agent.name,
-        event="call",
-        ts__lt=approval.created_at,
-    )
-    shown = calls.exclude(tool="").only("ts", "tool", "outcome", "code", "decision")
-    return list(shown.order_by("-id")[:RECENT_CALLS])
+    trail = {"tenant": approval.tenant.name, "agent": approval.agent.name}
+    # Some records are of listings, which name no tool.
+    ids = Search([trail], {"event": "call"}, until=approval.created_at).ids(10 * RECENT_CALLS)
+    calls = Record.objects.filter(id__in=ids).exclude(tool="").only("ts", "tool", "outcome", "code")
+    return list(calls.order_by("-id")[:RECENT_CALLS])

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from tests.browser.conftest import NAMES, OFFLINE
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 
 
-async def draw(folder, images):
+async def draw(folder):
     # These import models.
     from doorward.demo import handover
     from doorward.demo.chapters import pins
@@ -48,7 +47,8 @@ async def draw(folder, images):
             held.append(asyncio.create_task(stage.agent.call(tool, arguments)))
             await expect(page.locator(".primary").nth(len(held) - 1)).to_be_enabled()
         await page.mouse.move(0, 0)
-        await page.screenshot(path=images / "queue.png", full_page=True)
+        await page.set_viewport_size({"width": 1200, "height": 930})
+        await page.screenshot(path=IMAGES / "queue.png")
         for approval in await stage.approver.pending():
             await stage.approver.decide(approval["id"], "deny", "Only a picture.")
         await asyncio.gather(*held)
@@ -57,18 +57,19 @@ async def draw(folder, images):
         await page.goto(f"{stage.gateway.url}/admin/toolregistry/pin/?status=changed")
         await page.get_by_role("link", name=pins.TOOL).click()
         await page.wait_for_load_state()
-        await page.screenshot(path=images / "diff.png")
+        await page.set_viewport_size({"width": 1200, "height": 616})
+        await page.screenshot(path=IMAGES / "diff.png")
         await browser.close()
 
 
 def main():
-    images = Path(sys.argv[1]) if sys.argv[1:] else IMAGES
     with tempfile.TemporaryDirectory() as name:
         own = environment(Path(name) / "home")
         os.environ.clear()
         os.environ.update(own)
+        os.environ["LOGNAME"] = "operator"  # The diff names who pinned the tool.
         django.setup()
-        asyncio.run(draw(Path(name).resolve(), images))
+        asyncio.run(draw(Path(name).resolve()))
 
 
 if __name__ == "__main__":

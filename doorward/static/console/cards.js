@@ -115,7 +115,7 @@ export function tick() {
     clock.dataset.deadline ??= Date.now() + clock.dataset.seconds * 1000;
     const left = Math.max(0, Math.round((clock.dataset.deadline - Date.now()) / 1000));
     const [d, h, min, s] = [left / 86400, (left / 3600) % 24, (left / 60) % 60, left % 60].map(Math.floor);
-    clock.textContent = d ? `${d} d ${h} h` : h ? `${h} h ${min} min` : `${min} min ${s} s`;
+    clock.textContent = d ? `${d} d ${h} h` : h ? `${h} h ${min} min` : min ? `${min} min ${s} s` : `${s} s`;
     clock.parentElement.classList.toggle("urgent", left < URGENT_SECONDS);
   }
 }
