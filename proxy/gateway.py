@@ -65,6 +65,7 @@ class Gateway:
         await self._background.cancel()
         await self.catalogues.close()
         await self.pool.close()
+        self.ledger.stop()
         await self._writer.close()
 
     def _on_change(self) -> None:

@@ -8,6 +8,7 @@ from governance.approvals import lifecycle
 from governance.audit import chain, intents, records
 from governance.jsontext import Json, Object
 from governance.limits import budgets, tokens
+from governance.limits.advances import Advances
 from governance.limits.budgets import Charge, Overdrawn
 from governance.limits.rates import RateWindows
 from governance.limits.settings import LIMITS
@@ -26,6 +27,7 @@ OUTCOMES = {"OUTCOME_UNKNOWN": "unknown", "UPSTREAM_UNAVAILABLE": "error"}
 class Ledger:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
+        self._advances = Advances(writer)
         self._rates = RateWindows()
         self._writes: set[str] = set()
 
@@ -39,7 +41,8 @@ class Ledger:
         ]
         if call.accounts:
             charge = Charge(call.accounts, 1, _tokens(call, tokens.size(call.asked)))
-            call.overdrawn = await self._writer.charge(charge)
+            if not self._advances.spend(charge):
+                call.overdrawn = await self._writer.charge(charge)
         limits = call.terms.rate_limits
         if limits and scope.in_scope(call) and not (call.overdrawn and call.enforcing):
             # A server's resources share a window, or each new URI would open another.
@@ -78,6 +81,9 @@ class Ledger:
         self._rates.forget_idle(time.monotonic())
         await self._writer.run(partial(intents.abandon, self._writes))
 
+    def stop(self) -> None:
+        self._advances.close()
+
     async def _record_answer(self, call: Call, reply: Reply) -> Reply | Refusal:
         result = reply.get("result", {})
         outcome = "error" if "error" in reply or result.get("isError") is True else "ok"
@@ -86,8 +92,9 @@ class Ledger:
             result, state_id = continuation.seal(call, result)
             reply, entry = {"result": result}, entry | {"event": "round", "outcome": "paused"}
         spent = _tokens(call, call.answer_size)
-        charge = Charge(call.accounts, 0, spent) if spent else None
-        overdrawn = await self._record(call, entry, charge, state_id)
+        charge = Charge(call.accounts, 0, spent)
+        owed = charge if spent and not self._advances.spend(charge) else None
+        overdrawn = await self._record(call, entry, owed, state_id)
         return budget.exceeded(overdrawn, ran=True) if overdrawn and call.enforcing else reply
 
     def _record(
@@ -148,6 +155,7 @@ def _refused(call: Call, refusal: Refusal) -> Object:
 
 
 def _entry(call: Call, decision: str, **fields: Json) -> Object:
+    unremarkable = call.pin and not call.pin.findings
     return records.entry(
         call.agent.tenant.name,
         "call",
@@ -155,7 +163,7 @@ def _entry(call: Call, decision: str, **fields: Json) -> Object:
         session=call.recorded_session,
         call_id=call.id,
         method=call.method if call.method in scope.GOVERNED else call.for_the_record(call.method),
-        tool=call.subject if call.pin else call.for_the_record(call.subject),
+        tool=call.subject if unremarkable else call.for_the_record(call.subject),
         args=call.recorded_args(),
         decision=decision,
         findings=[finding._asdict() for finding in call.findings],

@@ -73,17 +73,39 @@ _SAVE = "UPDATE governance_counter SET requests = %s, tokens = %s WHERE key = %s
 
 def settle(charges: Sequence[Charge]) -> list[Overdrawn | None]:
     """Apply charges in order, inside the caller's transaction, and say which went over."""
+    usage = _usage([account for charge in charges for account in charge.accounts])
+    verdicts = [_apply(charge, usage) for charge in charges]
+    _save(usage)
+    return verdicts
+
+
+def lock(accounts: Sequence[Account]) -> list[tuple[Account, list[int]]]:
+    """The requests and tokens used of each, which stay so until the caller's transaction ends."""
+    usage = _usage(accounts)
+    return [(account, usage[account.key]) for account in accounts]
+
+
+def adjust(charge: Charge) -> None:
+    """Add to every account, or take away, whatever its limit."""
+    usage = _usage(charge.accounts)
+    _save({key: [r + charge.requests, t + charge.tokens] for key, (r, t) in usage.items()})
+
+
+def _usage(accounts: Sequence[Account]) -> dict[str, list[int]]:
     session_end = int(time.time()) + SESSION_KEPT_SECONDS
-    ends = {a.key: a.resets_at or session_end for charge in charges for a in charge.accounts}
+    ends = {account.key: account.resets_at or session_end for account in accounts}
+    usage = {}
     with connection.cursor() as cursor:
-        usage = {}
         for key in sorted(ends):
             cursor.execute(_LOCK, [key, ends[key]])
             usage[key] = list(cursor.fetchone())
-        verdicts = [_apply(charge, usage) for charge in charges]
+    return usage
+
+
+def _save(usage: dict[str, list[int]]) -> None:
+    with connection.cursor() as cursor:
         for key, (requests, tokens) in usage.items():
             cursor.execute(_SAVE, [requests, tokens, key])
-    return verdicts
 
 
 def _apply(charge: Charge, usage: dict[str, list[int]]) -> Overdrawn | None:

@@ -6,7 +6,8 @@ import pytest
 from django.db import OperationalError
 
 from governance.audit import chain, records, verify
-from governance.limits.budgets import Charge, accounts
+from governance.limits.advances import Advances
+from governance.limits.budgets import Charge, accounts, lock
 from governance.limits.settings import LIMITS
 from governance.models import Tenant
 from governance.policy.schema import Budget
@@ -112,3 +113,36 @@ async def test_closing_commits_what_is_waiting(writer):
     writer.record(entry("last"))
     await writer.close()
     assert await asyncio.to_thread(events) == ["last"]
+
+
+@pytest.mark.parametrize("limit", [100, 2500])
+async def test_advances_spare_commits_and_keep_a_budget_exact(writer, limit):
+    held = accounts("agent", 1, [Budget(requests=limit, tokens=10**9, per="session")], "s")
+    workers, allowed, in_advance = [Advances(writer), Advances(writer)], 0, 0
+
+    async def attempt(worker):
+        nonlocal allowed, in_advance
+        paid = worker.spend(charge := Charge(held, 1, 3))
+        passed = paid or not await writer.charge(charge)
+        allowed, in_advance = allowed + passed, in_advance + paid
+
+    attempts = limit + 100
+    for _ in range(attempts // 20):
+        await asyncio.gather(*map(attempt, workers * 10))
+    for worker in workers:
+        worker.close()
+    assert allowed == limit
+    assert bool(in_advance) == (limit > 100)
+    assert await writer.run(lambda: lock(held)[0][1]) == [attempts, attempts * 3]
+
+
+async def test_an_unspent_advance_is_given_back(writer):
+    held = accounts("agent", 1, [Budget(requests=10**6, per="session")], "s")
+    advances, charge = Advances(writer), Charge(held, 1, 0)
+    calls = 1
+    while not advances.spend(charge):
+        await writer.charge(charge)
+        calls += 1
+    assert await writer.run(lambda: lock(held)[0][1][0]) > calls
+    advances.close()
+    assert await writer.run(lambda: lock(held)[0][1][0]) == calls
