@@ -5,6 +5,7 @@ also tells exactly whether a request may have arrived.
 """
 
 import asyncio
+import contextlib
 import re
 import ssl
 import time
@@ -16,6 +17,7 @@ from urllib.parse import quote, urlsplit
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
+from governance.addresses import PrivateAddress, resolve_public
 from governance.limits.settings import LIMITS
 from toolregistry.upstream.errors import Dropped, Lost, NotSent, UpstreamError
 from toolregistry.upstream.transport import silent
@@ -31,6 +33,8 @@ class Origin(NamedTuple):
     secure: bool
     host: str
     port: int
+    public_only: bool
+    """Part of the pool's key, so that a connection made without the check is never lent to it."""
 
 
 class Address(NamedTuple):
@@ -40,7 +44,7 @@ class Address(NamedTuple):
     """What follows the verb: the rest of the request line, and the Host header."""
 
     @classmethod
-    def of(cls, url: str) -> "Address":
+    def of(cls, url: str, public_only: bool = False) -> "Address":
         parts = urlsplit(url)
         secure, host = parts.scheme == "https", (parts.hostname or "").encode("idna").decode()
         if parts.scheme not in ("http", "https") or not re.fullmatch(r"[\w.:%-]+", host):
@@ -48,7 +52,8 @@ class Address(NamedTuple):
         authority = (f"[{host}]" if ":" in host else host) + (f":{parts.port}" * bool(parts.port))
         path = (parts.path or "/") + f"?{parts.query}" * bool(parts.query)
         lines = f"{quote(path, safe='%/?:@!$&()*+,;=')} HTTP/1.1\r\nhost: {authority}\r\n"
-        return cls(url, Origin(secure, host, parts.port or (443 if secure else 80)), lines)
+        port = parts.port or (443 if secure else 80)
+        return cls(url, Origin(secure, host, port, public_only), lines)
 
 
 class Response:
@@ -229,17 +234,33 @@ class Connections:
     async def _connect(self, origin: Origin) -> _Connection:
         try:
             async with asyncio.timeout(LIMITS.connect_seconds):
-                _, connection = await self._loop.create_connection(
-                    lambda: _Connection(self._idle[origin], self._everyone),
-                    origin.host,
-                    origin.port,
-                    ssl=_tls() if origin.secure else None,
-                )
+                connection = await self._dial_any(origin)
+        except PrivateAddress as error:
+            raise NotSent("the server's address is not allowed", str(error)) from None
         except OSError as error:
             detail = f"{origin.host}:{origin.port}: {str(error) or 'timed out'}"
             raise NotSent("the server cannot be reached", detail) from None
         if connection.transport.is_closing():
             raise NotSent("the server closed the connection at once")
+        return connection
+
+    async def _dial_any(self, origin: Origin) -> _Connection:
+        hosts = [origin.host]
+        if origin.public_only:
+            hosts = await asyncio.to_thread(resolve_public, origin.host, origin.port)
+        for host in hosts[:-1]:
+            with contextlib.suppress(OSError):
+                return await self._dial(origin, host)
+        return await self._dial(origin, hosts[-1])
+
+    async def _dial(self, origin: Origin, host: str) -> _Connection:
+        _, connection = await self._loop.create_connection(
+            lambda: _Connection(self._idle[origin], self._everyone),
+            host,
+            origin.port,
+            ssl=_tls() if origin.secure else None,
+            server_hostname=origin.host if origin.secure else None,
+        )
         return connection
 
     def _sweep(self) -> None:

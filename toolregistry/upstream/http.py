@@ -36,7 +36,7 @@ class HttpTransport:
         self._connections = connections
         self._unprompted = unprompted
         try:
-            self._address = Address.of(target.spec.url or "")
+            self._address = Address.of(target.spec.url or "", target.public_only)
         except ValueError as error:
             raise NotSent("the server's address cannot be used", str(error)) from None
         given = {name.lower(): value for name, value in target.spec.headers.items()}
@@ -147,7 +147,7 @@ class HttpTransport:
 
 def _redirected(address: Address, location: str) -> Address:
     with contextlib.suppress(ValueError):
-        onward = Address.of(urljoin(address.url, location))
+        onward = Address.of(urljoin(address.url, location), address.origin.public_only)
         if onward.origin == address.origin:
             return onward
     raise NotSent("the server redirects to another origin, which is not followed")

@@ -9,7 +9,12 @@ from toolregistry.upstream.credentials import Scrubber
 
 class Target:
     def __init__(
-        self, name: str, spec: ServerSpec, credentials: Iterable[str] = (), last_revision: str = ""
+        self,
+        name: str,
+        spec: ServerSpec,
+        credentials: Iterable[str] = (),
+        last_revision: str = "",
+        public_only: bool = False,
     ) -> None:
         self.name = name
         self.spec = spec
@@ -17,5 +22,6 @@ class Target:
         self.credentials = tuple(credentials)
         self.scrub = Scrubber(self.credentials)
         self.last_revision = last_revision
-        self.fingerprint = jsontext.digest(connection_of(spec.as_written()))
+        self.public_only = public_only
+        self.fingerprint = jsontext.digest([connection_of(spec.as_written()), public_only])
         """Changes with anything about how the server is reached. Never shown or stored."""
