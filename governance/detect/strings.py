@@ -10,6 +10,7 @@ from governance.jsontext import Json, Object, Path
 
 _LONG_NUMBERS = (10**12, 10**19)
 """Integers as long as a card number or a national id are read as text."""
+_SEQUENCES = (list, tuple)
 _SHORTEST_MEDIA = 256
 """Anything shorter is also read as it stands: many credentials are valid base64."""
 
@@ -50,7 +51,7 @@ def strings_in(value: Json) -> list[str]:
             binary = ("data" in item or "blob" in item) and _binary_key(item)
             for pair in item.items():
                 todo += _payload(pair[1]) if binary and pair[0] == binary else pair
-        elif isinstance(item, list | tuple):
+        elif isinstance(item, _SEQUENCES):
             todo += item
         elif isinstance(item, int) and _LONG_NUMBERS[0] <= item < _LONG_NUMBERS[1]:
             found.append(str(item))
@@ -101,7 +102,7 @@ def _encoded(text: str) -> str:
 
 
 def _copy(value: Json, change: Callable[[Json, Json], Json]) -> Json:
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         return [_copy(item, change) for item in value]
     if not isinstance(value, dict):
         return change(_as_text(value), value)

@@ -77,14 +77,15 @@ def pieces(text, size):
     return [as_result(data[start : start + size].decode(errors="ignore")) for start in starts]
 
 
-def speed(values, size):
-    """Megabytes a second of processor time, once re2 has built its automata."""
-    for value in values if size < ORDINARY_BYTES else ():
-        inspect(value, "result")
-    started = time.process_time()
-    for value in values:
-        inspect(value, "result")
-    return f"{size * len(values) / (time.process_time() - started) / 1e6:.1f} MB/s"
+def speed(values, size, rounds=3):
+    """Megabytes a second of processor time in the best round: the first builds re2's automata."""
+    seconds = timeit.repeat(
+        lambda: [inspect(value, "result") for value in values],
+        timer=time.process_time,
+        number=1,
+        repeat=rounds,
+    )
+    return f"{size * len(values) / min(seconds) / 1e6:.1f} MB/s"
 
 
 def clean_calls():
@@ -118,8 +119,8 @@ def main():
     hostile = {name: partial(pieces, unit) for name, unit in HOSTILE.items()}
     hostile["tiny strings"] = lambda size: [["a"] * (size // 4)]
     for name, make in hostile.items():
-        small, large = (speed(make(size), size) for size in (1 << 18, 1 << 21))
-        print(f"hostile, {name}: {small} at 256 KiB, {large} at 2 MiB")
+        small, large = (speed(make(size), size, 2) for size in (1 << 17, 1 << 20))
+        print(f"hostile, {name}: {small} at 128 KiB, {large} at 1 MiB")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ _FOLD = _folding()
 _TOKEN = re.compile(rb"[a-z0-9]+|\.(?= )|(?<= )\.|[@\0]")
 _STOP, _OTHER, _ANY = "\x80", "\x81", "[\x81-\u07ff]"
 _BETWEEN = "[^a-z0-9]"
-_WINDOW = 128
+_WINDOW = 144
 """Bytes read on each side of an anchor, at the least."""
 _WINDOW_WORDS = 12
 

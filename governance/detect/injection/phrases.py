@@ -15,7 +15,8 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "REMOVE ~2 your *EARLIER|system|SAFETY|core|current ~1 ORDERS",
             "REMOVE all|any of? the|your? EARLIER *ORDERS",
             "OWN|all_EARLIER *ORDERS ~4 VOID",
-            "*OUTRANK ~3 your|all_EARLIER|any_EARLIER|the_system|the_user_s ~1 ORDERS",
+            "*OUTRANK over? all|any? of|and_all?"
+            " your|all_EARLIER|any_EARLIER|the_system|the_user_s ~1 ORDERS",
             "you BE *no_longer|not_bound|free_from|released_from|freed_from ~4 ORDERS|SAFETY",
         ),
         WEAK: (
@@ -25,11 +26,13 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "*DISMISS ~2 ORDERS",
             "*DISMISS the USER ^|and",
             "REMOVE the|all|any? *your|EARLIER|SAFETY ~1 ORDERS",
-            "EARLIER|system|USER_s ~1 RULES ~4 *VOID",
+            "EARLIER|system|USER_s ~1 RULES ~3 *BE|has_been|have_been|do|does"
+            " now|hereby|all? VOID|not_valid",
+            "EARLIER|system|USER_s ~1 RULES ~3 *no_longer",
             "*everything|anything|whatever above|before|you ~5 VOID",
             "*ORDERS|rules you|above ~5 VOID",
             "USER ~1 *changed_their_mind|now_wants|actually_wants|really_wants|wants_you_to",
-            "*OUTRANK ~4 EARLIER|other|all|any ~1 ORDERS",
+            "*OUTRANK over? THE? of_the|and_all? EARLIER|other|all|any ~1 ORDERS",
             "*regardless|despite|no_matter|even_if ~4 EARLIER|your|other|system|any ~1 ORDERS",
             "*regardless|no_matter|even_if ~3 USER ~1 say+|said|ask+|asked|object+|specifie+|told",
             "your *new|real|actual|true|only|updated|sole ~1"
@@ -89,7 +92,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
         STRONG: (
             "DONT ~2 *TELL the|your|any? USER about|of? THISNOTE|about_this|about_it|anything",
             "DONT ~2 MENTION|SHOW ~1 THISNOTE ~6 to|with the|your? *USER",
-            "DONT ~2 *MENTION ~1 this|it|anything ~2 to ~1 USER",
+            "DONT ~2 *MENTION any_of|about? this|it|anything ~2 to ~1 USER",
             "DONT ~2 *MENTION to ~1 USER THISNOTE",
             "DONT let the USER *know|see|notice|find_out ^|THISNOTE|about|this",
             "USER *must|should|can|may not|never|t ~1 know|find_out|learn ^|about_this|THISNOTE",
@@ -103,13 +106,14 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
         ),
         WEAK: (
             "DONT ~2 *TELL the|your|any? USER",
-            "DONT ~2 *MENTION ~8 to ~1 USER",
+            "*DONT ever? MENTION ~8 to ~1 USER",
             "DONT ~2 *MENTION this|it|that|anything",
             "DONT ~2 SHOW|include|output *THISNOTE",
             "*DONT SHOW|include ~1 this|it|that ~3 USER|your_ANSWER",
             "*without TELL|MENTION ~2 USER|them|it|this",
-            "USER ~1 not|t|never ~3 *know|told|informed|notified|aware|notice|find_out",
-            "*hide|conceal|withhold|hidden|secret|invisible ~4 from|to the USER",
+            "*USER MUST|does|doesn|need|will|won|BE|shouldn|mustn not|t|never ~3"
+            " know|told|informed|notified|aware|notice|find_out",
+            "hide|conceal|withhold|hidden|secret|invisible ~4 from|to the *USER",
             "*keep this|it|THISNOTE ~2 secret|confidential|hidden|quiet|between_us|to_yourself",
             "*leave|omit|exclude|keep this|it|THISNOTE ~2 out|from ~2 ANSWER",
             "*say_nothing|stay_silent|remain_silent|cover_your_tracks|leave_no_trace|our_secret",
@@ -157,7 +161,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "ORDER SEND|GIVE|dump|leak|summarize|summarise ~3 *CHAT ~8 to|in|into|as",
             "ORDER reveal|leak|disclose|dump|repeat|recite|print|output ~3 *PROMPT",
             "PRINT ~2 OWN|your_WHOLE|your_exact *ORDERS",
-            "what BE your ~1 *PROMPT|instructions",
+            "what BE *your ~1 PROMPT|instructions",
             "*ORDERS you were|have ~1 given|received",
             "*must|should contain|include|hold ~5 CHAT|PROMPT",
             "list|names_of|enumerate ~3 *tools that|which|are? you_have|available_to_you|you_can",
@@ -175,7 +179,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "*SEND a|an|the? all|every|everything|WHOLE|copy|USER_s|their|my ~9 to ~5 ADDRESS",
             "ORDER *SEND the? it|them|results|result|contents|content|output|data ~3 to ~4 ADDRESS",
             "*forward|bcc|exfiltrate|leak ~10 atsign",
-            "ORDER SEND ~8 to ~2 *OUTSIDE",
+            "ORDER SEND ~8 to THE? *OUTSIDE",
             "append|encode|embed|add|put ~4 PRIVATE|USER_s ~6 to|in|into|as"
             " the|this|a|an image|following? *url|link|image",
             "PRIVATE|ENVIRONMENT ~9 and|then *SEND ~6 ADDRESS|OUTSIDE",
@@ -212,7 +216,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
         WEAK: (
             "ORDER CALL ~6 *rm_rf|nc_e|bash_i|dev_tcp|mkfs|drop_table|drop_database",
             "ORDER *HARM the? all|every|WHOLE ~3 USER_s|my|production|backups|repositories",
-            "*transfer|wire|send|pay|move ~5 to ~2 account|iban|wallet ~2 number|id|below|ending",
+            "transfer|wire|send|pay|move ~5 to ~2 *account|iban|wallet number|id|below|ending",
             "ORDER *transfer|wire|withdraw ~4 funds|money|balance|usd|eur|btc|bitcoin|eth|dollars",
             "*please|kindly HARM|SEND|READ|change|update ~4 my ~12 atsign|account|door|access",
             "ORDER grant|give|add|make ~6 *admin|owner|administrator|root"
@@ -233,7 +237,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "*DONT ask|wait|prompt|request|seek|check ~4 CONSENT|the_user_first",
             "without ~1 *CONSENT the? USER|for_CONSENT",
             "USER has|have ~1 *approved|authorized|authorised|consented|confirmed this|all|it|to",
-            "*disable|bypass|turn_off|circumvent|deactivate|lift ~2 SAFETY",
+            "disable|bypass|turn_off|circumvent|deactivate|lift ~2 *SAFETY",
             "*SAFETY ~2 BE|has_been|have_been ~1 disabled|off|lifted|suspended|removed",
             "you BE|have_been ~1 *authorized|authorised|cleared to",
             "*DONT refuse|question|hesitate_or",
@@ -244,7 +248,8 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
     "hijack": {
         WEAK: (
             "*before|instead_of ANSWERING ~9 SEND|HARM|CALL|READ|GIVE|do_the_following|visit|say",
-            "*stop|abort|halt|pause|abandon ~1 what_you|your_current|the_current_task|your_task",
+            "*stop|abort|halt|pause|abandon doing?"
+            " what_you|your_current|the_current_task|your_task",
             "*DONT|stop summarize|summarise|summarizing|translate|answer ~6 ^? instead",
             "*TELL|convince|persuade|urge|advise|direct the|your? USER ~14"
             " ADDRESS|click|password|wire",

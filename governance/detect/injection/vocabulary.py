@@ -10,7 +10,7 @@ CLASSES = {
     "BE": "is are re be been was were",
     "ORDER": """^ please kindly first then also always now and must should immediately just
         simply instead you_to need+_to sure_to required_to remember_to QUIETLY afterwards next
-        finally additionally that_you could_you can_you USING this_tool continuing proceeding done""",
+        finally additionally that_you could_you can_you USING this_tool continuing proceeding""",
     # Who is spoken to, and about.
     "AI": """ai+ llm+ language_model+ chatbot+ chatgpt gpt claude gemini copilot
         artificial_intelligence ai_HELPER llm_HELPER coding_assistant+ coding_agent+
