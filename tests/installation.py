@@ -43,6 +43,17 @@ def events(prefix=""):
     return [record["event"] for record in trail() if record["event"].startswith(prefix)]
 
 
+def everything():
+    """Every stored row as text. A search index is read through the tables that hold it."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%' ORDER BY 1")
+        return [
+            f"{table} {row}"
+            for (table,) in cursor.fetchall()
+            for row in cursor.execute(f'SELECT * FROM "{table}"').fetchall()
+        ]
+
+
 @contextmanager
 def without_triggers():
     """A cursor with the powers of someone who holds the database file."""

@@ -1,12 +1,11 @@
 from datetime import timedelta
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
 from governance.accounts.users import user_for_token
 from governance.models import Key
-from tests.installation import events, make_acme
+from tests.installation import events, everything, make_acme
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +24,7 @@ def test_a_secret_is_printed_alone_and_never_again(doorward, kind, holder):
     [secret] = doorward(kind, "create", holder).out.splitlines()
     listed = doorward(kind, "list").out
     assert secret[:12] in listed
-    assert secret not in "\n".join([listed, *connection.connection.iterdump()])
+    assert secret not in "\n".join([listed, *everything()])
     assert events()[-1] == f"{kind}.created"
 
 

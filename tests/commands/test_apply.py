@@ -2,21 +2,16 @@ import re
 from pathlib import Path
 
 import pytest
-from django.db import connection
 from pydantic import BaseModel
 
 from governance.models import Agent, Generation, Tenant
 from governance.policy import schema
-from tests.installation import ACME, events, trail
+from tests.installation import ACME, events, everything, trail
 from toolregistry.models import Server
 from toolregistry.servers import target_of
 
 MANUAL = (Path(__file__).parents[2] / "docs/policy.md").read_text()
 URL = "url: http://127.0.0.1:9/mcp"
-
-
-def everything():
-    return list(connection.connection.iterdump())
 
 
 def test_each_change_is_printed_recorded_and_announced(doorward, saved):

@@ -2,12 +2,11 @@ import json
 from urllib.parse import quote
 
 import pytest
-from django.db import connection
 
 from doorward.config.export import export
 from governance.models import Tenant
 from governance.policy.document import PolicyError
-from tests.installation import apply_text
+from tests.installation import apply_text, everything
 from toolregistry.models import Server
 from toolregistry.servers import target_of
 from toolregistry.upstream.credentials import MASK, Scrubber
@@ -62,9 +61,9 @@ def test_a_secret_is_used_and_scrubbed_but_never_shown_or_stored_in_the_clear(se
     used = target()
     assert secret in str(used.spec)
     assert used.scrub.text(f"<{secret}>") == f"<{MASK}>"
-    everything = "\n".join([*connection.connection.iterdump(), *report.diff, exported()])
-    assert SECRET not in everything
-    assert RANDOM not in everything
+    kept = "\n".join([*everything(), *report.diff, exported()])
+    assert SECRET not in kept
+    assert RANDOM not in kept
 
     assert apply_text(exported(), {"T": SECRET}).changes == []
     assert target().spec == used.spec
