@@ -67,17 +67,10 @@ def remove(part: Part, *, by: Actor, version: str) -> Report:
     return _apply(part, {}, by, version, Edit(removed=(part.key, part.name)))
 
 
-def check(part: Part, spec: Object) -> document.Document:
-    return _document(part, part.within_tenant(spec))
-
-
 @transaction.atomic
 def _apply(part: Part, content: Object, by: Actor, version: str, edit: Edit) -> Report:
     Tenant.objects.select_for_update().filter(name=part.tenant).first()
     if part.version() != version:
         raise Stale("someone else changed this after you opened it")
-    return apply(_document(part, content), by=by, environ={}, edit=edit)
-
-
-def _document(part: Part, content: Object) -> document.Document:
-    return document.validate({"version": 1, "tenants": {part.tenant: content}}, "form", {})
+    whole = document.validate({"version": 1, "tenants": {part.tenant: content}}, "form", {})
+    return apply(whole, by=by, environ={}, edit=edit)

@@ -52,7 +52,7 @@ def checklist(user: User) -> dict[str, Any]:
         ),
         Step(
             "Copy the client config",
-            "It comes with each new key. The agent’s first call ends this list.",
+            "It comes with each new key. The agent's first call ends this list.",
             False,
             page_url(agent) if agent else "",
         ),

@@ -10,6 +10,7 @@ from django.urls import URLPattern, URLResolver, path
 
 from doorward.console import accounts
 from doorward.console.approvals import Approvals
+from doorward.console.checklist import checklist
 from doorward.console.editing import views as editing
 from doorward.console.overview import overview
 from doorward.console.playground.page import MENU_ITEM, playground
@@ -75,7 +76,10 @@ class Console(admin.AdminSite):
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         sections = self.sections(request).values() if self.has_permission(request) else []
-        return {"menu": [*sections, MENU_ITEM] if sections else []}
+        return {
+            "menu": [*sections, MENU_ITEM] if sections else [],
+            "first_run": lambda: checklist(viewer(request)),  # Only some templates call it.
+        }
 
     def index(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None

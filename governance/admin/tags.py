@@ -28,6 +28,11 @@ def visible(text: object) -> SafeString:
 
 
 @register.filter
+def wrapping_at_dots(path: str) -> SafeString:
+    return SafeString(values.visible(path).replace(".", "<wbr>."))
+
+
+@register.filter
 def grouped(number: int) -> str:
     return f"{number:,}"
 

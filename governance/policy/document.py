@@ -248,5 +248,7 @@ def _fault(error: ErrorDetails) -> Fault:
 
 def _describe(source: str, lines: dict[Path, int], fault: Fault) -> str:
     path, reason = fault
+    if not lines:  # It came from a form.
+        return printable(reason)
     line = next((lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in lines), 1)
     return printable(f"{source}, line {line}: {dotted(path) or 'the file'}: {reason}")

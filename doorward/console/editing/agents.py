@@ -11,6 +11,7 @@ from doorward.console.editing.fields import Choice, Text
 from doorward.console.editing.rows import Rows
 from governance.jsontext import Object, Path
 from governance.models import Agent, Policy
+from governance.policy.document import PolicyError
 from governance.policy.schema import AgentSpec
 from toolregistry.models import Server
 
@@ -27,7 +28,7 @@ class AgentEditor(Editor):
             options = ({"": "Choose one"} if options else {}) | options
             options[OWN_POLICY] = "A new one, named after the agent"
             hint = (
-                "A new one allows the approved tools of today’s servers. Writes wait for a person."
+                "A new one allows the approved tools of today's servers. Writes wait for a person."
             )
         fields = {
             "policy": Choice("Policy", options, hint),
@@ -41,6 +42,13 @@ class AgentEditor(Editor):
             servers = Server.objects.filter(tenant__name=self.part.tenant)
             allow = [f"{server.name}/*" for server in servers]
             policy = Part(self.part.tenant, "policies", self.part.name)
+            if policy.stored() is not None:
+                reason = f"there is already a policy '{policy.name}': choose it, or another name"
+                raise PolicyError(reason, [((*self.part.path, "policy"), reason)])
             parts.save(policy, {"allow": allow}, by=self.user, version=parts.NEW)
             spec = spec | {"policy": policy.name}
         super().store(spec)
+
+    def after_saving(self, row: Agent) -> None:
+        if row.owner and not row.tenant.memberships.filter(user__username=row.owner).exists():
+            self.warnings.append(f"Nobody named {row.owner} has a role in {row.tenant} yet.")

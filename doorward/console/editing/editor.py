@@ -1,6 +1,6 @@
 """What every form does: show a part, read it back, save it, and put each fault in its place."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from django.db.models import Model
@@ -8,7 +8,7 @@ from django.http import QueryDict
 
 from doorward.config import parts
 from doorward.config.parts import Part
-from doorward.console.editing.fields import Fields, Inputs, NewName
+from doorward.console.editing.fields import Fields, Inputs, NewName, sentence
 from doorward.console.editing.rows import Rows
 from governance.jsontext import Object, Path, dotted
 from governance.models import Tenant, User
@@ -64,18 +64,18 @@ class Editor:
         return self.inputs.laid_over(self.stored, *NAMING) | lists
 
     def store(self, spec: Object, secrets: Collection[Path] = ()) -> None:
-        parts.save(self.part, spec, by=self.user, version=self.version, secrets=secrets)
+        report = parts.save(self.part, spec, by=self.user, version=self.version, secrets=secrets)
+        self.warnings += map(sentence, report.warnings)
 
     def after_saving(self, row: Any) -> None:
-        """Slow work, which has no place in the transaction."""
+        """What has no place in the transaction, such as slow work."""
 
     def context(self) -> dict[str, Any]:
-        return {
-            "groups": [
-                (group, [self.inputs[k] for k in group.fields] if isinstance(group, Group) else [])
-                for group in self.groups
-            ]
-        }
+        groups = [
+            (group, [self.inputs[k] for k in group.fields] if isinstance(group, Group) else [])
+            for group in self.groups
+        ]
+        return {"groups": groups, "without_field": list(self._without_field(self.stored))}
 
     def save(self) -> Model | None:
         """The saved row; or None, with the reasons on the form."""
@@ -105,12 +105,20 @@ class Editor:
     def _naming(self) -> list[Group]:
         fields = {}
         if not self.tenant:
-            hint = "A tenant holds one team’s servers, policies and agents."
+            hint = "A tenant holds one team's servers, policies and agents."
             fields["tenant"] = NewName("Tenant", hint)
             fields["tenant"].initial = "default" if self.key else ""
         if self.key and not self.row:
             fields["name"] = NewName("Name")
         return [Group(f"New {self.model._meta.verbose_name}", fields)] if fields else []
+
+    def _without_field(self, stored: Object, prefix: str = "") -> Iterator[str]:
+        names = [*self.inputs.fields, *self.lists]
+        for key, value in stored.items():
+            if any(name.startswith(f"{prefix}{key}.") for name in names):
+                yield from self._without_field(value, f"{prefix}{key}.")
+            elif prefix + key not in names:
+                yield prefix + key
 
     def _blame(self, fault: Fault) -> None:
         place, reason = fault

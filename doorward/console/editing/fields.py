@@ -1,6 +1,7 @@
 """Inputs named by their place in the policy file. They only convert: the schema judges."""
 
 import copy
+import re
 from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any
@@ -23,6 +24,14 @@ class Text(forms.CharField):
         super().__init__(label=label, help_text=hint, required=False)
         self.widget.attrs |= VERBATIM | ({"placeholder": example} if example else {})
         self.wide = wide
+
+    def prepare_value(self, value: Any) -> Any:
+        """An input would drop a line break, and so join two words."""
+        return re.sub(r"[\r\n]+", " ", value) if isinstance(value, str) else value
+
+    def spells(self, stored: Json, typed: Json) -> bool:
+        """Whether `typed` is what an untouched input makes of `stored`, which may be more exact."""
+        return bool(typed == self.to_python(self.prepare_value(stored)))
 
 
 class NewName(Text):
@@ -97,10 +106,7 @@ class Inputs(forms.Form):
         spec = copy.deepcopy(base)
         for name, value in self.cleaned_data.items():
             field, (*parents, key) = self.fields[name], name.split(".")
-            # Lines cannot spell every list, so one that was not touched is not read back.
-            untouched = isinstance(field, Lines) and value == field.to_python(
-                field.prepare_value(self.initial.get(name))
-            )
+            untouched = isinstance(field, Text) and field.spells(self.initial.get(name), value)
             if name not in ignored and not untouched:
                 holder = reduce(lambda inner, step: inner.setdefault(step, {}), parents, spec)
                 holder[key] = None if value == "" else value
@@ -123,5 +129,5 @@ def sentence(reason: str) -> str:
     return reason[0].upper() + reason[1:] + ("" if reason.endswith(("?", ".")) else ".")
 
 
-def _at(spec: Object, name: str) -> Json:
+def _at(spec: Json, name: str) -> Json:
     return reduce(lambda inner, key: (inner or {}).get(key), name.split("."), spec)

@@ -26,7 +26,7 @@ APPROVAL = {
     "approval.decide_within_seconds": Number("Decide within", "Seconds; then it expires."),
     "approval.use_within_seconds": Number("Use within", "Seconds from the approval."),
     "approval.max_grant_seconds": Number("Longest grant", "Seconds; 0 forbids grants."),
-    "approval.owner_may_approve": Flag("The agent’s owner may approve"),
+    "approval.owner_may_approve": Flag("The agent's owner may approve"),
 }
 INSPECTION = {
     "inspection.injection": Choice("Prompt injection", get_args(Action)),

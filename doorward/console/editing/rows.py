@@ -6,10 +6,10 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from doorward.console.editing.fields import Fields, Flag, Inputs, Number, Text
+from doorward.console.editing.fields import Fields, Flag, Inputs, Text
 from governance.jsontext import Json, Object, Path
 from governance.policy.variables import REFERENCE
-from toolregistry.servers import STORED
+from governance.policy.stored import STORED
 from toolregistry.upstream.credentials import credentials_in
 
 BLANK = "__row__"
@@ -65,15 +65,23 @@ class Rows:
         return Inputs({**self.fields, **own}, shown, data, f"{self.key}-{number}")
 
     def _filled(self) -> Iterator[Inputs]:
-        typed = [name for name, field in self.fields.items() if isinstance(field, Text | Number)]
+        blanks = {
+            name: ("", None, [], field.initial)
+            for name, field in self.fields.items()
+            if not isinstance(field, Flag)
+        }
         for row in self.rows:
             said = row.cleaned_data
-            if not said["remove"] and any(said[name] not in ("", None, []) for name in typed):
+            if not said["remove"] and any(said[name] not in blanks[name] for name in blanks):
                 yield row
 
 
 class Pairs(Rows):
     """A mapping, whose fields are `name` and `value`."""
+
+    def load(self, stored: Json, data: QueryDict | None) -> None:
+        self._stored = stored or {}
+        super().load(stored, data)
 
     def value(self) -> Json:
         self._places = {}
@@ -81,7 +89,13 @@ class Pairs(Rows):
             if (name := row.cleaned_data["name"]) in self._places:
                 row.add_error("name", "This appears twice.")
             self._places.setdefault(name, row)
-        return {name: row.cleaned_data["value"] for name, row in self._places.items()}
+        return {name: self._exact(name, row) for name, row in self._places.items()}
+
+    def _exact(self, name: str | int, row: Inputs) -> Json:
+        field, typed = row.fields["value"], row.cleaned_data["value"]
+        assert isinstance(field, Text)
+        stored = self._stored.get(name, typed)
+        return stored if field.spells(stored, typed) else typed
 
     def _items(self, stored: Json) -> Iterator[Object]:
         return ({"name": name, "value": value} for name, value in (stored or {}).items())

@@ -37,9 +37,9 @@ class ServerEditor(Editor):
         }
         by_command: list[Group | Rows] = [
             Group(
-                "Or run a command", command, "It runs with all the rights of Doorward’s account."
+                "Or run a command", command, "It runs with all the rights of Doorward's account."
             ),
-            Secrets("env", "The command’s environment", "variable", ("API_TOKEN", "")),
+            Secrets("env", "The command's environment", "variable", ("API_TOKEN", "")),
         ]
         options = {
             "pinning": Choice("New tools", PINNING, "A changed tool always waits for review."),
@@ -54,9 +54,8 @@ class ServerEditor(Editor):
     def spec(self) -> Object:
         spec = super().spec()
         for key in self.inputs.fields.keys() & {"cwd", "lockfile"}:
-            if spec[key] not in (None, self.stored.get(key)) and not spec[key].startswith(
-                ("/", "~/")
-            ):
+            path = spec.get(key)
+            if path and path != self.stored.get(key) and not path.startswith(("/", "~/")):
                 self.inputs.add_error(key, "Give an absolute path.")
         if any((spec.get(key) or None) != self.stored.get(key) for key in ADDRESS):
             for rows in self._secrets():

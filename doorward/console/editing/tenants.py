@@ -27,6 +27,6 @@ class TenantEditor(Editor):
         }
         hint = "RE2 expressions for personal data that only this tenant knows the look of."
         return [
-            budgets("Shared by all the tenant’s agents."),
+            budgets("Shared by all the tenant's agents."),
             Pairs("pii_patterns", "PII patterns", "pattern", hint, pattern),
         ]

@@ -23,7 +23,7 @@ from governance.models import Tenant
 
 EDITORS = (TenantEditor, ServerEditor, PolicyEditor, AgentEditor)
 LOSSES = {
-    "servers": "Its pins and stored credentials go with it, and calls that wait on it are withdrawn.",
+    "servers": "Its pins and stored credentials go with it, and its waiting calls are withdrawn.",
     "policies": "A policy can be removed once no agent uses it.",
     "agents": "Its keys stop working at once, and its waiting calls are withdrawn.",
 }

@@ -59,6 +59,10 @@ class Gateway:
                 return
         raise AssertionError(f"the gateway did not start:\n{self.log()}")
 
+    def setup_link(self):
+        """The link that makes the operator, which `serve` prints while there is none."""
+        return next(line.strip() for line in self._process.stdout if "/admin/setup/" in line)
+
     def stop(self):
         self._process.terminate()
         try:
