@@ -38,7 +38,7 @@ def prune_if_due() -> None:
     if settings.AUDIT_RETENTION:
         overdue = timezone.now() - settings.AUDIT_RETENTION - PRUNE_EVERY
         tenants = ChainHead.objects.values_list("tenant", flat=True)
-        if any(retention.holds_older(tenant, overdue) for tenant in tenants):
+        if any(retention.is_due(tenant, overdue) for tenant in tenants):
             _start("prune", "--scheduled")
 
 

@@ -32,6 +32,16 @@ def checkpointed(tenant: str, before: datetime) -> int:
     return 0
 
 
+def is_due(tenant: str, before: datetime) -> bool:
+    """Whether a scheduled prune, which reads the whole chain, has anything to delete or report."""
+    if not holds_older(tenant, before):
+        return False
+    try:
+        return checkpointed(tenant, before) >= (verify.first_seq(tenant) or 1)
+    except verify.Broken:
+        return True
+
+
 def prune(
     tenant: str,
     before: datetime,

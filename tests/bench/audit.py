@@ -128,27 +128,29 @@ def pages(tail):
     ]
     slowest = 0
     for name, user, url, query in cases:
-        visitor, times = Visitor(user, SERVER_NAME="localhost"), []
-        for _ in range(3):
-            began = time.perf_counter()
+        visitor, times, cpu = Visitor(user, SERVER_NAME="localhost"), [], []
+        for _ in range(5):
+            began, used = time.perf_counter(), time.process_time()
             response = visitor.get(url, query)
             times.append((time.perf_counter() - began) * 1000)
+            cpu.append((time.process_time() - used) * 1000)
             assert response.status_code == 200, name
         rows = response.content.count(b'/change/"')
-        print(f"{name:36}{rows:4} rows {median(times):6.0f} ms median {max(times):6.0f} ms worst")
+        print(f"{name:36}{rows:4} rows, median {median(times):5.0f} ms, CPU {median(cpu):4.0f} ms")
         slowest = max(slowest, median(times))
     return slowest
 
 
 def command(*argv):
-    began, peak = time.perf_counter(), 0
+    began, peak, cpu = time.perf_counter(), 0, 0
     manage = Path(__file__).parents[2] / "manage.py"
     process = psutil.Popen([sys.executable, manage, "audit", *argv], stdout=subprocess.DEVNULL)
     while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
+        peak, cpu = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
         time.sleep(0.2)
     assert process.returncode == 0, argv
-    print(f"audit {' '.join(argv)}: {time.perf_counter() - began:.0f} s, {peak / 2**20:.0f} MiB")
+    took = f"{time.perf_counter() - began:.0f} s, CPU {cpu:.0f} s, {peak / 2**20:.0f} MiB"
+    print(f"audit {' '.join(argv)}: {took}")
 
 
 def main():
@@ -168,6 +170,7 @@ def main():
         home.prepare()
         if not Record.objects.exists():
             build(options.records)
+        print(f"{Record.objects.count():,} records; load average {os.getloadavg()[0]:.1f}")
         slowest = pages(options.tail)
         if not options.pages_only:
             command("verify", "acme")
