@@ -59,6 +59,9 @@ class Lines(Text):
     def to_python(self, value: Any) -> Any:
         return [line.strip() for line in (value or "").splitlines() if line.strip()]
 
+    def run_validators(self, value: Any) -> None:
+        super().run_validators("\n".join(value))
+
 
 class Number(forms.FloatField):
     def __init__(self, label: str, hint: str = "") -> None:

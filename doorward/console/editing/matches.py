@@ -1,6 +1,5 @@
 """What a policy's patterns, as typed so far, would make of a tenant's tools."""
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ TONES = {"runs": "good", "asks": "wait", "not pinned": "quiet", "denied": "bad"}
 
 class Matches(NamedTuple):
     total: int
-    counts: dict[str, int]
+    allowed: int
     tools: list[tuple[str, str, str]]
     """The first of those that a pattern allows, each with its fate and that fate's tone."""
     more: int
@@ -45,7 +44,7 @@ def matches(tenant: str, patterns: Mapping[str, list[str]]) -> Matches:
     ]
     return Matches(
         total=len(pins),
-        counts=dict(Counter(fate for _, fate in fates)),
+        allowed=len(fates),
         tools=[(subject, fate, TONES[fate]) for subject, fate in fates[:SHOWN]],
         more=max(0, len(fates) - SHOWN),
         idle=idle,
