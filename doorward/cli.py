@@ -10,6 +10,11 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(f"doorward {version('doorward')}")
         return
+    if sys.argv[1:2] == ["stdio"]:  # A client is waiting, and the bridge needs no Django.
+        from doorward.bridge import command
+
+        command.main(sys.argv[2:])
+        return
     if isinstance(sys.stdout, io.TextIOWrapper):  # An export must read back in any locale.
         sys.stdout.reconfigure(encoding="utf-8")
     # Not setdefault: a shell set up for another Django project must not redirect Doorward.

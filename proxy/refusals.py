@@ -1,12 +1,15 @@
 """A refusal, and how each kind of request is told of it."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from governance import jsontext
-from governance.detect import Finding
 from governance.jsontext import Json, Object
 from toolregistry.wire import messages
 from toolregistry.wire.messages import Reply
+
+if TYPE_CHECKING:  # The stdio bridge refuses too, and must not wait for the detectors to load.
+    from governance.detect import Finding
 
 REFUSED = {False: -32000, True: -31000}
 """By era: 2026-07-28 retires the range that JSON-RPC leaves to servers."""
@@ -42,7 +45,7 @@ class Blocked(Refusal):
     CODE = "BLOCKED"
     RPC_CODES = {False: -32001, True: -31001}
 
-    def __init__(self, findings: Iterable[Finding], ran: bool, wrote: bool) -> None:
+    def __init__(self, findings: Iterable["Finding"], ran: bool, wrote: bool) -> None:
         message = "blocked by Doorward security policy"
         if wrote:  # in the message, since a model may be shown nothing else
             message += ": the call ran, but its answer is withheld. Do not repeat it"

@@ -47,9 +47,9 @@ class Gateway:
         self._runner.communicate()
         self.stop()
 
-    def start(self):
+    def start(self, port=0):
         with self._log.open("a") as log:
-            command = [*DOORWARD, "serve", "--port", "0"]
+            command = [*DOORWARD, "serve", "--port", str(port)]
             self._process = subprocess.Popen(
                 command, env=self.env, stdout=PIPE, stderr=log, text=True
             )

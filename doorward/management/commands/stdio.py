@@ -1,0 +1,21 @@
+"""For the list of commands. The command line starts the bridge before it sets Django up."""
+
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from doorward.bridge import command
+from doorward.management import base
+
+
+class Command(base.Command):
+    help = command.HELP
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        command.add_arguments(parser)
+
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        return False
+
+    def handle(self, url: str, wait: int, **options: Any) -> None:
+        command.run(url, wait)
