@@ -1,0 +1,97 @@
+"""An immutable index of one set of tools, safe to build in one thread and search from many."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
+
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import Indel
+
+from toolregistry.search.documents import Document, fields
+from toolregistry.search.embedding import Embedder
+from toolregistry.search.lexical import Lexical, Scores
+
+MAX_QUERY = 1000
+MAX_NAME = 200
+LEXICAL_SHARE = 0.2
+UNRELATED = 0.1
+"""The cosine under which a tool needs a word in common with the query to be a result."""
+NEAR = 0.6
+TURN_SECONDS = 0.0005
+
+
+class Index:
+    def __init__(self, documents: Iterable[Document], embedder: Embedder | None = None) -> None:
+        ordered = sorted(documents, key=attrgetter("name"))
+        self._names = [document.name for document in ordered]
+        self._folded = [name.casefold() for name in self._names]
+        self._tools = [document.tool.casefold() for document in _in_turns(ordered)]
+        self._called: dict[str, tuple[int, ...]] = {}
+        for number, document in enumerate(_in_turns(ordered)):
+            for name in {document.name, *document.aliases}:
+                known = self._called.get(_folded(name), ())
+                self._called[_folded(name)] = (*known, number)
+        self._lexical = Lexical(map(fields, _in_turns(ordered)))
+        self._embedder = embedder
+        self._vectors = embedder.tools(_in_turns(ordered)) if embedder and ordered else None
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def search(
+        self, query: str, limit: int = 5, keep: Callable[[str], bool] | None = None
+    ) -> list[tuple[str, float]]:
+        """The best tools whose names pass `keep`, with scores from 0 to 1. Ties go by name."""
+        query = query[:MAX_QUERY]
+        if not query.strip():
+            return []
+        scores = self._scores(query)
+        scores[list(self._called.get(_folded(query), ()))] = 1
+        matches = np.flatnonzero(scores > 0)
+        results: list[tuple[str, float]] = []
+        for number in matches[np.argsort(-scores[matches], kind="stable")].tolist():
+            if len(results) >= limit:
+                break
+            if keep is None or keep(self._names[number]):
+                results.append((self._names[number], round(float(scores[number]), 4)))
+        return results
+
+    def near_names(self, name: str, limit: int = 3) -> list[str]:
+        """The tools that a mistaken name may have meant, nearest first."""
+        asked = _folded(name[:MAX_NAME])
+        likeness = dict.fromkeys(self._called.get(asked, ()), 2.0)
+        tool = asked.split("/", 1)[-1]
+        for text, names in ((asked, self._folded), (tool, self._tools)):
+            for _, _, number in process.extract(
+                text, names, scorer=Indel.normalized_similarity, score_cutoff=NEAR, limit=20
+            ):
+                likeness.setdefault(
+                    number,
+                    Indel.normalized_similarity(asked, self._folded[number])
+                    + Indel.normalized_similarity(tool, self._tools[number]),
+                )
+        nearest = sorted(likeness, key=lambda number: (-likeness[number], number))
+        return [self._names[number] for number in nearest[:limit]]
+
+    def _scores(self, query: str) -> Scores:
+        lexical = self._lexical.scores(query)
+        if self._embedder is None or self._vectors is None:
+            return lexical / (1 + lexical)
+        cosine = np.einsum("ij,j->i", self._vectors, self._embedder.query(query))
+        meaning = np.where((cosine > UNRELATED) | (lexical > 0), np.maximum(cosine, 0), 0)
+        return (1 - LEXICAL_SHARE) * meaning + LEXICAL_SHARE * lexical / (1 + lexical.max())
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def _in_turns(documents: list[Document]) -> Iterator[Document]:
+    """Hands the GIL over often. Unasked, Python makes an event loop wait 5 ms at every socket."""
+    since = time.perf_counter()
+    for document in documents:
+        yield document
+        if time.perf_counter() - since > TURN_SECONDS:
+            time.sleep(0)
+            since = time.perf_counter()

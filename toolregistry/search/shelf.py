@@ -1,0 +1,55 @@
+"""Embeddings on disk. It is only a cache: a file that cannot be used costs time, not search."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+log = logging.getLogger(__name__)
+
+
+class Shelf:
+    """For one thread. Several threads and processes may each open the same file."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._db: sqlite3.Connection | None = None
+
+    def __enter__(self) -> Self:
+        if self._path:
+            with self._or_do_without():
+                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._db = sqlite3.connect(self._path, isolation_level=None)
+                self._db.executescript(
+                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                    "CREATE TABLE IF NOT EXISTS vectors (digest BLOB PRIMARY KEY, vector BLOB)"
+                )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._db:
+            self._db.close()
+            self._db = None
+
+    def get(self, digest: bytes) -> bytes:
+        """Empty if there is none."""
+        if self._db:
+            with self._or_do_without():
+                rows = self._db.execute("SELECT vector FROM vectors WHERE digest = ?", (digest,))
+                return b"".join(vector for (vector,) in rows)
+        return b""
+
+    def put(self, digest: bytes, vector: bytes) -> None:
+        if self._db:
+            with self._or_do_without():
+                self._db.execute("REPLACE INTO vectors VALUES (?, ?)", (digest, vector))
+
+    @contextmanager
+    def _or_do_without(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            log.warning("Embeddings are not being kept in %s: %s", self._path, error)
+            self.__exit__()
