@@ -1,6 +1,7 @@
 """A local sentence-embedding model in ONNX. Its libraries come with the `semantic` extra."""
 
 import hashlib
+import os
 import threading
 from collections.abc import Iterable
 from pathlib import Path
@@ -29,22 +30,24 @@ class Embedder:
 
     def __init__(self, model: str = DEFAULT_MODEL, cache: Path | None = None) -> None:
         """`model` is a folder or a Hugging Face name. `cache` is a folder to keep embeddings in."""
+        # Both libraries report to their makers unless told not to before they are imported.
+        os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
         try:
             import onnxruntime
-            from tokenizers import Tokenizer
+            from tokenizers import Tokenizer, Truncation
 
             weights, tokenizer = _files(model)
         except ImportError as error:
             raise ModelUnavailable(
                 f"semantic search needs {error.name}: install doorward[semantic]"
             ) from error
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # Windows builds do not read the variable.
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # The other cores are for calls.
         try:
-            self._tokenizer = Tokenizer.from_file(str(tokenizer))
-            self._tokenizer.no_padding()
-            self._tokenizer.enable_truncation(MAX_TOKENS)
+            recipe = Tokenizer.from_file(str(tokenizer))
+            recipe.padding, recipe.truncation = None, Truncation(MAX_TOKENS)
+            self._tokenizer = recipe.compile()
             self._session = onnxruntime.InferenceSession(
                 str(weights), options, providers=["CPUExecutionProvider"]
             )
