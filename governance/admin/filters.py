@@ -64,7 +64,7 @@ class RecordFilter(FilterSet):  # type: ignore[misc]
     )
     code = CharFilter(label="Code")
     finding = CharFilter(
-        label="Finding", widget=forms.TextInput({"placeholder": "any, secret, critical…"})
+        label="Finding", widget=forms.TextInput({"placeholder": "any, secret…"})
     )
     approver = CharFilter(label="Approver")
     event = CharFilter(label="Event")

@@ -145,10 +145,8 @@ class Trail(Section[Record]):
             return ""
         outcome = "" if record.outcome == "ok" else tags.badge(record.outcome)
         flagged = tags.badge("findings" if record.findings else "")
-        return format_html(
-            '{} {} {} <small class="whole">{}</small>',
-            *(tags.badge(record.decision), outcome, flagged, record.code),
-        )
+        code = record.code and format_html('<small class="whole">{}</small>', record.code)
+        return format_html("{} {} {} {}", tags.badge(record.decision), outcome, flagged, code)
 
 
 def _chains(user: User, wanted: Iterable[str]) -> list[status.Status]:

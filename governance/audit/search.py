@@ -49,7 +49,8 @@ class Search:
         low, high = 1, last_id()
         if start is not None:
             low, high = (low, min(start, high)) if newest_first else (start, high)
-        all_of = [self.trails, [self.values] if self.values else [], self.any_of]
+        implied = any(trail.items() <= self.values.items() for trail in self.trails)
+        all_of = [[] if implied else self.trails, [self.values] if self.values else [], self.any_of]
         query = sqlite.query([any_of for any_of in all_of if any_of], self.words)
         older = self._indexed(query, low, min(high, indexed), newest_first)
         newer = self._unindexed(query, max(low, indexed + 1), high, newest_first)

@@ -123,6 +123,9 @@ def test_an_export_holds_only_what_the_person_may_read(name, sees):
     for of in ("acme/helpdesk", "acme/reports", "globex/helpdesk"):
         factories.call(of)
     assert [f"{r['tenant']}/{r['agent']}" for r in exported(name, event="call")] == sees
+    for tenant in ("acme", "globex"):
+        found = [f"{tenant}/{r['agent']}" for r in exported(name, event="call", tenant=tenant)]
+        assert found == [of for of in sees if of.startswith(tenant)]
 
 
 @pytest.mark.parametrize("name", ["approver", "ci"])
