@@ -12,7 +12,7 @@ from governance import addresses
 from governance.clients import CLIENTS, config_for
 from governance.policy.document import PolicyError
 from tests import factories
-from tests.console.pages import Visitor
+from tests.console.pages import Page, Visitor
 
 
 @pytest.mark.promise(6)
@@ -22,7 +22,9 @@ def test_an_admins_public_name_is_saved_but_not_followed_to_a_private_address(
     server = scripted()
     monkeypatch.setattr(addresses, "resolve", lambda host, port: ["127.0.0.1"])
     url = server.spec["url"].replace("127.0.0.1", "mcp.shop.test")
-    page = Visitor("admin").submit("/admin/add/server/", name="new", url=url)
+    page = Page(
+        Visitor("admin").post("/admin/add/server/", {"name": "new", "url": url}, follow=True)
+    )
     assert "Saved acme/new" in page.text
     assert "private address" in page.text
     assert server.received() == []

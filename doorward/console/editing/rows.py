@@ -8,8 +8,8 @@ from django.http import QueryDict
 
 from doorward.console.editing.fields import Fields, Flag, Inputs, Text
 from governance.jsontext import Json, Object, Path
-from governance.policy.variables import REFERENCE
 from governance.policy.stored import STORED
+from governance.policy.variables import REFERENCE
 from toolregistry.upstream.credentials import credentials_in
 
 BLANK = "__row__"
@@ -65,7 +65,7 @@ class Rows:
         return Inputs({**self.fields, **own}, shown, data, f"{self.key}-{number}")
 
     def _filled(self) -> Iterator[Inputs]:
-        blanks = {
+        blanks: dict[str, tuple[object, ...]] = {
             name: ("", None, [], field.initial)
             for name, field in self.fields.items()
             if not isinstance(field, Flag)

@@ -26,8 +26,9 @@ class ServerEditor(Editor):
         hint = "Its Streamable HTTP endpoint." + ("" if operator else " It must be a public one.")
         url = Text("URL", hint, "https://mcp.example.com/mcp", wide=True)
         url.required = not operator
+        loss = "Changing the address drops its secrets." if self.row else ""
         by_url: list[Group | Rows] = [
-            Group("Reach it at a URL", {"url": url}, "Changing the address drops its secrets."),
+            Group("Reach it at a URL", {"url": url}, loss),
             Secrets("headers", "Headers", "header", ("Authorization", "Bearer …")),
         ]
         command = {
