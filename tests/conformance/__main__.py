@@ -1,0 +1,79 @@
+"""`make conformance`: prints the tables of docs/compatibility.md, and exits 1 on any fault."""
+
+import argparse
+import asyncio
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.conformance import pairs, servers, suite
+from tests.conformance.clients import CLIENTS
+from tests.conformance.fixture.server import serving
+from tests.e2e.harness.gateway import Gateway
+from tests.e2e.harness.tenant import Tenant
+from tests.servers import LEGACY, MODERN
+
+SHOWN_FAULTS = 20
+
+
+async def official_suite(tenant, folder):
+    faults = {}
+    _head("Revision", "Directly", "Through Doorward", "Warnings", "Answers compared", "Faults")
+    for revision, target in suite.TARGETS.items():
+        direct, proxied = await suite.both_ways(revision, tenant, folder)
+        found = faults[f"The suite for {revision}"] = [*suite.faults(direct, proxied, target)]
+        scores = [f"{run.score} of {target}" for run in (direct, proxied)]
+        _row(revision, *scores, len(proxied.remarks("WARNING")), len(direct.answers), len(found))
+    return faults
+
+
+async def real_clients(tenant, folder):
+    faults = {}
+    _head("Server", *(f"{client.name}, {client.revision}" for client in CLIENTS))
+    async with serving(LEGACY) as legacy, serving(MODERN) as modern:
+        urls = {LEGACY: legacy, MODERN: modern}
+        fixtures = [servers.fixture(*pair) for pair in urls.items()]
+        for server in [*servers.real_servers(folder), *fixtures]:
+            await asyncio.to_thread(tenant.add_server, server.name, server.spec)
+            agent = await asyncio.to_thread(tenant.add_agent, **suite.POLICY)
+            cells = []
+            for client in CLIENTS:
+                # A fixture of the other era cannot be reached directly, so its twin stands in.
+                spec = {"url": urls[client.revision]} if server in fixtures else server.spec
+                count, found = await pairs.compare(client, server, spec, agent, folder)
+                faults[f"{client.name}, {client.revision}, with {server.name}"] = found
+                cells.append(f"{len(found)} faults" if found else f"{count} of {count}")
+            _row(server.name, *cells)
+    return faults
+
+
+PARTS = {"suite": official_suite, "clients": real_clients}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.conformance", description=__doc__)
+    parser.add_argument("--only", choices=PARTS)
+    only, faults = parser.parse_args().only, {}
+    with tempfile.TemporaryDirectory() as name, Gateway(Path(name)) as gateway:
+        for part in [only] if only else PARTS:
+            (folder := Path(name, part).resolve()).mkdir()
+            with Tenant(gateway) as tenant:
+                faults |= asyncio.run(PARTS[part](tenant, folder))
+    for title, found in faults.items():
+        if found:
+            print(f"\n{title}: {len(found)} faults", *found[:SHOWN_FAULTS], sep="\n  ")
+    return int(any(faults.values()))
+
+
+def _head(*cells):
+    print()
+    _row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def _row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

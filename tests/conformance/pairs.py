@@ -1,0 +1,30 @@
+"""One real client and one server: the same steps directly and through `/mcp/<server>`."""
+
+import asyncio
+
+from tests.conformance.comparison import across_eras, comparable, differences, label, numbered
+
+
+async def compare(client, server, direct_spec, agent, folder):
+    """How many steps were played, and the faults."""
+    steps = [step for step in server.steps if step.brief or not client.brief]
+    proxied_spec = {"url": f"{agent.gateway.url}/mcp/{server.name}", "key": agent.key}
+    runs = []
+    for spec in (direct_spec, proxied_spec):
+        await asyncio.to_thread(server.rewind)
+        runs.append(await client.play(spec, steps, folder))
+    direct, proxied = (numbered(_answers(steps, outcomes)) for outcomes in runs)
+    return len(steps), [*_surprises(steps, runs[0]), *differences(direct, proxied)]
+
+
+def _answers(steps, outcomes):
+    for step, messages in zip(steps, outcomes, strict=True):
+        kept = [across_eras(comparable(step.method, message)) for message in messages]
+        yield label(step.method, step.params), kept
+
+
+def _surprises(steps, outcomes):
+    for step, (*_, last) in zip(steps, outcomes, strict=True):
+        if step.fails != ("error" in last or last["result"].get("isError", False)):
+            verb = "succeeds" if step.fails else "fails"
+            yield f"{label(step.method, step.params)} {verb} even directly: {last}"
