@@ -57,7 +57,7 @@ async def draw(folder):
         await page.goto(f"{stage.gateway.url}/admin/toolregistry/pin/?status=changed")
         await page.get_by_role("link", name=pins.TOOL).click()
         await page.wait_for_load_state()
-        await page.set_viewport_size({"width": 1200, "height": 616})
+        await page.set_viewport_size({"width": 1200, "height": 604})
         await page.screenshot(path=IMAGES / "diff.png")
         await browser.close()
 
