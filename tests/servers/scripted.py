@@ -22,6 +22,7 @@ How it lists its tools depends on the habits in `habits.json`:
     fault: KIND      after the first page, `fails`, or is `stuck` on one cursor
     gate: NAME       lists only once the test opens that gate
     quiet: true      announces no change
+    roots: true      asks for roots as soon as it is initialized (stdio only)
 
 In all that it says, $PHRASE stands for what the test last told it to recite.
 """
@@ -280,6 +281,8 @@ def serve_stdio(script):
         message = script.receive(line, None)
         if "method" in message and "id" in message:
             spawn(script.answer(message, None))
+        elif message.get("method") == "notifications/initialized" and script.habits().get("roots"):
+            send([json.dumps({"jsonrpc": "2.0", "id": "roots", "method": "roots/list"})])
     os._exit(0)
 
 

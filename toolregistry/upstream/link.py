@@ -23,6 +23,10 @@ from toolregistry.wire.messages import Reply
 
 PROBE_SECONDS = 5
 MAX_OPEN_QUESTIONS = 32
+ROOTS_WAIT_SECONDS = 5
+"""How long a request for roots that came between calls waits for a client to put it to."""
+ROOTS_SETTLE_SECONDS = 0.1
+"""A server does not say when it has applied its roots, so the call after them gives it this."""
 
 Connect = Callable[[Target, Handler], Awaitable[Transport]]
 
@@ -41,6 +45,7 @@ class Link:
         self._ids = itertools.count(1)
         self._callers: dict[int, Caller | None] = {}
         self._questions = 0
+        self._wanting_roots: list[messages.RequestId] = []
         self._log_level: str | None = None
         self._renewing = asyncio.Lock()
         self._listener: asyncio.Task[None] | None = None
@@ -124,6 +129,8 @@ class Link:
     ) -> Reply:
         if caller and caller.log_level and not self.modern:
             await self._lower_log_level(caller.log_level)
+        while caller and self._wanting_roots:
+            await self._answer_roots(self._wanting_roots.pop(0), caller)
         id = next(self._ids)
         request, headers = self._dress(id, method, params, caller, headers or {})
         self._callers[id] = caller
@@ -244,11 +251,29 @@ class Link:
                 reply: Reply = {"result": {}}
             elif caller and method in eras.QUESTIONS:
                 reply = await caller.ask(method, eras.neutral(params))
+            elif method == "roots/list" and await self._left_to_next_caller(id):
+                return
             else:
                 reply = messages.error(messages.METHOD_NOT_FOUND, "Doorward does not relay this")
             await self._tell(messages.response(id, reply))
         finally:
             self._questions -= 1
+
+    async def _left_to_next_caller(self, id: messages.RequestId) -> bool:
+        """Servers ask for roots right after the handshake, before the call that opened the link."""
+        serves_calls = self._listener is not None
+        if not serves_calls or "roots" not in self.capabilities or any(self._callers.values()):
+            return False
+        self._wanting_roots.append(id)
+        await asyncio.sleep(ROOTS_WAIT_SECONDS)
+        if id not in self._wanting_roots:
+            return True
+        self._wanting_roots.remove(id)
+        return False
+
+    async def _answer_roots(self, id: messages.RequestId, caller: Caller) -> None:
+        await self._tell(messages.response(id, await caller.ask("roots/list", {})))
+        await asyncio.sleep(ROOTS_SETTLE_SECONDS)
 
     async def _tell(self, message: Object) -> None:
         with contextlib.suppress(UpstreamError):
