@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+NPM_INSTALLED := tests/conformance/node_modules/.installed
 
-.PHONY: install demo test lint bench measure lock
+.PHONY: install demo test conformance lint bench measure lock
 
 install: $(INSTALLED)
 
@@ -17,6 +18,14 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Needs Node.js 22.19 or later.
+conformance: install $(NPM_INSTALLED)
+	$(BIN)/python -m tests.conformance
+
+$(NPM_INSTALLED): tests/conformance/package.json tests/conformance/package-lock.json
+	cd tests/conformance && npm ci
+	touch $@
 
 lint: install
 	$(BIN)/ruff check

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from tests.conformance import pairs, servers, suite
@@ -14,6 +15,7 @@ from tests.e2e.harness.tenant import Tenant
 from tests.servers import LEGACY, MODERN
 
 SHOWN_FAULTS = 20
+SERVERS_AT_ONCE = 3
 
 
 async def official_suite(tenant, folder):
@@ -27,38 +29,46 @@ async def official_suite(tenant, folder):
     return faults
 
 
-async def real_clients(tenant, folder):
-    faults = {}
-    _head("Server", *(f"{client.name}, {client.revision}" for client in CLIENTS))
-    async with serving(LEGACY) as legacy, serving(MODERN) as modern:
-        urls = {LEGACY: legacy, MODERN: modern}
-        fixtures = [servers.fixture(*pair) for pair in urls.items()]
-        for server in [*servers.real_servers(folder), *fixtures]:
-            await asyncio.to_thread(tenant.add_server, server.name, server.spec)
-            agent = await asyncio.to_thread(tenant.add_agent, **suite.POLICY)
-            cells = []
+async def real_clients(tenant, folder, only):
+    faults, turns = {}, asyncio.Semaphore(SERVERS_AT_ONCE)
+
+    async def row(server):
+        cells = []
+        async with turns:
             for client in CLIENTS:
                 # A fixture of the other era cannot be reached directly, so its twin stands in.
                 spec = {"url": urls[client.revision]} if server in fixtures else server.spec
                 count, found = await pairs.compare(client, server, spec, agent, folder)
                 faults[f"{client.name}, {client.revision}, with {server.name}"] = found
                 cells.append(f"{len(found)} faults" if found else f"{count} of {count}")
-            _row(server.name, *cells)
+        return server.name, *cells
+
+    async with serving(LEGACY) as legacy, serving(MODERN) as modern:
+        urls = {LEGACY: legacy, MODERN: modern}
+        fixtures = [servers.fixture(*pair) for pair in urls.items()]
+        chosen = [s for s in [*servers.real_servers(folder), *fixtures] if only in s.name]
+        if not chosen:
+            return {"--server": [f"no server has {only!r} in its name"]}
+        for server in chosen:
+            await asyncio.to_thread(tenant.add_server, server.name, server.spec)
+        agent = await asyncio.to_thread(tenant.add_agent, **suite.POLICY)
+        _head("Server", *(f"{client.name}, {client.revision}" for client in CLIENTS))
+        for task in [asyncio.create_task(row(server)) for server in chosen]:
+            _row(*await task)
     return faults
-
-
-PARTS = {"suite": official_suite, "clients": real_clients}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.conformance", description=__doc__)
-    parser.add_argument("--only", choices=PARTS)
-    only, faults = parser.parse_args().only, {}
+    parser.add_argument("--only", choices=("suite", "clients"))
+    parser.add_argument("--server", default="", help="try clients only on servers so named")
+    options, faults = parser.parse_args(), {}
+    parts = {"suite": official_suite, "clients": partial(real_clients, only=options.server)}
     with tempfile.TemporaryDirectory() as name, Gateway(Path(name)) as gateway:
-        for part in [only] if only else PARTS:
+        for part in [options.only] if options.only else parts:
             (folder := Path(name, part).resolve()).mkdir()
             with Tenant(gateway) as tenant:
-                faults |= asyncio.run(PARTS[part](tenant, folder))
+                faults |= asyncio.run(parts[part](tenant, folder))
     for title, found in faults.items():
         if found:
             print(f"\n{title}: {len(found)} faults", *found[:SHOWN_FAULTS], sep="\n  ")

@@ -6,6 +6,7 @@ user would have seen, and then the result or error.
 
 import json
 import os
+import uuid
 from dataclasses import dataclass
 
 import mcp
@@ -78,8 +79,7 @@ class TypeScriptSdk:
     async def play(self, spec, steps, folder):
         if "key" in spec:
             spec = spec | {"headers": {"Authorization": f"Bearer {spec['key']}"}}
-        job = folder / "job.json"
-        job.write_text(json.dumps({"spec": spec, "steps": steps, "answers": answers(folder)}))
+        job = _file(folder, {"spec": spec, "steps": steps, "answers": answers(folder)})
         script = programs.HERE / "typescript_client.js"
         ran = await programs.run(programs.NODE, script, job, home=folder)
         assert ran.code == 0, ran.err
@@ -93,7 +93,7 @@ class Inspector:
         if "url" in spec:
             headers = {"Authorization": f"Bearer {spec['key']}"} if "key" in spec else {}
             spec = {"type": "streamable-http", "url": spec["url"], "headers": headers}
-        (config := folder / "inspector.json").write_text(json.dumps({"mcpServers": {"it": spec}}))
+        config = _file(folder, {"mcpServers": {"it": spec}})
         command = [*programs.npm_program("mcp-inspector"), "--cli", "--quiet"]
         command += ["--config", config, "--server", "it"]
         outcomes = []
@@ -124,6 +124,11 @@ def _send(client, step, progress):
         "resources/list": client.list_resources,
         "resources/templates/list": client.list_resource_templates,
     }[step.method]()
+
+
+def _file(folder, value):
+    (file := folder / f"{uuid.uuid4()}.json").write_text(json.dumps(value))
+    return file
 
 
 def _plain(model):

@@ -43,6 +43,11 @@ def differences(direct, proxied, path=""):
     elif isinstance(direct, list) and isinstance(proxied, list) and len(direct) == len(proxied):
         for index, pair in enumerate(zip(direct, proxied, strict=True)):
             yield from differences(*pair, f"{path}[{index}]")
+    elif isinstance(direct, list) and isinstance(proxied, list):
+        lost = [item for item in direct if item not in proxied]
+        extra = [item for item in proxied if item not in direct]
+        counts = f"{len(direct)} items directly, {len(proxied)} through Doorward"
+        yield f"{path}: {counts}; lost {_shown(lost)}, extra {_shown(extra)}"
     elif type(direct) is not type(proxied) or direct != proxied:
         yield f"{path}: directly {_shown(direct)}, through Doorward {_shown(proxied)}"
 

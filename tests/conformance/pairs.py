@@ -14,13 +14,22 @@ async def compare(client, server, direct_spec, agent, folder):
         await asyncio.to_thread(server.rewind)
         runs.append(await client.play(spec, steps, folder))
     direct, proxied = (numbered(_answers(steps, outcomes)) for outcomes in runs)
+    if client.brief:  # It answers no questions, and pins are read as by a client that does.
+        listed = proxied["tools/list #1"][-1]["result"]
+        listed["tools"] = [t for t in listed["tools"] if t["name"] not in server.conditional]
     return len(steps), [*_surprises(steps, runs[0]), *differences(direct, proxied)]
 
 
 def _answers(steps, outcomes):
     for step, messages in zip(steps, outcomes, strict=True):
-        kept = [across_eras(comparable(step.method, message)) for message in messages]
+        kept = [across_eras(comparable(step.method, m)) for m in messages if not _by_the_clock(m)]
         yield label(step.method, step.params), kept
+
+
+def _by_the_clock(message):
+    """A server asks for roots in no particular step. Its later results show what it was told."""
+    logged = str(message.get("params", {}).get("data"))
+    return message.get("method") == "roots/list" or logged.startswith("Roots updated")
 
 
 def _surprises(steps, outcomes):

@@ -22,6 +22,7 @@ def npm_program(name):
 async def run(*command, home):
     """`home` keeps a program away from the user's own settings."""
     env = {"PATH": os.environ["PATH"], "HOME": str(home), "NO_COLOR": "1"}
+    env["NODE_COMPILE_CACHE"] = str(home / "compiled")
     process = await asyncio.create_subprocess_exec(*command, env=env, stdout=PIPE, stderr=PIPE)
     try:
         out, err = await asyncio.wait_for(process.communicate(), PATIENCE_SECONDS)

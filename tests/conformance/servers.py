@@ -27,6 +27,8 @@ class Server:
     steps: list[Step]
     state: Path | None = None
     """A folder that the steps change."""
+    conditional: tuple[str, ...] = ()
+    """Tools that it lists only to a client that can answer their questions."""
 
     def rewind(self):
         """Put its folder back as it was when this was first called."""
@@ -102,7 +104,9 @@ def _everything():
         complete("completable-prompt", "department", "S"),
         read("demo://resource/static/document/architecture.md", brief=True),
     ]
-    return Server("server-everything", _stdio(*npm_program("mcp-server-everything")), steps)
+    spec = _stdio(*npm_program("mcp-server-everything"))
+    asking = ("trigger-elicitation-request", "trigger-url-elicitation", "trigger-sampling-request")
+    return Server("server-everything", spec, steps, conditional=asking)
 
 
 def _filesystem(folder):
@@ -119,6 +123,7 @@ def _filesystem(folder):
         call("read_media_file", path=str(root / "bytes.png")),
         call("directory_tree", path=str(root)),
         call("read_text_file", fails=True, path=str(root / "absent.txt")),
+        call("list_allowed_directories"),  # The client's roots replace the folder given here.
     ]
     spec = _stdio(*npm_program("mcp-server-filesystem"), str(root))
     return Server("server-filesystem", spec, steps, root)
