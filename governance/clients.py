@@ -12,10 +12,12 @@ class Client(NamedTuple):
     file: str
     variable: str = ""
     """How its config spells the environment variable `%s` within a text."""
+    reads_variables: bool = True
 
 
 CLIENTS = {
     "claude-code": Client("Claude Code", ".mcp.json", "${%s}"),
+    "claude-desktop": Client("Claude Desktop", "claude_desktop_config.json", reads_variables=False),
     "cursor": Client("Cursor", "~/.cursor/mcp.json", "${env:%s}"),
     "vscode": Client("VS Code", ".vscode/mcp.json", "${env:%s}"),
     "codex": Client("Codex", "~/.codex/config.toml"),
@@ -23,8 +25,11 @@ CLIENTS = {
 }
 
 
-def config_for(client: str, url: str, key: str | None = None) -> str:
+def config_for(client: str, url: str, key: str | None = None, program: str = NAME) -> str:
     """The text for one of `CLIENTS`. With no key, the client reads it from `DOORWARD_KEY`."""
+    if client == "claude-desktop":  # It only starts commands.
+        bridge = {"command": program, "args": ["stdio", url], "env": {KEY_VARIABLE: key or "KEY"}}
+        return json.dumps({"mcpServers": {NAME: bridge}}, indent=2) + "\n"
     if client == "codex":
         bearer = f'bearer_token_env_var = "{KEY_VARIABLE}"'
         if key:

@@ -62,7 +62,7 @@ def resolve(
     shown, used = spec.as_written(), spec.as_written()
     credentials: set[str] = set()
     kept: list[Path] = []
-    for path, name, written in list(_texts(shown)):
+    for path, name, written in list(texts_of(shown)):
         try:
             if STORED in written or (environ is None and REFERENCE.search(written)):
                 kept.append(path)
@@ -71,12 +71,12 @@ def resolve(
             else:
                 value = expand(written, environ or {})
                 name = "secret" if path in secrets else name
-                _put(shown, path, _hide(name, written))
+                put_text(shown, path, _hide(name, written))
             _check(path, value)
         except Problem as problem:
             raise BadSetting(path, str(problem)) from None
-        _put(used, path, _from_home(value) if path[0] in PATHS else value)
-        credentials.update(_credentials(name, value))
+        put_text(used, path, _from_home(value) if path[0] in PATHS else value)
+        credentials.update(credentials_at(name, value))
         if environ is not None:
             for reference in REFERENCE.finditer(written):
                 credentials.update(credentials_in(reference[1], expand(reference[0], environ)))
@@ -125,7 +125,7 @@ def read_lock(settings: Settings) -> str:
     return text
 
 
-def _texts(spec: Object) -> Iterator[tuple[Path, str, str]]:
+def texts_of(spec: Object) -> Iterator[tuple[Path, str, str]]:
     """Each text that may hold a variable, with the name that says what it is."""
     for key in ("url", "command", "cwd", "lockfile"):
         if key in spec:
@@ -139,7 +139,7 @@ def _texts(spec: Object) -> Iterator[tuple[Path, str, str]]:
             yield (key, name), name, value
 
 
-def _credentials(name: str, value: str) -> list[str]:
+def credentials_at(name: str, value: str) -> list[str]:
     # An argument such as `--password=a b` is one value, whatever separators it holds.
     if name in ("", "-e", "--env") and (option := re.fullmatch(r"([\w-]+)=(.+)", value)):
         name, value = option.groups()
@@ -147,11 +147,11 @@ def _credentials(name: str, value: str) -> list[str]:
 
 
 def _hide(name: str, written: str) -> str:
-    secrets = sorted(_credentials(name, written), key=len, reverse=True)
+    secrets = sorted(credentials_at(name, written), key=len, reverse=True)
     for reference in REFERENCE.finditer(written):
         variable, default = reference.groups()
         in_secret = any(f"${{{variable}:-" in secret for secret in secrets)
-        if default and (in_secret or _credentials(variable, default)):
+        if default and (in_secret or credentials_at(variable, default)):
             written = written.replace(reference[0], without_default(variable))
     for secret in secrets:
         if not REFERENCE.search(secret):
@@ -160,7 +160,7 @@ def _hide(name: str, written: str) -> str:
 
 
 def _stored_value(path: Path, written: str, before: Settings | None) -> str:
-    for stored_path, _, shown in _texts(before.shown if before else {}):
+    for stored_path, _, shown in texts_of(before.shown if before else {}):
         if before and before.used and (stored_path, shown) == (path, written):
             holder = before.used[str(path[0])]
             return str(holder[path[1]] if path[1:] else holder)
@@ -171,7 +171,7 @@ def _from_home(path: str) -> str:
     return str(FilePath(path).expanduser()) if path.startswith("~/") else path
 
 
-def _put(spec: Object, path: Path, value: str) -> None:
+def put_text(spec: Object, path: Path, value: str) -> None:
     holder: Json = spec[str(path[0])] if path[1:] else spec
     holder[path[-1]] = value
 

@@ -33,6 +33,9 @@ from toolregistry.servers import Settings
 OWN_KEYS: Object = {"budgets": [], "pii_patterns": {}}
 KINDS = {"servers": "server", "policies": "policy", "agents": "agent"}
 
+Environ = Mapping[str, str] | None
+"""With None, each variable keeps the value that is stored for it."""
+
 
 @dataclass
 class Report:
@@ -56,7 +59,7 @@ def apply(
     document: Document,
     *,
     by: Actor,
-    environ: Mapping[str, str],
+    environ: Environ,
     folder: Path | None = None,
     prune: bool = False,
     dry_run: bool = False,
@@ -106,7 +109,7 @@ class _TenantApply:
         self._relocked: set[str] = set()
         self._path = ("tenants", tenant.name)
 
-    def run(self, environ: Mapping[str, str], folder: Path | None) -> None:
+    def run(self, environ: Environ, folder: Path | None) -> None:
         tenant, spec = self.tenant, self.spec
         written = spec.as_written()
         for key, empty in OWN_KEYS.items():
@@ -132,7 +135,7 @@ class _TenantApply:
             key, name = self.edit.removed
             self._remove(key, getattr(tenant, key).filter(name=name))
 
-    def _save_policy(self, name: str, environ: Mapping[str, str]) -> None:
+    def _save_policy(self, name: str, environ: Environ) -> None:
         spec, policies = self.spec.policies[name], self.tenant.policies
         before = policies.filter(name=name).values_list("spec", flat=True).first()
         # Its channels hold credentials, which must not reach the database even for a moment.
@@ -147,7 +150,7 @@ class _TenantApply:
         change = {"change": "changed", "kind": kind, "name": name}
         self.unseen_changes.append(change | {"note": "a stored value changed"})
 
-    def _save_server(self, name: str, environ: Mapping[str, str], folder: Path | None) -> None:
+    def _save_server(self, name: str, environ: Environ, folder: Path | None) -> None:
         server = self.tenant.servers.filter(name=name).first()
         try:
             before = Settings.of(server) if server else None

@@ -17,7 +17,7 @@ class BadSetting(Problem):
 
 def not_stored(written: str) -> Problem:
     if STORED not in written:
-        return Problem("only `doorward apply` reads variables; give the value")
+        return Problem("no value is stored, and only a plain `doorward apply` reads variables")
     return Problem(f"{STORED} stands for a value that is not stored here; give the value")
 
 

@@ -20,12 +20,17 @@ class Command(base.Command):
             action="store_true",
             help="remove the servers, policies and agents that the file's tenants no longer list",
         )
+        parser.add_argument(
+            "--keep-variables",
+            action="store_true",
+            help="read no ${VARIABLE}: each keeps the value that is stored for it",
+        )
 
     def handle(self, file: str, dry_run: bool, prune: bool, **options: Any) -> None:
         report = apply(
             document.parse(base.read_text(file), file),
             by=self.actor,
-            environ=os.environ,
+            environ=None if options["keep_variables"] else os.environ,
             folder=Path(file).absolute().parent,
             prune=prune,
             dry_run=dry_run,

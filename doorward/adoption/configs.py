@@ -1,0 +1,141 @@
+"""Where each client keeps its MCP servers, and reading them from there."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from governance import jsonc, jsontext
+from governance.errors import Problem
+from governance.jsontext import Json, Object
+
+IN_A_PROJECT = {
+    ".mcp.json": "claude-code",
+    ".cursor/mcp.json": "cursor",
+    ".vscode/mcp.json": "vscode",
+    ".codex/config.toml": "codex",
+    ".gemini/settings.json": "gemini",
+}
+IN_THE_HOME = {
+    ".claude.json": "claude-code",
+    ".cursor/mcp.json": "cursor",
+    ".codex/config.toml": "codex",
+    ".gemini/settings.json": "gemini",
+}
+IN_APPLICATION_DATA = {
+    "Claude/claude_desktop_config.json": "claude-desktop",
+    "Code/User/mcp.json": "vscode",
+    "Code/User/settings.json": "vscode",
+}
+SYNTAX_HINTS = {
+    r"^(<{7}|={7}|>{7})": "resolve the merge conflict",
+    r"^```": "remove the Markdown fence",
+    r"[“”]|^\s*'|[:\[,]\s*'": 'JSON takes only straight double quotes (")',
+    "\N{NO-BREAK SPACE}": "replace the no-break space with a space",
+    r"^\s*#": "a comment starts with //",
+    r"[A-Za-z]:\\(?!\\)": "write each backslash of a path twice",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One server, as a client has it."""
+
+    name: str
+    settings: Json
+    source: str
+    client: str | None
+    project: Path | None
+    """The folder that the client starts it in, where the config belongs to one."""
+    switched_off: bool = False
+
+
+def find() -> list[Path]:
+    """The configs of this user, and of the project in the current folder."""
+    data = platformdirs.user_config_path(roaming=True)
+    places = [(Path.cwd(), IN_A_PROJECT), (Path.home(), IN_THE_HOME), (data, IN_APPLICATION_DATA)]
+    paths = [folder / name for folder, names in places for name in names]
+    if codex := os.environ.get("CODEX_HOME"):
+        paths.append(Path(codex, "config.toml"))
+    return list(dict.fromkeys(filter(os.path.isfile, paths)))
+
+
+def entries(text: str, source: str) -> list[Entry]:
+    """The servers in a config. `source` is its path, which tells its client and its project."""
+    path = Path(os.path.abspath(source))  # noqa: PTH100 - A link's place counts, not its target's.
+    is_toml = path.suffix == ".toml" or re.search(r"^\s*\[mcp_servers\b", text, re.MULTILINE)
+    config = _toml(text, source) if is_toml else _json(text, source)
+    client, project = _client(path, config), _project(path)
+    found = list(_entries_of(config, source, client, project))
+    for folder, own in _mapping(config.get("projects")).items():
+        if isinstance(own, dict):
+            found += _entries_of(own, source, client, Path(folder))
+    return found
+
+
+def _entries_of(
+    config: Object, source: str, client: str | None, project: Path | None
+) -> Iterator[Entry]:
+    mcp = _mapping(config.get("mcp"))
+    off = [*_list(config.get("disabledMcpServers")), *_list(mcp.get("excluded"))]
+    sections = {key: config.get(key) for key in ("mcpServers", "servers", "mcp_servers")}
+    for key, servers in (sections | {"mcp.servers": mcp.get("servers")}).items():
+        if servers and not isinstance(servers, dict):
+            raise Problem(f"{source}: '{key}' must map each server's name to its settings")
+        for name, settings in (servers or {}).items():
+            allowed = name in (_list(mcp.get("allowed")) or [name])
+            yield Entry(name, settings, source, client, project, name in off or not allowed)
+
+
+def _client(path: Path, config: Object) -> str | None:
+    for name, client in (IN_A_PROJECT | IN_THE_HOME | IN_APPLICATION_DATA).items():
+        if path.match(name):
+            return client
+    if "mcp_servers" in config:
+        return "codex"
+    if "servers" in config:
+        return "vscode"
+    by_name = {"settings.json": "gemini", "claude_desktop_config.json": "claude-desktop"}
+    servers = _mapping(config.get("mcpServers")).values()
+    return "gemini" if any("httpUrl" in _mapping(s) for s in servers) else by_name.get(path.name)
+
+
+def _project(path: Path) -> Path | None:
+    for name in IN_A_PROJECT:
+        if path.match(name) and (name not in IN_THE_HOME or path != Path.home() / name):
+            return path.parents[name.count("/")]
+    return None
+
+
+def _toml(text: str, source: str) -> Object:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Problem(f"{source}: not valid TOML: {error}") from None
+
+
+def _json(text: str, source: str) -> Object:
+    if not (plain := jsonc.plain(text)).strip():
+        return {}
+    try:
+        config = jsontext.loads(plain)  # Of a repeated key the last wins, as it does in clients.
+    except jsontext.BadJson as error:
+        number = re.search(r"at line (\d+)", str(error))
+        line = plain.split("\n")[int(number[1]) - 1] if number else ""
+        hint = next((f"; {h}" for cause, h in SYNTAX_HINTS.items() if re.search(cause, line)), "")
+        raise Problem(f"{source}: not valid JSON: {error}{hint}") from None
+    if not isinstance(config, dict):
+        raise Problem(f"{source}: expected a JSON object with 'mcpServers' or 'servers'")
+    return config
+
+
+def _mapping(value: Json) -> Object:
+    return value if isinstance(value, dict) else {}
+
+
+def _list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else []

@@ -1,0 +1,130 @@
+"""What Doorward knows of common launchers and servers, from their names alone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import PureWindowsPath
+from urllib.parse import urlsplit
+
+from governance.jsontext import Object
+
+NODE_RUNNERS = ("npx", "bunx", "pnpx")
+CONTAINERS = ("docker", "podman")
+_TAKES_A_VALUE = re.compile(r"--(with.*|python|(extra-|default-)?index.*|registry|directory)|-w")
+
+UNTRUSTED, PRIVATE, OUTBOUND = LABELS = ("untrusted", "private", "outbound")
+_ALL = ("*",)
+_POSTS = ("*create*", "*add*", "*update*", "*edit*", "*write*", "*push*", "*post*", "*send*")
+_REPLIES = (*_POSTS, "*reply*", "*comment")
+FLOW: dict[str, dict[str, Sequence[str]]] = {
+    # The web: anyone writes what comes back, and a URL or a query carries data out.
+    "fetch|puppeteer|playwright|chrome-devtools|browser(base|mcp)?|firecrawl|brave-search|tavily"
+    "|exa|duckduckgo|perplexity|context7": {UNTRUSTED: _ALL, OUTBOUND: _ALL},
+    # Shared places: outsiders write there, insiders keep secrets there, and others read a post.
+    "github|githubcopilot|gitlab|slack|gmail|notion|linear|atlassian|jira": {
+        UNTRUSTED: _ALL,
+        PRIVATE: _ALL,
+        OUTBOUND: _REPLIES,
+    },
+    "sentry|gdrive": {UNTRUSTED: _ALL, PRIVATE: _ALL},
+    "filesystem|git|memory|postgres(ql)?|sqlite|mysql|mongodb|redis|supabase|stripe": {
+        PRIVATE: _ALL
+    },
+}
+
+
+def flow_labels(spec: Object) -> dict[str, Sequence[str]]:
+    """For each label, patterns for the server's tools that should have it."""
+    for names, labels in FLOW.items():
+        if re.search(rf"(?<![a-z0-9])({names})(?![a-z0-9])", _identity(spec).lower()):
+            return labels
+    return {}
+
+
+def runs_a_package(command: str) -> bool:
+    """Whether it runs the same program in any folder."""
+    return _program(command) in (*NODE_RUNNERS, *CONTAINERS, "uvx")
+
+
+def passed_to_container(command: str, args: Sequence[str]) -> list[str]:
+    """The variables of `docker run -e NAME`, which a client's own environment supplied."""
+    pairs = pairwise(args) if _program(command) in CONTAINERS else ()
+    return [name for flag, name in pairs if flag in ("-e", "--env") and name.isidentifier()]
+
+
+def bridged(command: str, args: Sequence[str]) -> tuple[str, dict[str, str]] | None:
+    """The URL and headers behind mcp-remote. With no header, it may be there to sign in."""
+    package = _package(command, args) or ""
+    if package.partition("@")[0] != "mcp-remote":
+        return None
+    url, *rest = [a for a in args[args.index(package) + 1 :] if a != "--allow-http"] or [""]
+    if set(rest[::2]) != {"--header"} or len(rest) % 2:
+        return None
+    return url, {name.strip(): v.strip() for name, _, v in (h.partition(":") for h in rest[1::2])}
+
+
+def may_be_paths(command: str, args: Sequence[str]) -> Iterator[int]:
+    """The arguments that would be relative to the command's own folder."""
+    for index, before in enumerate(["", *args][:-1]):
+        if _program(command) not in CONTAINERS or before in ("-v", "--volume", "--env-file"):
+            yield index
+        if before == "--directory":
+            return
+
+
+def warnings(command: str, args: Sequence[str]) -> Iterator[str]:
+    if package := _package(command, args):
+        exact = re.search(r"(.@|==)v?\d+(\.\d+)+|[#@][0-9a-f]{7,40}$", package)
+        if not exact and not re.match(r"[/.$~]", package):
+            name = re.sub(r"(?<=.)(@[^/]*|[<>~=].*)$", "", package)
+            yield (
+                f"{name} has no fixed version, so any start may run new code; "
+                f"name one, as in {name}@1.2.3"
+            )
+    if "server-filesystem" in _identity({"command": command, "args": args}):
+        yield (
+            "a client's roots would replace the folders in its arguments, so the policy "
+            "relays no roots: list each folder that it may use"
+        )
+
+
+def _program(command: str) -> str:
+    return PureWindowsPath(command).stem.lower()  # which takes either kind of slash
+
+
+def _package(command: str, args: Sequence[str]) -> str | None:
+    """What `npx` or `uvx` fetches and runs."""
+    program = _program(command)
+    if program == "cmd" and args[1:]:
+        return _package(args[1], args[2:])
+    if program in ("pnpm", "yarn", "pipx") and args and args[0] in ("dlx", "run"):
+        return _package("npx", args[1:]) if (args[0] == "run") == (program == "pipx") else None
+    if program not in (*NODE_RUNNERS, "uvx"):
+        return None
+    for before, arg in zip(["", *args], args, strict=False):
+        if arg.startswith(("--from=", "--package=")):
+            return arg.partition("=")[2]
+        is_value = _TAKES_A_VALUE.fullmatch(before) or (program, before) == ("uvx", "-p")
+        if not arg.startswith("-") and not is_value:
+            return arg
+    return None
+
+
+def _identity(spec: Object) -> str:
+    """The words that name a server's program or host, without the data that it is pointed at."""
+    if "url" in spec:
+        return _host(spec["url"])
+    command, args = spec["command"], spec.get("args", [])
+    if package := _package(command, args):
+        if package.startswith("mcp-remote"):
+            return " ".join(map(_host, args))
+        return package.rpartition("/")[2] if "://" in package else package
+    words = [PureWindowsPath(command).name, *(a for a in args if re.fullmatch(r"\w[\w./:@-]*", a))]
+    return " ".join(word for word in words if re.search("mcp|server", word) and "://" not in word)
+
+
+def _host(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""

@@ -1,0 +1,287 @@
+"""Clients' configs, as people keep them, become a policy that `apply` accepts."""
+
+import base64
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from ruamel.yaml import YAML
+
+from doorward.adoption import configs
+from doorward.adoption.starter import Starter
+from governance.policy import document
+from governance.policy.variables import expand
+from tests.credentials import fake, secret_of
+from toolregistry.models import Server
+from toolregistry.servers import Settings, texts_of
+
+URL = "https://shop.example.com/mcp"
+BEARER = {"Authorization": "Bearer ${SHOP_TOKEN}"}
+TIME = {"command": "uvx", "args": ["mcp-server-time@2025.9.25"]}
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def keep(project):
+    def keep(name, content):
+        text = content if isinstance(content, str) else json.dumps(content, indent=2)
+        (path := project / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+        return path
+
+    return keep
+
+
+@pytest.fixture
+def imported(doorward, keep):
+    """Imports servers, given as keywords, or files. Returns the tenant and the warnings."""
+
+    def imported(*files, **servers):
+        ran = doorward("import", *(files or [keep("config.json", {"mcpServers": servers})]))
+        assert ran.code == 0, ran.err
+        return document.parse(ran.out).content.tenants["me"].as_written(), ran.err
+
+    return imported
+
+
+def shop(key, **settings):
+    return {key: {"shop": settings}}
+
+
+def bearer(variable):
+    return {"Authorization": f"Bearer {variable}"}
+
+
+@pytest.mark.parametrize(
+    ("name", "config"),
+    [
+        (".mcp.json", shop("mcpServers", type="http", url=URL, headers=BEARER)),
+        ("home/.claude.json", {"projects": {"/a": shop("mcpServers", url=URL, headers=BEARER)}}),
+        (".cursor/mcp.json", shop("mcpServers", url=URL, headers=bearer("${env:SHOP_TOKEN}"))),
+        (".vscode/mcp.json", shop("servers", url=URL, headers=bearer("${input:shop-token}"))),
+        ("settings.json", {"mcp": shop("servers", url=URL, headers=bearer("${env:SHOP_TOKEN}"))}),
+        (".gemini/settings.json", shop("mcpServers", httpUrl=URL, headers=bearer("$SHOP_TOKEN"))),
+        ("config.toml", f'[mcp_servers.shop]\nurl = "{URL}"\nbearer_token_env_var = "SHOP_TOKEN"'),
+        (
+            "claude_desktop_config.json",
+            shop(
+                "mcpServers",
+                command="npx",
+                args=["-y", "mcp-remote", URL, "--header", "Authorization:${AUTH}"],
+                env={"AUTH": "Bearer written-out"},
+            ),
+        ),
+    ],
+)
+def test_each_clients_way_to_say_it_gives_the_same_server(imported, keep, name, config):
+    tenant, _ = imported(keep(name, config))
+    assert tenant["servers"] == {"shop": {"url": URL, "headers": BEARER}}
+
+
+def test_a_config_as_an_editor_saved_it_gives_what_the_clean_one_gives(doorward, keep):
+    server = {"url": f"{URL}?q=/*,]", "headers": {"X-Café": None, "X-Name": 'Zoë "//" ,}'}}
+    clean = json.dumps({"servers": {"no": server}}, indent="\t", ensure_ascii=False)
+    messy = clean.replace("\n\t}", ", // the last\n\t/* a, \n b */},").replace("\n", "\r\n")
+    results = [
+        doorward("import", keep("mcp.json", text)) for text in (clean, f"\ufeff// it's\r\n{messy}")
+    ]
+    assert results[0] == results[1]
+    spec = document.parse(results[0].out).content.tenants["me"].servers["no"]
+    assert (spec.url, spec.headers) == (server["url"], {"X-Name": 'Zoë "//" ,}'})
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "says"),
+    [
+        ("a.json", '{\n/* x\ny */"servers": {"a": {} "b": {}}}', "delimiter at line 3, column 25"),
+        ("a.json", '{"servers":\n{"a": {"command": "C:\\Users"}}}', "backslash of a path twice"),
+        ("a.json", "{\n“servers”: {}}", "line 2, column 1; JSON takes only straight"),
+        ("a.json", '{"servers": {}}\n/* open', "line 2"),
+        ("a.json", '{"servers": ["a"]}', "'servers' must map each"),
+        ("a.json", '{"theme": "dark"}', "no server to import"),
+        ("a.toml", "[mcp_servers.a]\ncommand = npx", "line 2"),
+    ],
+)
+def test_a_config_that_cannot_be_read_names_the_cause(doorward, keep, name, text, says):
+    ran = doorward("import", keep(name, text))
+    assert (ran.code, ran.out) == (2, "")
+    assert says in ran.err
+
+
+def test_secrets_become_variables_and_apply_restores_them(doorward, keep, monkeypatch):
+    github, aws, key = fake("github"), fake("aws"), secret_of("authorization")
+    servers = {
+        "github": {"command": "gh-mcp", "env": {"GITHUB_TOKEN": github, "USE_AUTH": "true"}},
+        "a": {"command": "a", "args": ["--api-key", key, f"--token={key}1", aws]},
+        "b": {"command": "b", "env": {"API_KEY": f"{key}2", "ID": aws, "PORT": "80"}},
+        "db": {"command": "db", "args": ["postgres://postgres:postgres@db.internal/postgres"]},
+        "web": {"url": f"{URL}/{key}3?api_key={key}4&v=1", "headers": bearer(f"{key}5")},
+    }
+    config = keep("config.json", {"mcpServers": servers})
+    before = config.read_bytes()
+    ran = doorward("import", config, "--out", "policy.yaml")
+    text = config.with_name("policy.yaml").read_text()
+    assert not [secret for secret in (github, aws, key) if secret in text + ran.out + ran.err]
+    assert "postgres://postgres:${DB_TOKEN}@db.internal/postgres" in text
+    assert 'USE_AUTH: "true"' in text
+    assert f"B_API_KEY: copy env.API_KEY of 'b' in {config}" in ran.err
+    assert config.read_bytes() == before
+
+    assert "the variable GITHUB_TOKEN is not set" in doorward("apply", "policy.yaml").err
+    with monkeypatch.context() as shell:
+        for name, secret in Starter(configs.entries(before.decode(), "")).secrets.items():
+            shell.setenv(name, secret.value)
+        applied = doorward("apply", "policy.yaml")
+    assert (applied.code, applied.err) == (0, "")
+    assert {row.name: Settings.of(row).used for row in Server.objects.all()} == servers
+    assert doorward("apply", "policy.yaml", "--keep-variables").out == "No changes.\n"
+
+
+def test_no_other_place_for_a_secret_is_written_out(doorward, keep):
+    key = secret_of("authorization")
+    keep(".env", f"# ours\r\nexport PLAIN='short one'\r\nOTHER={key}\r\n")
+    servers = {
+        "file": {"command": "a", "envFile": "${workspaceFolder}/.env"},
+        "default": {"url": URL, "headers": bearer(f"${{SHOP:-{key}}}")},
+        "login": {"url": URL.replace("//", f"//me:{key}@")},
+        "broken": {"url": f"ftp://example.com/?token={key}"},
+        "line": {"command": f"npx -y thing --token {key}"},
+    }
+    ran = doorward("import", keep(".vscode/mcp.json", {"servers": servers}))
+    hidden = (key, "short one", base64.b64encode(f"me:{key}".encode()).decode())
+    assert not [secret for secret in hidden if secret in ran.out + ran.err]
+    specs = document.parse(ran.out).content.tenants["me"].servers
+    assert specs["file"].env == {"PLAIN": "${FILE_PLAIN}", "OTHER": "${FILE_OTHER}"}
+    assert specs["default"].headers == bearer("${SHOP}")
+    assert specs["login"].headers == {"Authorization": "Basic ${LOGIN_TOKEN}"}
+    assert specs["line"].args == ["-y", "thing", "--token", "${LINE_TOKEN}"]
+
+
+def test_equal_servers_merge_and_names_become_valid_and_distinct(imported, keep):
+    one = {"Café Time": TIME, "my_db": {"command": "a"}, "on": {"command": "b"}}
+    two = {"clock": TIME, "My.DB": {"command": "c"}, "天气": {"command": "d"}}
+    tenant, warnings = imported(keep("1.json", {"servers": one}), keep("2.json", {"servers": two}))
+    assert list(tenant["servers"]) == ["cafe-time", "my-db", "on", "my-db-2", "server"]
+    assert "my-db-2: another server is called my-db" in warnings
+
+
+@pytest.mark.parametrize(
+    ("entry", "says"),
+    [
+        (TIME | {"disabled": True}, "switched off"),
+        (TIME | {"enabled": False}, "switched off"),
+        ({"url": URL, "headers": bearer("${DOORWARD_KEY}")}, "Doorward itself"),
+        ({"url": "ws://example.com"}, "expected an http"),
+        ({"url": URL, "headers": {"a b": "c"}}, "not a valid HTTP header name"),
+        ({"command": "a", "args": "b c"}, "'args' is not a list"),
+        ({"type": "stdio"}, "neither"),
+        ("uvx thing", "not an object"),
+    ],
+)
+def test_an_entry_that_cannot_be_used_is_left_out_with_the_reason(imported, entry, says):
+    tenant, warnings = imported(odd=entry, time=TIME)
+    assert list(tenant["servers"]) == ["time"]
+    assert "'odd' in" in warnings
+    assert says in warnings
+
+
+def test_the_tools_that_a_client_left_out_stay_out(imported):
+    tenant, _ = imported(
+        a={"command": "a", "includeTools": ["get"]},
+        b={"command": "b", "disabled_tools": ["drop"]},
+    )
+    policy = tenant["policies"]["starter"]
+    assert policy["allow"] == ["a/get", "a/prompt:*", "a/resource:*", "b/*"]
+    assert policy["deny"] == ["b/drop"]
+
+
+@pytest.mark.parametrize(
+    ("line", "warned"),
+    [
+        ("npx -y @scope/thing", "@scope/thing"),
+        ("npx -y thing@latest --port 1.2", "thing"),
+        ("cmd /c npx.cmd -y thing@^1.2.3", "thing"),
+        ("uvx --python 3.12 thing", "thing"),
+        ("npx -y @scope/thing@1.2.3", None),
+        ("uvx --from thing==1.2 other", None),
+        ("node server", None),
+    ],
+)
+def test_a_package_with_no_version_gets_a_warning(imported, line, warned):
+    command, *args = line.split()
+    _, warnings = imported(a={"command": command, "args": args})
+    assert f"a: {warned} has no fixed version" in warnings if warned else not warnings
+
+
+def test_relative_paths_become_absolute_from_the_configs_project(imported, keep, project):
+    for name in ("dist/index.js", "run/x", "main.py"):
+        keep(f"app/{name}", "")
+    app = project / "app"
+    servers = {
+        "a": {"command": "./bin/a", "args": ["run", "dist/index.js", "--root=..", ".", "a/b"]},
+        "b": {"command": "docker", "args": ["run", "-v", "./data:/data", "-e", "TZ", "b", "."]},
+        "c": {"command": "uv", "args": ["--directory", "/srv", "run", "main.py"], "cwd": "run"},
+    }
+    tenant, warnings = imported(keep("app/.cursor/mcp.json", {"mcpServers": servers}))
+    a, b, c = tenant["servers"].values()
+    assert a == {
+        "command": f"{app}/bin/a",
+        "args": ["run", f"{app}/dist/index.js", f"--root={project}", str(app), "a/b"],
+        "cwd": str(app),
+    }
+    assert b["args"] == ["run", "-v", f"{app}/data:/data", "-e", "TZ", "b", "."]
+    assert b["env"] == {"TZ": "${TZ:-}"}
+    assert c == servers["c"] | {"cwd": f"{app}/run"}
+    assert f"a: the relative path './bin/a' was taken to mean {app}/bin/a" in warnings
+
+
+def test_a_file_server_gets_no_roots_and_a_warning(imported):
+    files = {"command": "npx", "args": ["@modelcontextprotocol/server-filesystem@1.0.0", "/srv"]}
+    tenant, warnings = imported(files=files)
+    assert "files: a client's roots would replace the folders" in warnings
+    assert "relay" not in tenant["policies"]["starter"]
+
+
+def test_flow_labels_go_by_what_a_server_is_and_not_what_it_is_called(imported):
+    tenant, _ = imported(
+        web={"command": "uvx", "args": ["mcp-server-fetch"]},
+        repo={"command": "python", "args": ["-m", "mcp_server_git", "-r", "/srv/github-server"]},
+        hub={"url": "https://api.githubcopilot.com/mcp/"},
+        fetch=TIME,
+    )
+    flow = tenant["policies"]["starter"]["flow"]
+    assert flow["untrusted"] == ["web/*", "hub/*"]
+    assert flow["private"] == ["repo/*", "hub/*"]
+    assert {"web/*", "hub/*create*"} <= set(flow["outbound"])
+
+
+def test_no_file_is_overwritten(doorward, keep):
+    config = keep("config.json", {"mcpServers": {"time": TIME}})
+    before = config.read_bytes()
+    assert doorward("import", config, "--out", config).code == 2
+    assert config.read_bytes() == before
+
+
+WORDS = st.text(st.characters(exclude_characters="$\0", exclude_categories=["Cs"])) | (
+    st.sampled_from(["no", "007", "null", "~", "*", "a: b", "# c", "--token", "1e3", "-", "<<"])
+)
+
+
+@settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(WORDS, st.lists(WORDS.filter(lambda word: "." not in word)), WORDS)
+def test_any_text_reads_back_from_the_policy_as_it_was(name, args, value):
+    entry = {"command": "a", "args": args, "env": {"no": value}}
+    starter = Starter(configs.entries(json.dumps({"mcpServers": {name: entry}}), name + "x"))
+    text = starter.render("007", "on")
+    (spec,) = document.parse(text).content.tenants["007"].servers.values()
+    values = {variable: secret.value for variable, secret in starter.secrets.items()}
+    restored = [expand(written, values) for _, _, written in texts_of(spec.as_written())]
+    assert restored == ["a", *args, value]
+    assert list(YAML(typ="safe").load(text)["tenants"]) == ["007"]
