@@ -3,7 +3,6 @@
 from functools import partial
 
 from governance.jsontext import Json, Object
-from governance.limits import tokens
 from proxy import inspecting
 from proxy.call import Call
 from proxy.guards import scope
@@ -13,13 +12,13 @@ from toolregistry.wire.messages import Reply
 
 async def screen(call: Call, reply: Reply) -> Reply:
     """The reply after redaction. Raises if it is blocked."""
-    call.answer_size = inspecting.size_of(reply)
-    return await inspecting.without_stalling(call.answer_size, partial(_screen, call, reply))
+    return await inspecting.without_stalling(
+        inspecting.size_of(reply), partial(_screen, call, reply)
+    )
 
 
 def _screen(call: Call, reply: Reply) -> Reply:
-    if call.answer_size > inspecting.INLINE_BYTES:
-        call.answer_size = tokens.size(reply)
+    call.answer_tokens = call.tokens_in(reply)
     ((kind, body),) = reply.items()
     if kind == "error":
         return {kind: inspecting.screened(call, body, "result", kind)}

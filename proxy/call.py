@@ -11,6 +11,7 @@ from governance import jsontext, vault
 from governance.audit.arguments import for_the_record
 from governance.detect import Finding
 from governance.jsontext import Json, Object
+from governance.limits import tokens
 from governance.limits.budgets import Account, Overdrawn
 from governance.limits.rates import Throttled
 from governance.policy.decisions import Terms
@@ -83,8 +84,15 @@ class Call:
     intended: bool = False
     """Its intent record is written."""
     forwarded: bool = False
-    answer_size: int = 0
+    answer_tokens: int = 0
     _recorded: tuple[Object | None, Json] = (None, None)
+
+    def tokens_in(self, value: Json) -> int:
+        """What a value costs this call's budgets: nothing, unless one of them counts tokens."""
+        for account in self.accounts:
+            if account.budget.tokens is not None:
+                return max(1, tokens.estimate(value))
+        return 0
 
     @property
     def terms(self) -> Terms:

@@ -7,7 +7,7 @@ from functools import partial
 from governance.approvals import lifecycle
 from governance.audit import chain, intents, records
 from governance.jsontext import Json, Object
-from governance.limits import budgets, tokens
+from governance.limits import budgets
 from governance.limits.advances import Advances
 from governance.limits.budgets import Charge, Overdrawn
 from governance.limits.rates import RateWindows
@@ -40,7 +40,7 @@ class Ledger:
             *budgets.accounts("tenant", tenant.id, tenant.budgets, session),
         ]
         if call.accounts:
-            charge = Charge(call.accounts, 1, _tokens(call, tokens.size(call.asked)))
+            charge = Charge(call.accounts, 1, call.tokens_in(call.asked))
             if not self._advances.spend(charge):
                 call.overdrawn = await self._writer.charge(charge)
         limits = call.terms.rate_limits
@@ -91,7 +91,7 @@ class Ledger:
         if eras.needs_input(result):
             result, state_id = continuation.seal(call, result)
             reply, entry = {"result": result}, entry | {"event": "round", "outcome": "paused"}
-        spent = _tokens(call, call.answer_size)
+        spent = call.answer_tokens
         charge = Charge(call.accounts, 0, spent)
         owed = charge if spent and not self._advances.spend(charge) else None
         overdrawn = await self._record(call, entry, owed, state_id)
@@ -139,13 +139,6 @@ def failure(call: Call) -> Refusal:
 
 def _unawaited(commit: asyncio.Future[Overdrawn | None]) -> None:
     commit.add_done_callback(asyncio.Future.exception)  # the writer has logged any failure
-
-
-def _tokens(call: Call, size: int) -> int:
-    for account in call.accounts:
-        if account.budget.tokens is not None:
-            return max(1, tokens.in_bytes(size))
-    return 0
 
 
 def _refused(call: Call, refusal: Refusal) -> Object:
