@@ -20,7 +20,8 @@ logger = logging.getLogger(__name__)
 SHORT_CHAIN = 1000
 """Records that verify sooner than a process starts."""
 PRUNE_EVERY = timedelta(days=1)
-_MAIN = "import os; os.nice(10); from doorward.cli import main; main()"
+_MAIN = "from doorward.cli import main; main()"
+"""Not at a lower priority: starved on a busy host, it would hold the write lock that calls need."""
 
 
 def start_verifying(tenant: str) -> None:
