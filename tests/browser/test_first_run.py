@@ -12,13 +12,14 @@ from tests.e2e.harness.agent import Agent
 from tests.e2e.harness.gateway import Gateway
 
 
-@pytest.fixture
-def gateway(tmp_path):
-    with Gateway(tmp_path) as running:
+@pytest.fixture(scope="module")
+def gateway(tmp_path_factory):
+    with Gateway(tmp_path_factory.mktemp("gateway")) as running:
         yield running
     assert "Traceback" not in running.log()
 
 
+@pytest.mark.timeout(600)  # axe runs 24 times
 async def test_the_checklist_leads_to_a_governed_call(page, accessible, scripted, gateway):
     server, token, password = scripted(), secret_of("github"), secrets.token_urlsafe()
 
