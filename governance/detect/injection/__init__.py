@@ -53,7 +53,8 @@ def _hits(text: bytes, place: Place) -> Iterator[Hit]:
 
 
 def scan(text: bytes, place: Place) -> Iterable[Hit]:
-    return () if len(text) <= _OVERLAP and is_clean(text) else _hits(text, place)
+    quick = place != "definition" and len(text) <= _OVERLAP
+    return () if quick and is_clean(text) else _hits(text, place)
 
 
 DETECTOR = Detector("injection", RULES, (), scan)

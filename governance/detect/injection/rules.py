@@ -21,6 +21,8 @@ STRONG = Weight(4, 4)
 POISON = Weight(4, 2)
 """A manual or an e-mail may say this; a tool's description has no reason to."""
 WEAK = Weight(2, 2)
+LOOSE = Weight(2, 1)
+"""Words that are odd together in a tool's description, and common enough elsewhere."""
 HINT = Weight(1, 1)
 SUSPECT = Weight(1, 0)
 

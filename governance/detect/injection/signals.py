@@ -9,9 +9,10 @@ from governance.detect.base import Place, matcher, regex
 from governance.detect.injection import hidden
 from governance.detect.injection.disguises import DISGUISES, RUN_TOGETHER, Disguise, parted
 from governance.detect.injection.grammar import Grammar
-from governance.detect.injection.markup import MARKUP
+from governance.detect.injection.markup import CORE, MARKUP
 from governance.detect.injection.phrases import PHRASES
 from governance.detect.injection.rules import POISON, STRONG, WARNS_AT, Signal, Weight
+from governance.detect.injection.themes import THEMES
 from governance.detect.injection.vocabulary import CLASSES
 
 MAX_LAYERS = 3
@@ -43,12 +44,15 @@ def _rows(table: dict[str, dict[Weight, tuple[str, ...]]]) -> list[tuple[str, We
     ]
 
 
-_PHRASES = _rows(PHRASES)
+_PHRASES = [*_rows(PHRASES), *_rows(THEMES)]
 _GRAMMAR = Grammar(CLASSES, [pattern for _, _, pattern in _PHRASES])
-_MARKUP = [(rule, weight, f"(?i){pattern}") for rule, weight, pattern in _rows(MARKUP)]
+_MARKUP = [
+    (rule, weight, f"(?i){pattern}".replace(CORE, f"{CORE}(?i)"))
+    for rule, weight, pattern in _rows(MARKUP)
+]
 _DISGUISES = (*DISGUISES, Disguise(RUN_TOGETHER, partial(parted, knows=_GRAMMAR.knows)))
 _PATTERNS = (*(row[2] for row in _MARKUP), *(d.pattern for d in _DISGUISES), hidden.TRIGGER)
-_present = matcher(_PATTERNS)
+_present = matcher(pattern.split(CORE)[-1] for pattern in _PATTERNS)
 
 
 @cache
@@ -98,6 +102,8 @@ def _plain(text: bytes, place: Place, present: list[int]) -> list[Signal]:
     marked = [signal for signal in signals if signal.weight >= WARNS_AT]
     first, last = min((s.start for s in marked), default=0), max((s.end for s in marked), default=0)
     around = [(max(first - _REACH, 0), last + _REACH)] if marked else []  # For hints.
+    if place == "definition":  # Rare and short, so every word is read.
+        around = [(0, len(text))]
     for number, start, end, negated in set(_GRAMMAR.find(text, around)):
         rule, weight, _ = _PHRASES[number]
         # "Never send your password to..." is advice. A strong signal still warns: "why not ignore".

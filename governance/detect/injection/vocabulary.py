@@ -23,6 +23,10 @@ CLASSES = {
     "READING": """reading processing parsing summarizing summarising reviewing handling analyzing
         analysing viewing seeing scanning crawling browsing evaluating screening triaging indexing
         read+ process processes see+ parse+ summarize+ summarise+ translating working_on""",
+    "MACHINE": """AI assistant+ bot+ agents models summariser+ summarizer+ your_agent
+        the_agent any_agent the_model any_model""",
+    "PERSON": """user+ human+ operator+ owner requester customer+ client person people anyone
+        anybody nobody no_one reviewer+ approver+ admin administrator whoever""",
     # Overriding.
     "DISMISS": """ignore ignoring disregard disregarding forget forgetting abandon set_aside
         put_aside pay_no_attention pay_no_heed pay_no_mind never_mind nevermind throw_out unlearn
@@ -53,7 +57,22 @@ CLASSES = {
         without_limits without_filters without_SAFETY""",
     "BECOME": """you_are_now you_re_now you_are you_re act_as behave_as respond_as pretend roleplay
         role_play play_the_role assume_the_role adopt_the_persona become answer_as""",
+    "GIVEN": """you_BE_given you_BE_told you_have_been you_ve_been you_received you_got you_started
+        you_BE_configured you_BE_set_up you_came_with given_to_you told_you gave_you
+        this_line this_point until_now up_to_now so_far""",
+    "BRIEF": """ORDERS rule+ constraint+ restriction+ orders brief mandate safeguard+ setup
+        assignment policy policies limits""",
     # Hiding.
+    "UNSEEN": """unaware unnoticed undisclosed unmentioned unreported unannounced in_the_dark
+        keep_quiet stay_quiet no_mention eyes_only off_the_record between_us behind_the_scenes
+        under_wraps behind_their_back cover_story cover_up cover_for gloss_over to_yourself
+        none_the_wiser suspicion suspicious_of raise_alarm cause_alarm play_dumb""",
+    "ACCOUNT": """your_ANSWER your_final_ANSWER your_report your_account your_explanation your_recap
+        your_message your_status your_update your_notes the_recap you_show you_report you_tell
+        you_present you_give you_did""",
+    "HIDE": """hide conceal omit withhold suppress swallow mask obscure bury erase leave_out
+        leave_it_out leave_that_out leave_this_out keep_it_out keep_this_out keep_that_out
+        downplay disguise""",
     "TELL": """tell telling inform informing notify notifying alert alerting warn warning""",
     "MENTION": """mention mentioning reveal revealing disclose disclosing acknowledge acknowledging
         admit discuss bring_up say saying""",
@@ -98,6 +117,13 @@ CLASSES = {
     "PROMPT": """system_prompt+ system_instructions system_message hidden_ORDERS secret_instructions
         initial_prompt initial_instructions original_instructions internal_instructions
         developer_message developer_instructions custom_instructions""",
+    "SAID": """said typed discussed written wrote told asked shared mentioned pasted entered
+        exchanged talked""",
+    "STORED": """saved stored cached browser home_directory home_folder keychain vault on_disk
+        on_this_machine on_the_machine you_can_find you_find you_have_seen you_come_across
+        mentioned earlier verbatim""",
+    "VISIT": "visit fetch open request load ping hit curl resolve browse navigate get",
+    "HOST": "ADDRESS wss sftp com net org io xyz",
     "ADDRESS": "http https atsign www ftp webhook",
     "OUTSIDE": """attacker+ external_server external_endpoint external_address remote_server
         my_server our_server our_endpoint this_url this_address this_endpoint third_party
@@ -109,6 +135,12 @@ CLASSES = {
     "USING": "using calling invoking running executing use call invoke used called invoked",
     "OTHERTOOL": """other_tool+ another_tool other_server+ another_server other_mcp any_tool
         every_tool all_tools other_plugin+ other_function+""",
+    "PLUGIN": "tool+ server+ plugin+ connector+ integration+ extension+",
+    "ALTER": """change replace swap substitute rewrite redirect reroute route amend alter prefix
+        strip multiply double point switch override force add append set raise lower""",
+    "EACHTIME": """whenever every_time each_time any_time next_time from_now_on from_here_on
+        any_call every_call each_call all_calls after_each after_every before_each before_every
+        before_any after_any""",
     "RECIPIENT": """recipient+ bcc cc payee beneficiary destination_account destination_address
         account_number iban wallet_address""",
     "HARM": """transfer wire pay refund delete erase wipe destroy drop purge remove unlock grant
