@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 NPM_INSTALLED := tests/conformance/node_modules/.installed
 
-.PHONY: install demo test conformance lint bench measure lock
+.PHONY: install demo test conformance lint bench measure measure-search lock
 
 install: $(INSTALLED)
 
@@ -40,6 +40,10 @@ bench: install
 # DATA is a folder with tools.jsonl and results.jsonl: see docs/detectors.md.
 measure: install
 	$(BIN)/python -m tests.bench.detectors $(DATA)
+
+# DATA is optional, and MODEL adds semantic ranking: see docs/search.md.
+measure-search: install
+	$(BIN)/python -m tests.bench.search $(DATA) $(if $(MODEL),--model $(MODEL)) $(if $(COUNTS),--counts $(COUNTS))
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 lock:

@@ -58,21 +58,25 @@ def fields(document: Document) -> Fields:
     return _remembered(document) if document.key else _read(document)
 
 
-def passage(document: Document) -> str:
-    """What a model reads: the definition alone, so that one pin has one embedding."""
-    name = " ".join(words(_text(document.definition, "name") or document.tool))
-    return ". ".join(filter(None, (name, document.title, document.description)))
+def passages(document: Document) -> tuple[str, str]:
+    """What a model reads: the whole and the gist. One pin has the same on every server."""
+    name = _text(document.definition, "name") or document.tool
+    gist = (" ".join(words(name)), document.title, _sentence_and_rest(document)[0])
+    return f"{name}: {document.description}", ". ".join(filter(None, gist))
+
+
+def _sentence_and_rest(document: Document) -> tuple[str, str]:
+    sentence, _, rest = " ".join(document.description.split()).partition(". ")
+    return sentence, rest
 
 
 def _read(document: Document) -> Fields:
-    summary, _, rest = " ".join(document.description.split()).partition(". ")
     texts = (
         document.name.removesuffix(document.tool),
         document.tool,
         document.title,
         " ".join(document.aliases),
-        summary,
-        rest,
+        *_sentence_and_rest(document),
         " ".join(_parameters(document.definition.get("inputSchema"))),
     )
     return Fields(*map(_searchable, texts))

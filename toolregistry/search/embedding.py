@@ -1,6 +1,7 @@
 """A local sentence-embedding model in ONNX. Its libraries come with the `semantic` extra."""
 
 import hashlib
+import json
 import os
 import threading
 from collections.abc import Iterable
@@ -10,7 +11,7 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from toolregistry.search.documents import CACHED_TOOLS, Document, passage
+from toolregistry.search.documents import CACHED_TOOLS, Document, passages
 from toolregistry.search.shelf import Shelf
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -68,8 +69,7 @@ class Embedder:
             "token_type_ids": np.zeros_like(ids),
         }
         output = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
-        mean = np.atleast_2d(output).mean(0)
-        return np.asarray(mean / (np.linalg.norm(mean) or 1), np.float32)
+        return unit(np.atleast_2d(output).mean(0))
 
     def tools(self, documents: Iterable[Document]) -> Vector:
         """One row a tool: from memory, else from the disk, else from the model."""
@@ -85,13 +85,18 @@ class Embedder:
         return np.frombuffer(rows, np.float32).reshape(-1, self._width)
 
     def _embed(self, document: Document, shelf: Shelf) -> bytes:
-        text = passage(document)
-        digest = hashlib.sha256(text.encode(errors="replace")).digest()
+        texts = passages(document)
+        digest = hashlib.sha256(json.dumps(texts).encode()).digest()
         vector = shelf.get(digest)
         if len(vector) != self._width * np.float32().itemsize:
-            vector = self.query(text).tobytes()
+            vector = unit(np.sum([self.query(text) for text in texts], 0)).tobytes()
             shelf.put(digest, vector)
         return vector
+
+
+def unit(vectors: Vector) -> Vector:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
 
 
 def _files(model: str) -> tuple[Path, Path]:

@@ -9,13 +9,13 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
 from toolregistry.search.documents import Document, fields
-from toolregistry.search.embedding import Embedder
+from toolregistry.search.embedding import Embedder, Vector, unit
 from toolregistry.search.lexical import Lexical, Scores
 
 MAX_QUERY = 1000
 MAX_NAME = 200
-LEXICAL_SHARE = 0.2
-UNRELATED = 0.1
+LEXICAL_SHARE = 0.27
+UNRELATED = 0.05
 """The cosine under which a tool needs a word in common with the query to be a result."""
 NEAR = 0.6
 TURN_SECONDS = 0.0005
@@ -29,12 +29,15 @@ class Index:
         self._tools = [document.tool.casefold() for document in _in_turns(ordered)]
         self._called: dict[str, tuple[int, ...]] = {}
         for number, document in enumerate(_in_turns(ordered)):
-            for name in {document.name, *document.aliases}:
-                known = self._called.get(_folded(name), ())
-                self._called[_folded(name)] = (*known, number)
+            for name in set(map(_folded, (document.name, document.tool, *document.aliases))):
+                self._called[name] = (*self._called.get(name, ()), number)
         self._lexical = Lexical(map(fields, _in_turns(ordered)))
         self._embedder = embedder
-        self._vectors = embedder.tools(_in_turns(ordered)) if embedder and ordered else None
+        self._vectors: Vector | None = None
+        if embedder and ordered:
+            vectors = embedder.tools(_in_turns(ordered))
+            # What all the tools have in common tells none of them apart.
+            self._vectors = unit(vectors - vectors.mean(0) / 2)
 
     def __len__(self) -> int:
         return len(self._names)

@@ -21,7 +21,7 @@ WEIGHTS = {
     "description": 1.0,
     "parameters": 0.3,
 }
-NAMED = 0.2
+NAMED = 0.5
 """The most that a score grows by when the query holds every word of the tool's name."""
 
 Scores = NDArray[np.float64]
