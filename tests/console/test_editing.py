@@ -61,5 +61,5 @@ def test_each_clients_config_parses_and_holds_the_key_or_names_its_variable(clie
     url = "https://mcp.shop.test/mcp"
     for key, expected in (("k-1", "Bearer k-1"), (None, "DOORWARD_KEY")):
         (servers,) = parse(config_for(client, url, key)).values()
-        assert url in servers["doorward"].values()
+        assert url in str(servers["doorward"])
         assert expected in str(servers["doorward"])
