@@ -5,6 +5,23 @@ import re
 _STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*[\s\S]*?(?:\*/|(\Z))")
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])")
+_HINTS = {
+    r"^(<{7}|={7}|>{7})": "resolve the merge conflict",
+    r"^```": "remove the Markdown fence",
+    "[“”]": 'use straight double quotes (")',
+    "\N{NO-BREAK SPACE}": "replace the no-break space with a space",
+    r"[A-Za-z]:\\(?!\\)": "write each backslash of a path twice",
+    r"\r(?!$)": "save it with LF or CRLF line ends",
+}
+
+
+def explained(error: Exception, text: str) -> str:
+    """A parser's complaint, with its usual cause if the line that it names shows one."""
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    return str(error) + next(
+        (f"; {h}" for cause, h in _HINTS.items() if re.search(cause, line)), ""
+    )
 
 
 def plain(text: str) -> str:

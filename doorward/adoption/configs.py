@@ -31,14 +31,6 @@ IN_APPLICATION_DATA = {
     "Code/User/mcp.json": "vscode",
     "Code/User/settings.json": "vscode",
 }
-SYNTAX_HINTS = {
-    r"^(<{7}|={7}|>{7})": "resolve the merge conflict",
-    r"^```": "remove the Markdown fence",
-    r"[“”]|^\s*'|[:\[,]\s*'": 'JSON takes only straight double quotes (")',
-    "\N{NO-BREAK SPACE}": "replace the no-break space with a space",
-    r"^\s*#": "a comment starts with //",
-    r"[A-Za-z]:\\(?!\\)": "write each backslash of a path twice",
-}
 
 
 @dataclass(frozen=True)
@@ -115,7 +107,7 @@ def _toml(text: str, source: str) -> Object:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise Problem(f"{source}: not valid TOML: {error}") from None
+        raise Problem(f"{source}: not valid TOML: {jsonc.explained(error, text)}") from None
 
 
 def _json(text: str, source: str) -> Object:
@@ -124,10 +116,7 @@ def _json(text: str, source: str) -> Object:
     try:
         config = jsontext.loads(plain)  # Of a repeated key the last wins, as it does in clients.
     except jsontext.BadJson as error:
-        number = re.search(r"at line (\d+)", str(error))
-        line = plain.split("\n")[int(number[1]) - 1] if number else ""
-        hint = next((f"; {h}" for cause, h in SYNTAX_HINTS.items() if re.search(cause, line)), "")
-        raise Problem(f"{source}: not valid JSON: {error}{hint}") from None
+        raise Problem(f"{source}: not valid JSON: {jsonc.explained(error, plain)}") from None
     if not isinstance(config, dict):
         raise Problem(f"{source}: expected a JSON object with 'mcpServers' or 'servers'")
     return config

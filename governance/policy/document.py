@@ -17,6 +17,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.representer import SafeRepresenter
 
+from governance import jsonc
 from governance.detect import RULES
 from governance.errors import Problem
 from governance.jsontext import Json, Object, Path, dotted
@@ -60,7 +61,7 @@ class Document:
 def parse(text: str, source: str = "policy") -> Document:
     reader = _Reader(source)
     try:
-        data = reader.read(_compose(text, source), (), PolicyFile)
+        data = reader.read(_compose(_without_json_comments(text), source), (), PolicyFile)
     except RecursionError:
         raise PolicyError(f"{source}: nesting is deeper than {MAX_DEPTH} levels") from None
     return validate(data, source, reader.lines)
@@ -104,6 +105,15 @@ def render(tenants: Object) -> str:
     # The trip through JSON unshares equal parts, which YAML would write as anchors.
     yaml.dump(json.loads(json.dumps({"version": 1, "tenants": tenants})), out)
     return out.getvalue()
+
+
+def _without_json_comments(text: str) -> str:
+    """Only in a file that is JSON without them: to YAML, the `//` of a bare URL is text."""
+    try:
+        json.loads(plain := jsonc.plain(text))
+    except ValueError:
+        return text
+    return plain
 
 
 def _compose(text: str, source: str) -> Node:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -102,11 +103,12 @@ def test_a_config_as_an_editor_saved_it_gives_what_the_clean_one_gives(doorward,
     [
         ("a.json", '{\n/* x\ny */"servers": {"a": {} "b": {}}}', "delimiter at line 3, column 25"),
         ("a.json", '{"servers":\n{"a": {"command": "C:\\Users"}}}', "backslash of a path twice"),
-        ("a.json", "{\n“servers”: {}}", "line 2, column 1; JSON takes only straight"),
+        ("a.json", "{\n“servers”: {}}", "line 2, column 1; use straight"),
         ("a.json", '{"servers": {}}\n/* open', "line 2"),
         ("a.json", '{"servers": ["a"]}', "'servers' must map each"),
         ("a.json", '{"theme": "dark"}', "no server to import"),
         ("a.toml", "[mcp_servers.a]\ncommand = npx", "line 2"),
+        ("a.toml", '[mcp_servers.a]\ncommand =\N{NO-BREAK SPACE}"npx"', "the no-break space"),
     ],
 )
 def test_a_config_that_cannot_be_read_names_the_cause(doorward, keep, name, text, says):
@@ -249,14 +251,16 @@ def test_a_file_server_gets_no_roots_and_a_warning(imported):
     assert "relay" not in tenant["policies"]["starter"]
 
 
-def test_flow_labels_go_by_what_a_server_is_and_not_what_it_is_called(imported):
-    tenant, _ = imported(
-        web={"command": "uvx", "args": ["mcp-server-fetch"]},
-        repo={"command": "python", "args": ["-m", "mcp_server_git", "-r", "/srv/github-server"]},
-        hub={"url": "https://api.githubcopilot.com/mcp/"},
-        fetch=TIME,
-    )
-    flow = tenant["policies"]["starter"]["flow"]
+def test_flow_labels_go_by_what_a_server_is_and_not_what_it_is_called(doorward, keep):
+    servers = {
+        "web": {"command": "uvx", "args": ["mcp-server-fetch"]},
+        "repo": {"command": "python", "args": ["-m", "mcp_server_git", "-r", "/srv/github-server"]},
+        "hub": {"url": "https://api.githubcopilot.com/mcp/"},
+        "fetch": TIME,
+    }
+    text = doorward("import", keep("config.json", {"mcpServers": servers})).out
+    uncommented = re.sub(r"# (flow:|  )", r"\1", text[text.index("version: 1") :])
+    flow = YAML(typ="safe").load(uncommented)["tenants"]["me"]["policies"]["starter"]["flow"]
     assert flow["untrusted"] == ["web/*", "hub/*"]
     assert flow["private"] == ["repo/*", "hub/*"]
     assert {"web/*", "hub/*create*"} <= set(flow["outbound"])

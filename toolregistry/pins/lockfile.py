@@ -8,7 +8,7 @@ releases, so any change to that layout or hash is a new version, and version 1 s
 import re
 from dataclasses import dataclass, field
 
-from governance import jsontext
+from governance import jsonc, jsontext
 from governance.errors import Problem
 from governance.jsontext import Exact, Json, Object
 from governance.text import printable, suggestion
@@ -67,9 +67,10 @@ def parse(text: str, source: str) -> Lockfile:
         line = text.count("\n", 0, conflict.start()) + 1
         raise Problem(f"{source}, line {line}: the lockfile has an unresolved merge conflict")
     try:
-        document = jsontext.loads(text, unique_keys=True)
+        document = jsontext.loads(jsonc.plain(text), unique_keys=True)
     except jsontext.BadJson as error:
-        raise Problem(f"{source}: the lockfile is not valid JSON: {error}") from None
+        reason = jsonc.explained(error, text)
+        raise Problem(f"{source}: the lockfile is not valid JSON: {reason}") from None
     return from_json(document, source)
 
 
