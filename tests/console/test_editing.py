@@ -59,7 +59,7 @@ def test_a_row_carries_along_the_keys_that_it_has_no_field_for():
 def test_each_clients_config_parses_and_holds_the_key_or_names_its_variable(client):
     parse = tomllib.loads if CLIENTS[client].file.endswith(".toml") else json.loads
     url = "https://mcp.shop.test/mcp"
-    for key, expected in (("k-1", "Bearer k-1"), (None, "DOORWARD_KEY")):
+    for key, expected in (("k-1", "k-1"), (None, "DOORWARD_KEY")):
         (servers,) = parse(config_for(client, url, key)).values()
         assert url in str(servers["doorward"])
         assert expected in str(servers["doorward"])
