@@ -9,7 +9,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
 from toolregistry.search.documents import Document, fields
-from toolregistry.search.embedding import Embedder, Vector, unit
+from toolregistry.search.embedding import Embedder, unit
 from toolregistry.search.lexical import Lexical, Scores
 
 MAX_QUERY = 1000
@@ -32,12 +32,7 @@ class Index:
             for name in set(map(_folded, (document.name, document.tool, *document.aliases))):
                 self._called[name] = (*self._called.get(name, ()), number)
         self._lexical = Lexical(map(fields, _in_turns(ordered)))
-        self._embedder = embedder
-        self._vectors: Vector | None = None
-        if embedder and ordered:
-            vectors = embedder.tools(_in_turns(ordered))
-            # What all the tools have in common tells none of them apart.
-            self._vectors = unit(vectors - vectors.mean(0) / 2)
+        self._meaning = _Meaning(ordered, embedder) if embedder and ordered else None
 
     def __len__(self) -> int:
         return len(self._names)
@@ -79,11 +74,35 @@ class Index:
 
     def _scores(self, query: str) -> Scores:
         lexical = self._lexical.scores(query)
-        if self._embedder is None or self._vectors is None:
+        if self._meaning is None:
             return lexical / (1 + lexical)
-        cosine = np.einsum("ij,j->i", self._vectors, self._embedder.query(query))
+        cosine = self._meaning.cosines(query)
         meaning = np.where((cosine > UNRELATED) | (lexical > 0), np.maximum(cosine, 0), 0)
-        return (1 - LEXICAL_SHARE) * meaning + LEXICAL_SHARE * lexical / (1 + lexical.max())
+        return (1 - LEXICAL_SHARE) * meaning + LEXICAL_SHARE * lexical / (1 + float(lexical.max()))
+
+
+class _Meaning:
+    """A vector for each tool, then one for each alias."""
+
+    def __init__(self, documents: list[Document], embedder: Embedder) -> None:
+        self._embedder, self._count = embedder, len(documents)
+        self._owners = np.repeat(np.arange(self._count), [len(each.aliases) for each in documents])
+        aliases = [
+            Document(alias, {"name": alias}, key=f"alias {alias}")
+            for document in _in_turns(documents)
+            for alias in document.aliases
+        ]
+        vectors = embedder.tools(_in_turns(documents + aliases))
+        # What all the tools have in common tells none of them apart.
+        self._vectors = unit(vectors - vectors[: self._count].mean(0) / 2)
+
+    def cosines(self, query: str) -> Scores:
+        """For each tool, the nearest of its definition and its aliases."""
+        # Not `@`: BLAS would start threads, and round equal rows differently.
+        cosines: Scores = np.einsum("ij,j->i", self._vectors, self._embedder.query(query))
+        tools = cosines[: self._count].astype(np.float64)
+        np.maximum.at(tools, self._owners, cosines[self._count :])
+        return tools
 
 
 def _folded(name: str) -> str:

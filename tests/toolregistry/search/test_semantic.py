@@ -58,9 +58,10 @@ def test_a_tool_is_found_with_no_word_in_common(embedder, query, first):
     assert Index(TOOLS, embedder).search(query)[0][0] == first
 
 
-def test_an_alias_counts_though_the_model_never_reads_it(embedder):
+@pytest.mark.parametrize("query", ["run the payroll", "staff salaries"])
+def test_an_alias_counts_by_its_meaning_too(embedder, query):
     aliased = Document("s/zx81", TOOLS[-1].definition, ("payroll",), TOOLS[-1].key)
-    assert Index([*TOOLS[:-1], aliased], embedder).search("run the payroll")[0][0] == "s/zx81"
+    assert Index([*TOOLS[:-1], aliased], embedder).search(query)[0][0] == "s/zx81"
 
 
 def test_odd_text_and_tiny_catalogues_are_searched(embedder):
