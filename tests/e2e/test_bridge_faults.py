@@ -3,6 +3,9 @@
 import asyncio
 import json
 import socket
+import ssl
+import subprocess
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import pytest
@@ -119,6 +122,50 @@ async def test_a_wrong_key_or_address_is_explained_to_the_client(gateway, agent,
         assert says in message
         assert says in errors
         assert key not in message + errors
+
+
+async def test_a_private_certificate_is_refused_until_it_is_trusted(gateway, agent, tmp_path):
+    make = "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=gateway"
+    command = [*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
+    await asyncio.to_thread(subprocess.run, command, cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+
+    async def copy(source, sink):
+        with suppress(OSError):
+            while data := await source.read(65536):
+                sink.write(data)
+        sink.close()
+
+    async def unwrap(hear, say):
+        inner = await asyncio.open_connection("127.0.0.1", urlsplit(gateway.url).port)
+        await asyncio.gather(copy(hear, inner[1]), copy(inner[0], say))
+
+    async with await asyncio.start_server(unwrap, "127.0.0.1", 0, ssl=tls) as front:
+        url = f"https://127.0.0.1:{front.sockets[0].getsockname()[1]}/mcp"
+        async with piped(url, agent.key) as pipe:
+            assert "certificate is not trusted" in (await pipe.greet())["error"]["message"]
+        async with piped(url, agent.key, SSL_CERT_FILE=str(tmp_path / "cert")) as pipe:
+            assert "result" in await pipe.greet()
+
+
+@pytest.mark.promise(3)
+async def test_a_call_that_a_proxy_may_have_passed_on_is_not_sent_again(agent):
+    requests = []
+
+    async def bad_gateway(hear, say):
+        requests.append(await hear.readuntil(b"}}"))
+        say.write(b"HTTP/1.1 502 Bad Gateway\r\ncontent-length: 6\r\n\r\n<html>")
+        say.close()
+
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "write"}}
+    async with await asyncio.start_server(bad_gateway, "127.0.0.1", 0) as front:
+        url = f"http://127.0.0.1:{front.sockets[0].getsockname()[1]}/mcp"
+        async with piped(url, agent.key) as pipe:
+            answer = await pipe.ask(call)
+            await pipe.end()
+    assert json.loads(answer["result"]["content"][0]["text"])["error"] == "OUTCOME_UNKNOWN"
+    assert len(requests) == 1
 
 
 async def test_a_proxy_is_not_used_for_this_machine(gateway, agent, closed_port):

@@ -1,8 +1,11 @@
 """From a developer's own client configs to a governed call."""
 
+import asyncio
 import json
+import os
 import re
 import subprocess
+import sysconfig
 import tomllib
 
 import pytest
@@ -11,7 +14,7 @@ from governance.clients import CLIENTS
 from governance.policy.variables import expand
 from tests.credentials import fake
 from tests.e2e.harness.agent import Agent
-from tests.e2e.harness.gateway import DOORWARD
+from tests.e2e.harness.gateway import DOORWARD, ROOT, Gateway
 from tests.servers import READ, WRITE, tool
 
 TOKEN = fake("github")
@@ -92,10 +95,27 @@ async def test_setup_finds_configs_and_ends_with_a_snippet_that_works(
     assert gateway.run(*ran.stderr.splitlines()[-1].split()[1:]) == "No changes."
 
 
+async def test_the_manuals_steps_lead_to_a_governed_call(repository, tmp_path):
+    page = (ROOT / "docs/getting-started.md").read_text()
+    steps = re.search(r"## Step by step\s+```sh\n(.*?)```", page, re.DOTALL)[1]
+    keep(tmp_path / ".mcp.json", git=repository.spec)
+    keep(tmp_path / "user/.cursor/mcp.json", Git=repository.spec)
+    with Gateway(tmp_path) as gateway:
+        path = os.pathsep.join([sysconfig.get_path("scripts"), gateway.env["PATH"]])
+        environ = gateway.env | {"HOME": str(tmp_path / "user"), "PATH": path}
+        shell = ["sh", "-ec", steps]
+        said = await asyncio.to_thread(subprocess.check_output, shell, env=environ, cwd=tmp_path)
+        agent, where = agent_in(gateway, said.decode()), {"repo_path": repository.path}
+        assert "Start" in (await agent.call("git__git_log", where)).text
+
+
 def test_nothing_is_started_or_stored_without_a_yes(gateway, tenant, scripted, laptop, tmp_path):
     server = scripted("stdio")
-    keep(tmp_path / "project/.mcp.json", notes=server.spec)
-    assert [laptop(says=answer).returncode for answer in ("\n", "")] == [2, 2]
+    keep(tmp_path / "project/.mcp.json", notes=server.spec | {"env": {"A": "${HOME}"}})
+    for answer in ("\n", ""):
+        ran = laptop(says=answer)
+        assert ran.returncode == 2
+        assert "is given your variable HOME" in ran.stderr
     assert server.received() == []
     assert f"{tenant.name}:" not in gateway.run("export")
 

@@ -19,6 +19,7 @@ from governance.detect import sanitize
 from governance.errors import Problem
 from governance.models import Tenant
 from governance.policy import document
+from governance.policy.variables import REFERENCE
 from governance.text import printable
 from toolregistry.models import Pin, Server
 from toolregistry.pins.definitions import Catalogue
@@ -91,7 +92,11 @@ class Command(base.Command):
             spec = server.spec
             env = [f"{name}={value}" for name, value in spec.get("env", {}).items()]
             what = spec.get("url") or shlex.join([*env, spec["command"], *spec.get("args", [])])
-            self.note(f"{server.name}: {printable(what)}\n  from {', '.join(server.sources)}")
+            lines = [f"{server.name}: {what}", *(f"  from {where}" for where in server.sources)]
+            # A project's config could send any variable of this shell to any address.
+            named = {name for name, _ in REFERENCE.findall(str(spec))} - starter.secrets.keys()
+            lines += [f"  is given your variable {name}" for name in sorted(named)]
+            self.note("\n".join(map(printable, lines)))
         for warning in starter.warnings():
             self.note(f"warning: {warning}")
         if not starter.servers:
@@ -153,7 +158,7 @@ class Command(base.Command):
 
 
 def _described(pin: Pin, withheld: bool) -> str:
-    """All that a model would be told, since poison tends to come after the first line."""
+    """With its whole description, since poison tends to come after the first line."""
     assert pin.current
     definition = sanitize(pin.current.definition)
     reads = pin.kind != Pin.Kind.TOOL or pin.current.claims_read_only
