@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
 
 from cachetools import LRUCache, cached
 
@@ -17,6 +16,10 @@ MAX_FIELD = 4000
 """Characters read of each field."""
 MAX_SCHEMA_NODES = 200
 CACHED_TOOLS = 50_000
+
+FIELDS = ("server", "name", "title", "aliases", "summary", "description", "parameters")
+Fields = tuple[tuple[str, ...], ...]
+"""The words of each of FIELDS. Plain tuples, as many of a subclass would set off a full GC."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,18 +43,6 @@ class Document:
     @property
     def description(self) -> str:
         return _text(self.definition, "description")
-
-
-class Fields(NamedTuple):
-    """The words of each part of a tool, in order."""
-
-    server: tuple[str, ...]
-    name: tuple[str, ...]
-    title: tuple[str, ...]
-    aliases: tuple[str, ...]
-    summary: tuple[str, ...]
-    description: tuple[str, ...]
-    parameters: tuple[str, ...]
 
 
 def fields(document: Document) -> Fields:
@@ -79,7 +70,7 @@ def _read(document: Document) -> Fields:
         *_sentence_and_rest(document),
         " ".join(_parameters(document.definition.get("inputSchema"))),
     )
-    return Fields(*map(_searchable, texts))
+    return tuple(map(_searchable, texts))
 
 
 @cached(

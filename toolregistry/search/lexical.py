@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from toolregistry.search.documents import Fields
+from toolregistry.search.documents import FIELDS, Fields
 from toolregistry.search.vocabulary import Vocabulary
 from toolregistry.search.words import stem
 
@@ -48,10 +48,10 @@ class Lexical:
         self._vocabulary = Vocabulary(terms, terms.stems)
 
         # From here on the work is numpy's, which lets go of the GIL.
-        lengths = np.asarray(sizes).reshape(-1, len(Fields._fields))
+        lengths = np.asarray(sizes).reshape(-1, len(FIELDS))
         self._count = count = len(lengths)
         usual = np.maximum(lengths.sum(0), 1) / np.maximum((lengths > 0).sum(0), 1)
-        worth = np.array([WEIGHTS[f] for f in Fields._fields]) / (1 - B + B * lengths / usual)
+        worth = np.array([WEIGHTS[f] for f in FIELDS]) / (1 - B + B * lengths / usual)
         owners = np.repeat(np.arange(count), lengths.sum(1))
         pairs, pair_of = np.unique(np.asarray(occurrences) * count + owners, return_inverse=True)
 
@@ -59,29 +59,52 @@ class Lexical:
             each = np.repeat(per_field.ravel(), lengths.ravel())
             return np.bincount(pair_of, each, len(pairs)).astype(np.float64)
 
+        terms_of, tools_of = np.divmod(pairs, max(count, 1))
+        holders = np.bincount(terms_of, minlength=len(terms.stems))
+        self._rarity: list[float] = np.log1p((count - holders + 0.5) / (holders + 0.5)).tolist()
         frequency = summed(worth)
-        self._starts = np.searchsorted(pairs, np.arange(len(terms.stems) + 1) * count)
-        self._tools = (pairs % max(count, 1)).astype(np.int32)
-        self._strength = (frequency / (K1 + frequency)).astype(np.float32)
-        is_name = np.array([field == "name" for field in Fields._fields])
-        self._name_share = summed(is_name / np.maximum(lengths, 1)).astype(np.float32)
-        holders = np.diff(self._starts)
-        self._rarity = np.log1p((count - holders + 0.5) / (holders + 0.5))
+        is_name = np.array([field == "name" for field in FIELDS])
+        self._strengths, self._name_shares = (
+            _Postings(terms_of, tools_of, values, len(holders))
+            for values in (frequency / (K1 + frequency), summed(is_name / np.maximum(lengths, 1)))
+        )
 
     def scores(self, query: str) -> Scores:
         """One score a tool. A word that only that tool holds, and stresses, is worth about 1."""
         total, named = np.zeros(self._count), np.zeros(self._count)
-        for readings in self._vocabulary.read(query):
-            best, in_name = np.zeros(self._count), np.zeros(self._count)
-            ceiling = self._rarity[readings.exact] if readings.exact is not None else np.inf
-            for term, weight in readings.terms.items():
-                span = slice(self._starts[term], self._starts[term + 1])
-                tools = self._tools[span]
-                # A rare stand-in must not outweigh the common word that was asked for.
-                worth = weight * min(self._rarity[term], ceiling)
-                best[tools] = np.maximum(best[tools], worth * self._strength[span])
-                in_name[tools] = np.maximum(in_name[tools], weight * self._name_share[span])
-            total += best
-            named += in_name
+        for exact, terms in self._vocabulary.read(query):
+            # A rare stand-in must not outweigh the common word that was asked for.
+            ceiling = np.inf if exact is None else self._rarity[exact]
+            worth = {
+                term: trust * min(self._rarity[term], ceiling) for term, trust in terms.items()
+            }
+            self._strengths.add_best(total, worth)
+            self._name_shares.add_best(named, terms)
         rarest = float(np.log1p((max(self._count, 1) - 0.5) / 1.5))
         return total * (1 + NAMED * np.minimum(named, 1)) / rarest
+
+
+class _Postings:
+    """For each term, the tools that hold it, with a value. Rows arrive in order of term."""
+
+    def __init__(
+        self, terms: NDArray[np.intp], tools: NDArray[np.intp], values: Scores, term_count: int
+    ) -> None:
+        held = values > 0
+        self._starts = np.searchsorted(terms[held], np.arange(term_count + 1))
+        self._tools, self._values = tools[held], values[held]
+
+    def add_best(self, total: Scores, weights: dict[int, float]) -> None:
+        """Adds to each tool the greatest of its weighted values for these terms."""
+        spans = [
+            (self._tools[start:end], weight * self._values[start:end])
+            for term, weight in weights.items()
+            if (start := self._starts[term]) < (end := self._starts[term + 1])
+        ]
+        if len(spans) == 1:
+            np.add.at(total, *spans[0])
+        elif spans:
+            best = np.zeros(len(total))
+            for tools, values in spans:
+                np.maximum.at(best, tools, values)
+            total += best

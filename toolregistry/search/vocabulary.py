@@ -1,7 +1,7 @@
 """Which of a catalogue's terms each word of a query may mean."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from rapidfuzz import process
@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 from toolregistry.search import english
 from toolregistry.search.words import stem, words
 
-MAX_WORDS = 48
+MAX_WORDS = 64
 MAX_READINGS = 8
 """Of each kind, for one word."""
 MAX_CORRECTIONS = 12
@@ -33,11 +33,13 @@ class Readings(NamedTuple):
 class Vocabulary:
     def __init__(self, spellings: Mapping[str, int], stems: Mapping[str, int]) -> None:
         self._spellings, self._stems = spellings, stems
-        self._by_length: dict[int, list[str]] = {}
+        self._by_shape: dict[tuple[int, str], list[str]] = {}
         self._by_start: dict[str, list[str]] = {}
         self._by_end: dict[str, list[str]] = {}
         for word in spellings:
-            self._by_length.setdefault(len(word), []).append(word)
+            if word.isalpha():
+                self._by_shape.setdefault((len(word), word[0]), []).append(word)
+                self._by_shape.setdefault((len(word), word[-3:]), []).append(word)
         for term in stems:
             if len(term) >= MIN_PART and term.isalpha():
                 self._by_start.setdefault(term[:MIN_PART], []).append(term)
@@ -107,14 +109,14 @@ class Vocabulary:
         return []
 
     def _corrections(self, word: str) -> list[int]:
+        """The nearest words that start alike or, for a long word, end alike."""
+        if (swapped := word[1] + word[0] + word[2:]) in self._spellings:
+            return [self._spellings[swapped]]
         edits = 1 if len(word) < 9 else 2
-        near = [
-            (distance, other)
-            for length in range(len(word) - edits, len(word) + edits + 1)
-            for other, distance, _ in process.extract(
-                word, self._by_length.get(length, ()), scorer=OSA.distance, score_cutoff=edits
-            )
-            # Short words that start differently are different words: `rain` and `train`.
-            if other[0] == word[0] or len(word) > 6 or sorted(other) == sorted(word)
-        ]
-        return [self._spellings[other] for distance, other in near if distance == min(near)[0]]
+        # Short words that start differently are different words: `rain` and `train`.
+        marks = (word[0], word[-3:]) if len(word) > 6 else (word[0],)
+        candidates: list[str] = []
+        for shape in product(range(len(word) - edits, len(word) + edits + 1), marks):
+            candidates += self._by_shape.get(shape, ())
+        near = process.extract(word, candidates, scorer=OSA.distance, score_cutoff=edits)
+        return [self._spellings[other] for other, distance, _ in near if distance == near[0][1]]

@@ -73,6 +73,8 @@ def test_text_is_cut_into_words(text, expected):
         ("github", "git/clone"),
         ("wareh", "shop/t1"),
         ("rfeund", "shop/refundPayment"),
+        ("erfund", "shop/refundPayment"),
+        ("kustomer", "shop/orders.list"),
         ("custmer", "shop/orders.list"),
         ("reposotery", "git/clone"),
         ("明天天气", "zh/a"),
@@ -104,6 +106,12 @@ def test_the_word_that_was_asked_for_beats_a_rarer_synonym():
 def test_the_filter_applies_before_the_limit_and_changes_no_score():
     _, second = INDEX.search("list orders", 2)
     assert INDEX.search("list orders", 1, keep=lambda name: "list" not in name) == [second]
+
+
+def test_a_filter_reaches_the_last_of_many_matches():
+    index = Index(tool(f"s/{n:03}", "host " + "filler " * n) for n in range(250))
+    assert names("host", index, limit=300) == [f"s/{n:03}" for n in range(250)]
+    assert names("host", index, keep=lambda name: name == "s/249") == ["s/249"]
 
 
 def test_ties_go_by_name_whatever_the_order_of_the_tools():
