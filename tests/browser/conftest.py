@@ -35,7 +35,7 @@ async def page(chromium):
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
         opened = await (await browser.new_context(viewport=DESK)).new_page()
-        opened.on("console", lambda said: said.type == "error" and errors.append(said.text))
+        opened.on("console", lambda m: m.type == "error" and errors.append((m.text, m.location)))
         opened.on("pageerror", lambda error: errors.append(error.message))
         yield opened
         await browser.close()
