@@ -17,6 +17,7 @@ from governance.limits.rates import Throttled
 from governance.policy.decisions import Terms
 from governance.policy.schema import ApprovalSpec
 from proxy.views import AgentView, PinView, ServerView
+from toolregistry.upstream.link import Link
 from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
 
@@ -83,6 +84,7 @@ class Call:
     """The last progress reported while it was held."""
     intended: bool = False
     """Its intent record is written."""
+    link: Link | None = None
     forwarded: bool = False
     answer_tokens: int = 0
     _recorded: tuple[Object | None, Json] = (None, None)

@@ -7,7 +7,7 @@ from mcp.shared.inbound import mcp_param_headers
 
 from governance import jsontext
 from governance.jsontext import Object
-from proxy import refusals
+from proxy import refusals, translation
 from proxy.call import Call
 from proxy.catalogues import Catalogues
 from proxy.guards import pin, scope
@@ -53,9 +53,11 @@ def link_owner(isolation: str, agent_id: int, session: str) -> str:
 
 async def forward(link: Link, call: Call) -> Reply:
     """Send the call. For a legacy client, also play the rounds that a modern server asks for."""
-    relay, params = Relay(call), call.params
+    relay, params, call.link = Relay(call), call.params, link
     for _ in range(MAX_ROUNDS):
         reply = await _send(link, call, params, relay)
+        if "error" in reply:
+            reply = translation.for_client(call, reply, link.modern)
         result = reply.get("result", {})
         if not eras.needs_input(result):
             return reply

@@ -4,7 +4,10 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Awaitable, Callable
+from typing import Protocol
+from weakref import WeakSet
 
+from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable, Writer
 from proxy.catalogues import Catalogues
@@ -12,11 +15,22 @@ from proxy.holding import WaitingRoom
 from proxy.ledger import Ledger
 from proxy.snapshot import Snapshots
 from toolregistry.background import Background
+from toolregistry.upstream.link import Link
 from toolregistry.upstream.pool import Pool
+from toolregistry.wire import eras
 
 logger = logging.getLogger(__name__)
 
 TIDY_SECONDS = 10
+
+
+class Hearer(Protocol):
+    """A client that listens between calls."""
+
+    def hear(self, link: Link, method: str, params: Object) -> None: ...
+
+    def holds(self, link: Link, uri: str) -> bool:
+        """Whether it is subscribed to this resource over this link."""
 
 
 class Gateway:
@@ -25,8 +39,9 @@ class Gateway:
         self._background = Background()
         self._changed = asyncio.Event()
         self.draining = False
+        self.hearers = WeakSet[Hearer]()
         self.snapshots = Snapshots(self._on_change)
-        self.pool = Pool(lambda link, method: self.catalogues.on_notice(link))
+        self.pool = Pool(self._on_notice)
         self.catalogues: Catalogues = Catalogues(self.pool, self.snapshots)
         self.ledger = Ledger(self._writer)
         self.waiting_room = WaitingRoom(self._writer)
@@ -67,6 +82,13 @@ class Gateway:
         await self.pool.close()
         self.ledger.stop()
         await self._writer.close()
+
+    def _on_notice(self, link: Link, method: str, params: Object) -> None:
+        if method in eras.LIST_CHANGES and method != eras.RESOURCES_CHANGED:
+            self.catalogues.on_notice(link)  # Clients are told once the pins have been checked.
+        else:
+            for hearer in list(self.hearers):
+                hearer.hear(link, method, params)
 
     def _on_change(self) -> None:
         self._sweep_links()

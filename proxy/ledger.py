@@ -76,6 +76,12 @@ class Ledger:
             entry = _entry(call, "denied", guard=held, code="CANCELLED")
         _unawaited(self._record(call, entry))
 
+    def note_notice(self, call: Call) -> None:
+        """Record the findings in a notification that belongs to no call."""
+        decision = "denied" if call.notes.get("dropped") else "allowed"
+        entry = _entry(call, decision, guard="inspection") | {"event": "notice"}
+        _unawaited(self._record(call, entry))
+
     async def tidy(self) -> None:
         """Mark as unknown the writes that a crash or a failed commit left without an outcome."""
         self._rates.forget_idle(time.monotonic())

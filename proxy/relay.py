@@ -34,7 +34,7 @@ class Relay:
     def notify(self, method: str, params: Object) -> None:
         if method == "notifications/progress":
             params = self._above_hold(params)
-        elif not self._wants(params.get("level")):
+        elif method == eras.LOG and not self._wants(params.get("level")):
             return
         try:
             if tokens.size(params, enough=MAX_NOTICE_BYTES) <= MAX_NOTICE_BYTES:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path as FilePath
@@ -20,8 +21,9 @@ from toolregistry.upstream.credentials import credentials_in
 from toolregistry.upstream.target import Target
 
 ADDRESS = ("url", "command", "args", "cwd")
-PATHS = ("command", "cwd", "lockfile")
-OPERATOR_KEYS = ("command", "args", "env", "cwd", "lockfile")
+FILES = ("lockfile", "ca_file")
+PATHS = ("command", "cwd", *FILES)
+OPERATOR_KEYS = ("command", "args", "env", "cwd", *FILES)
 
 
 @dataclass(frozen=True)
@@ -83,9 +85,11 @@ def resolve(
 
     if folder and _needs_folder(used, folder):
         shown["cwd"] = used["cwd"] = str((folder / used.get("cwd", "")).resolve())
-    if folder and "lockfile" in used and not FilePath(used["lockfile"]).is_absolute():
-        # So that an export names the same file wherever it is applied from.
-        shown["lockfile"] = used["lockfile"] = os.path.normpath(folder / used["lockfile"])
+    for key in FILES:
+        if folder and key in used and not FilePath(used[key]).is_absolute():
+            # So that an export names the same file wherever it is applied from.
+            shown[key] = used[key] = os.path.normpath(folder / used[key])
+    _check_authorities(used.get("ca_file"))
     if kept and before and any(used.get(key) != before.used.get(key) for key in ADDRESS):
         raise BadSetting(kept[0], "the server's address changed, so give this value again")
     # Saving someone else's URL again, as applying an export does, does not vouch for it.
@@ -127,7 +131,7 @@ def read_lock(settings: Settings) -> str:
 
 def texts_of(spec: Object) -> Iterator[tuple[Path, str, str]]:
     """Each text that may hold a variable, with the name that says what it is."""
-    for key in ("url", "command", "cwd", "lockfile"):
+    for key in ("url", *PATHS):
         if key in spec:
             yield (key,), key, spec[key]
     args = spec.get("args", [])
@@ -183,6 +187,16 @@ def _check(path: Path, value: str) -> None:
         raise Problem("the command is empty")
     if path == ("url",):
         check_url(value, "'headers'")
+
+
+def _check_authorities(name: str | None) -> None:
+    try:
+        if name:
+            ssl.create_default_context(cafile=name)
+    except ssl.SSLError:
+        raise BadSetting(("ca_file",), f"{name} holds no PEM certificate") from None
+    except OSError as error:
+        raise BadSetting(("ca_file",), f"cannot read {name}: {error.strerror}") from None
 
 
 def _needs_folder(used: Object, folder: FilePath) -> bool:

@@ -26,6 +26,7 @@ class Limits(BaseModel):
     open_approvals: PositiveInt = 100
     definitions: PositiveInt = 20_000
     processes: PositiveInt = 64
+    subscriptions: PositiveInt = 100
     store_seconds: PositiveFloat = 5
     connect_seconds: PositiveFloat = 30
     silence_seconds: PositiveFloat = 600

@@ -223,6 +223,7 @@ class PolicySpec(Section):
 class ServerSpec(Section):
     url: str | None = None
     headers: dict[Annotated[str, AfterValidator(_header_name)], str] = {}
+    ca_file: Annotated[str, Field(min_length=1)] | None = None
     command: str | None = None
     args: list[str] = []
     env: dict[Annotated[str, AfterValidator(_variable_name)], str] = {}
@@ -238,8 +239,8 @@ class ServerSpec(Section):
     def _one_way_to_reach_it(self) -> Self:
         if bool(self.url) == bool(self.command):
             raise ValueError("a server needs either 'url' or 'command'")
-        kind, foreign = ("url", ("args", "env", "cwd")) if self.url else ("command", ("headers",))
-        for key in foreign:
+        kind = "url" if self.url else "command"
+        for key in ("args", "env", "cwd") if self.url else ("headers", "ca_file"):
             if getattr(self, key):
                 raise ValueError(f"'{key}' does not apply to a server with a '{kind}'")
         return self

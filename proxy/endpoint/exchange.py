@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from governance.jsontext import Json, Object
 from proxy.endpoint.stream import Stream
 from proxy.gateway import Gateway
+from proxy.surfaces.choice import surface_of
 from proxy.surfaces.direct import Direct
 from proxy.views import AgentView
 from toolregistry.wire import eras, messages
@@ -25,7 +26,7 @@ class Request:
 
     @property
     def surface(self) -> Direct:
-        return Direct(self.agent, self.agent.tenant.servers[self.server] if self.server else None)
+        return surface_of(self.agent, self.server)
 
 
 class Exchange:

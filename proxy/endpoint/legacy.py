@@ -10,9 +10,8 @@ from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from proxy.endpoint import sessions
 from proxy.endpoint.exchange import Exchange, Request, refuse_unanswerable
-from proxy.endpoint.listening import listen
+from proxy.endpoint.listening import Listener
 from proxy.forwarding import link_owner
-from proxy.surfaces import notices
 from toolregistry.wire import eras, messages
 from toolregistry.wire.messages import INVALID_PARAMS, INVALID_REQUEST, Reply, RpcError
 
@@ -30,6 +29,9 @@ class LegacyEdge:
         self._running = defaultdict[tuple[Session, object], list[Exchange]](list)
         self._questions: Questions = {}
         self._log_levels: TTLCache[Session, str] = TTLCache(REMEMBERED_SESSIONS, REMEMBERED_SECONDS)
+        self._listeners: TTLCache[tuple[Session, str | None], Listener] = TTLCache(
+            REMEMBERED_SESSIONS, REMEMBERED_SECONDS
+        )
         self._ended: TTLCache[Session, bool] = TTLCache(REMEMBERED_SESSIONS, REMEMBERED_SECONDS)
 
     async def post(self, request: Request, message: Object) -> None:
@@ -39,19 +41,26 @@ class LegacyEdge:
             return await request.stream.finish(messages.response(message["id"], reply))
         session, capabilities = self._session(request)
         if method is None or "id" not in message:
-            self._take_note(session, message)
+            self._take_note(request, session, message)
             return await request.stream.finish(None, 202)
         if method == "ping":
             reply = {"result": {}}
         elif method == "logging/setLevel":
             reply = self._set_log_level(session, params.get("level"))
+            self._listener(request, session, capabilities)
+        elif method == "resources/subscribe":
+            listener = self._listener(request, session, capabilities)
+            reply = await listener.subscribe(request, eras.neutral(params))
+        elif method == "resources/unsubscribe":
+            self._listener(request, session, capabilities).unsubscribe(params.get("uri"))
+            reply = {"result": {}}
         else:
             return await self._serve(request, message, session, capabilities)
         return await request.stream.finish(messages.response(message["id"], reply))
 
     async def get(self, request: Request) -> None:
-        self._session(request)
-        await listen(request, notices.KINDS, None, messages.notification)
+        listener = self._listener(request, *self._session(request))
+        await listener.listen(request.stream, eras.LIST_CHANGES, None, {})
         await request.stream.finish(None)
 
     async def delete(self, request: Request) -> None:
@@ -59,7 +68,10 @@ class LegacyEdge:
             raise RpcError(INVALID_REQUEST, "DELETE needs an Mcp-Session-Id.", status=400)
         session, _ = self._session(request)
         self._ended[session] = True
-        request.gateway.pool.retire_all_of(link_owner("session", *session))
+        if listener := self._listeners.pop((session, request.server), None):
+            listener.close()
+        for link in request.gateway.pool.links_of(link_owner("session", *session)):
+            request.gateway.pool.retire(link)
         await request.stream.finish(None)
 
     def _initialize(self, request: Request, params: Object) -> Reply:
@@ -82,13 +94,21 @@ class LegacyEdge:
             raise RpcError(INVALID_REQUEST, "No such session; initialize again.", status=404)
         return (agent_id, issued), capabilities
 
+    def _listener(self, request: Request, session: Session, capabilities: Object) -> Listener:
+        key = session, request.server
+        listener = self._listeners.get(key) or Listener(request, session[1], capabilities, False)
+        listener.key_hash = request.key_hash
+        listener.log_level = self._log_levels.get(session, DEFAULT_LOG_LEVEL)
+        self._listeners[key] = listener
+        return listener
+
     def _set_log_level(self, session: Session, level: object) -> Reply:
         if not isinstance(level, str) or level not in eras.LOG_LEVELS:
             return messages.error(INVALID_PARAMS, f'"level" is one of {", ".join(eras.LOG_LEVELS)}')
         self._log_levels[session] = level
         return {"result": {}}
 
-    def _take_note(self, session: Session, message: Object) -> None:
+    def _take_note(self, request: Request, session: Session, message: Object) -> None:
         """Act on an answer or a notification. None is passed to a server as it came."""
         if "method" not in message:
             asked = self._questions.get((session[0], message.get("id")))
@@ -101,6 +121,10 @@ class LegacyEdge:
             running = self._running.get((session, id), [])
             if len(running) == 1:  # of several under one id, there is no telling which is meant
                 running[0].cancel()
+        elif message["method"] == eras.ROOTS_CHANGED:
+            owners = (link_owner(isolation, *session) for isolation in ("agent", "session"))
+            for link in request.gateway.pool.links_of(*owners):
+                link.questions.roots_changed = "roots" in link.capabilities and not link.modern
 
     async def _serve(
         self, request: Request, message: Object, session: Session, capabilities: Object
@@ -130,6 +154,8 @@ class _LegacyExchange(Exchange):
 
     async def ask(self, method: str, params: Object) -> Reply:
         id = f"doorward-{secrets.token_hex(12)}"
+        if params.get("mode") == "url":  # A modern server gives it no id.
+            params = {"elicitationId": id} | params
         answer = self.questions[self.agent.id, id] = asyncio.Future()
         try:
             if self.stream.emit(messages.request(id, method, params)):

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import secrets
+from contextlib import closing
 from typing import Any
 
 from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
@@ -12,10 +13,9 @@ from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from proxy.endpoint import sessions
 from proxy.endpoint.exchange import Exchange, Request, refuse_unanswerable
-from proxy.endpoint.listening import listen
+from proxy.endpoint.listening import Listener
 from proxy.endpoint.stream import Stream
 from proxy.guards.continuation import PER_ROUND
-from proxy.surfaces import notices
 from toolregistry.wire import eras, messages
 from toolregistry.wire.messages import INVALID_PARAMS, INVALID_REQUEST, Reply, RpcError
 
@@ -47,8 +47,14 @@ class ModernEdge:
         if method == "server/discover":
             result = {"supportedVersions": [eras.MODERN], **request.surface.greeting()}
             return await _finish(request.stream, message["id"], method, {"result": result})
+        session = self._unnamed.session(request.agent.id, request.headers)
+        capabilities = eras.governable(route.client_capabilities)
         if method == "subscriptions/listen":
-            return await _subscribe(request, message["id"], params.get("notifications"))
+            with closing(Listener(request, session, capabilities, modern=True)) as listener:
+                return await _listen(request, listener, message["id"], params.get("notifications"))
+        if method == "resources/subscribe":
+            said = "In this revision, subscriptions/listen takes the place of this method."
+            raise RpcError(messages.METHOD_NOT_FOUND, said, status=404)
         state = params.get("requestState")
         if isinstance(state, str) and (parked := self._parked.get((request.agent.id, state))):
             return await parked.resume(request, message)
@@ -56,8 +62,6 @@ class ModernEdge:
         level = params["_meta"].get(eras.LOG_LEVEL)
         if level is not None and level not in eras.LOG_LEVELS:
             raise RpcError(INVALID_PARAMS, f"{eras.LOG_LEVEL} is not a log level", status=400)
-        session = self._unnamed.session(request.agent.id, request.headers)
-        capabilities = eras.governable(route.client_capabilities)
         exchange = _ModernExchange(request, message, session, capabilities, level)
         exchange.parked = self._parked
         return await exchange.serve()
@@ -96,6 +100,7 @@ class _ModernExchange(Exchange):
 
     async def ask(self, method: str, params: Object) -> Reply:
         key, answer = f"q{next(self._numbers)}", asyncio.Future[Reply]()
+        params = eras.without(params, "elicitationId")
         self._questions[key] = {"method": method, "params": params}, answer
         try:
             await self._park()
@@ -163,12 +168,23 @@ async def _finish(stream: Stream, id: messages.RequestId, method: str, reply: Re
     await stream.finish(messages.response(id, reply), status)
 
 
-async def _subscribe(request: Request, id: messages.RequestId, asked: object) -> None:
+async def _listen(
+    request: Request, listener: Listener, id: messages.RequestId, asked: object
+) -> None:
+    """The acknowledgement leaves out a resource that the policy or its server refuses."""
     if not isinstance(asked, dict):
         raise RpcError(INVALID_PARAMS, '"notifications" must be an object')
-    wanted = [method for method in notices.KINDS if asked.get(eras.LIST_CHANGES[method]) is True]
-    tag = {"_meta": {eras.SUBSCRIPTION: id}}
-    agreed = {"notifications": {eras.LIST_CHANGES[method]: True for method in wanted}}
-    first = messages.notification("notifications/subscriptions/acknowledged", tag | agreed)
-    await listen(request, wanted, first, lambda method: messages.notification(method, tag))
-    await _finish(request.stream, id, "subscriptions/listen", {"result": tag})
+    uris = asked.get("resourceSubscriptions") or []
+    if not isinstance(uris, list) or not all(isinstance(uri, str) for uri in uris):
+        raise RpcError(INVALID_PARAMS, '"resourceSubscriptions" must be a list of URIs')
+    if len(uris) > LIMITS.subscriptions:
+        raise RpcError(INVALID_PARAMS, f"A client may have {LIMITS.subscriptions} subscriptions.")
+    wanted = [method for method, name in eras.LIST_CHANGES.items() if asked.get(name) is True]
+    agreed: Object = {eras.LIST_CHANGES[method]: True for method in wanted}
+    for uri in dict.fromkeys(uris):
+        if "result" in await listener.subscribe(request, {"uri": uri}):
+            agreed.setdefault("resourceSubscriptions", []).append(uri)
+    tag = {eras.SUBSCRIPTION: id}
+    first = messages.notification(eras.ACKNOWLEDGED, {"_meta": tag, "notifications": agreed})
+    await listener.listen(request.stream, wanted, first, tag)
+    await _finish(request.stream, id, "subscriptions/listen", {"result": {"_meta": tag}})

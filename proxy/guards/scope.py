@@ -8,7 +8,8 @@ from proxy.views import AgentView
 from toolregistry.wire.messages import INVALID_PARAMS, METHOD_NOT_FOUND
 
 RESOURCE_LISTS = {"resources/list": "resources", "resources/templates/list": "resourceTemplates"}
-GOVERNED = {"tools/call", "prompts/get", "resources/read", "completion/complete", *RESOURCE_LISTS}
+BY_URI = ("resources/read", "resources/subscribe")
+GOVERNED = {"tools/call", "prompts/get", "completion/complete", *BY_URI, *RESOURCE_LISTS}
 
 
 def check(call: Call) -> None:

@@ -6,7 +6,9 @@ from governance.jsontext import Json, Object
 from proxy import pipeline
 from proxy.call import Call, Client
 from proxy.gateway import Gateway
+from proxy.guards import scope
 from proxy.inspecting import objections
+from proxy.surfaces import resources
 from proxy.views import AgentView, PinView, ServerView
 from toolregistry.models.pins import subject_of
 from toolregistry.wire import eras, messages
@@ -30,8 +32,8 @@ class Direct:
         capabilities: Object = {"tools": {"listChanged": True}}
         if "prompts" in offered:
             capabilities["prompts"] = {"listChanged": True}
-        if "resources" in offered and self._server:
-            capabilities["resources"] = {}
+        if "resources" in offered:
+            capabilities["resources"] = {"listChanged": True, "subscribe": True}
         capabilities |= {name: {} for name in ("completions", "logging") if name in offered}
         texts = [text for server in servers if (text := self._instructions(server))]
         instructions = {"instructions": "\n\n".join(texts)} if texts else {}
@@ -50,27 +52,47 @@ class Direct:
                 return messages.error(INVALID_PARAMS, "This list has one page, and no cursors.")
             bodies = [pin.definition.body | {"name": name} for name, pin in self.listed(kind)]
             return {"result": {f"{kind}s": bodies}}
+        if method in scope.RESOURCE_LISTS and not self._server:
+            return await self._list_resources(gateway, client, method, params)
+        call = self.address(client, method, params)
+        reply = await pipeline.run(gateway, call)
+        if self._server or not call.server or "result" not in reply:
+            return reply
+        if method != "resources/read":
+            resources.remember_links(call, reply)
+        elif params["uri"] != call.params["uri"] and "contents" in (result := reply["result"]):
+            contents = resources.with_qualified(call.server.name, result["contents"])
+            return {"result": result | {"contents": contents}}
+        return reply
+
+    async def _list_resources(
+        self, gateway: Gateway, client: Client, method: str, params: Object
+    ) -> Reply:
+        async def ask(server: ServerView, params: Object) -> Reply:
+            return await Direct(self._agent, server).answer(gateway, client, method, params)
+
+        if len(servers := self._with_resources()) == 1:
+            return await ask(servers[0], params)
+        return await resources.merged_list(method, params, servers, ask)
+
+    def address(self, client: Client, method: str, params: Object) -> Call:
+        """Find what a request is for, and give it the name that its server knows."""
         # Tasks are not offered, and MCP has a receiver without them ignore the request for one.
         params = eras.without(params, "task") if "task" in params else params
         call = Call(client, self._agent, method, params, server=self._server)
-        self._address(call)
-        return await pipeline.run(gateway, call)
-
-    def _address(self, call: Call) -> None:
-        """Find what a call is for, and give it the name that its server knows."""
-        params = call.params
         if kind := BY_NAME.get(call.method):
             call.params = self._by_name(call, kind, params)
-        elif call.method == "resources/read":
-            self._by_uri(call, params)
+        elif call.method in scope.BY_URI:
+            call.params = self._by_uri(call, params)
         elif call.method == "completion/complete":
             ref = params.get("ref")
             if isinstance(ref, dict) and ref.get("type") == "ref/prompt":
                 call.params = params | {"ref": self._by_name(call, "prompt", ref)}
             else:
-                self._by_uri(call, ref)
+                call.params = params | {"ref": self._by_uri(call, ref)}
         elif self._server:
             call.subject = f"{self._server.name}/"
+        return call
 
     def _by_name(self, call: Call, kind: str, holder: Object) -> Object:
         name = _text(holder, "name")
@@ -83,9 +105,16 @@ class Direct:
         call.subject, call.server = pin.subject, tenant.servers[pin.server]
         return holder | {"name": pin.name}
 
-    def _by_uri(self, call: Call, holder: Json) -> None:
+    def _by_uri(self, call: Call, holder: Json) -> Object:
         uri = _text(holder, "uri")
-        call.subject = subject_of(self._server.name, "resource", uri) if self._server else uri
+        if not self._server:
+            name, uri = resources.locate(self._agent, self._with_resources(), uri)
+            call.server = self._agent.tenant.servers.get(name or "")
+        call.subject = subject_of(call.server.name, "resource", uri) if call.server else uri
+        return {**holder, "uri": uri}
+
+    def _with_resources(self) -> list[ServerView]:
+        return [server for server in self._servers() if "resources" in server.capabilities]
 
     def _servers(self) -> list[ServerView]:
         servers = [self._server] if self._server else self._agent.tenant.servers.values()

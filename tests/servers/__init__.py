@@ -27,7 +27,7 @@ READ, WRITE = tool("read", reads=True), tool("write")
 class Scripted:
     """A test's hold on a scripted server. `scripted.py` lists what its tools can be told to do."""
 
-    def __init__(self, folder, transport="json", era=MODERN, tools=(READ, WRITE)):
+    def __init__(self, folder, transport="json", era=MODERN, tools=(READ, WRITE), tls=None):
         self._folder, self._http = folder, None
         (folder / "received.jsonl").touch()
         self.offer(*tools)
@@ -35,20 +35,27 @@ class Scripted:
             arguments = ["-IS", scripted.__file__, str(folder), era]
             self.spec = {"command": sys.executable, "args": arguments}
         else:
-            self._http = scripted.HttpServer(scripted.Script(folder, era), transport == "sse")
-            self.spec = {"url": f"http://127.0.0.1:{self._http.server_port}/mcp"}
+            script = scripted.Script(folder, era)
+            handler = scripted.OldHandler if transport == "old-sse" else scripted.Handler
+            self._http = scripted.HttpServer(script, transport == "sse", handler, tls)
+            self.spec = {"url": f"http{'s' * bool(tls)}://127.0.0.1:{self._http.server_port}/mcp"}
 
-    def offer(self, *tools, resources=()):
+    def offer(self, *tools, resources=(), templates=()):
         """Replace its tools, and announce the change to whoever listens."""
         names = ("public", "private")
         script = {
             "tools": tools,
+            "templates": templates,
             "prompts": [{"name": name} for name in names],
             "resources": [{"name": name, "uri": f"note://shelf/{name}/a"} for name in names]
             + [*resources],
         }
         (draft := self._folder / "draft.json").write_text(json.dumps(script))
         draft.replace(self._folder / "script.json")
+
+    def announce(self, method, **params):
+        with (self._folder / "notices.jsonl").open("a") as notices:
+            notices.write(json.dumps([f"notifications/{method}", params]) + "\n")
 
     def recite(self, phrase):
         """Have it say this for $PHRASE, so that an answer can hold what no request did."""
@@ -58,6 +65,9 @@ class Scripted:
         """Change how it lists its tools; `scripted.py` names the habits."""
         (draft := self._folder / "draft.json").write_text(json.dumps(habits))
         draft.replace(self._folder / "habits.json")
+
+    def forget_sessions(self):
+        self._http.sessions.clear()
 
     def open_gate(self, name):
         (self._folder / f"gate-{name}").touch()

@@ -10,7 +10,7 @@ Every tool echoes its arguments, unless they hold one of these:
     gate: NAME       then waits until the test opens that gate
     ask: TEXT        asks the user this, in its era's way, and answers with what they said
     drop: true       breaks the connection (or exits) instead of answering
-    error: TEXT      answers with a JSON-RPC error
+    error: TEXT      answers with a JSON-RPC error, with the arguments `code` and `data` if given
     size: N          answers with N characters of text
     nest: N          answers with lists nested N deep
     raw: TEXT        answers with exactly this text as its result
@@ -22,6 +22,10 @@ How it lists its tools depends on the habits in `habits.json`:
     fault: KIND      after the first page, `fails`, or is `stuck` on one cursor
     gate: NAME       lists only once the test opens that gate
     quiet: true      announces no change
+    resources: KIND  lists resources `paged` one at a time, or `never`
+
+Reading a URI that ends in `missing`, or subscribing to it, is an error. What the test appends to
+`notices.jsonl` is sent to whoever listens.
     roots: true      asks for roots as soon as it is initialized (stdio only)
 
 In all that it says, $PHRASE stands for what the test last told it to recite.
@@ -41,8 +45,9 @@ LEGACY, MODERN = "2025-11-25", "2026-07-28"
 META = "io.modelcontextprotocol/"
 POLL_SECONDS = 0.02
 STATE = "the server's own state"
+RESOURCES = {"subscribe": True, "listChanged": True}
 GREETING = {
-    "capabilities": {"tools": {"listChanged": True}, "prompts": {}, "resources": {}},
+    "capabilities": {"tools": {"listChanged": True}, "prompts": {}, "resources": RESOURCES},
     "instructions": "Read before you write.",
 }
 IDENTITY = {"name": "scripted", "version": "1"}
@@ -88,12 +93,23 @@ class Script:
             self._responses.put(message)
         return message
 
-    def changes(self, meta=None):
-        """A notice for each change of the script since it was last listed."""
-        seen = self._listed or self.offered()
+    def notices(self):
+        file = self.folder / "notices.jsonl"
+        return [*map(json.loads, file.read_text().split("\n")[:-1])] if file.exists() else []
+
+    def changes(self, meta=None, uris=None):
+        """A notice for each change of the script since it was last listed, and the test's own."""
+        seen, sent = self._listed or self.offered(), len(self.notices())
 
         def watch(seen):
+            nonlocal sent
             while not self.stopped.wait(POLL_SECONDS):
+                for method, params in self.notices()[sent:]:
+                    sent += 1
+                    if self.era == LEGACY or bool(uris) == method.endswith("updated"):
+                        yield notification(method, params | {"_meta": meta or {}})
+                if uris:
+                    continue
                 if seen != (seen := self.offered()) and not self.habits().get("quiet"):
                     yield notification("notifications/tools/list_changed", {"_meta": meta or {}})
 
@@ -110,8 +126,8 @@ class Script:
         try:
             result = yield from self._result(request, request.get("params") or {}, headers)
         except Refuse as refusal:
-            code, message = refusal.args
-            yield json.dumps(envelope | {"error": {"code": code, "message": message}})
+            error = dict(zip(("code", "message", "data"), refusal.args, strict=False))
+            yield json.dumps(envelope | {"error": error})
             return
         if isinstance(result, dict):
             result = json.dumps(({"resultType": "complete"} if self.era == MODERN else {}) | result)
@@ -128,16 +144,28 @@ class Script:
                 return {"supportedVersions": [MODERN]} | GREETING
             case "subscriptions/listen":
                 named = {f"{META}subscriptionId": request["id"]}
-                changes = self.changes(named)
+                uris = params["notifications"].get("resourceSubscriptions", [])
+                if any(uri.endswith("missing") for uri in uris):
+                    raise Refuse(-32602, "no such resource")
+                changes = self.changes(named, uris)
                 agreed = {"notifications": params["notifications"], "_meta": named}
                 yield notification("notifications/subscriptions/acknowledged", agreed)
                 yield from changes
                 raise Drop
+            case "resources/list" if habit := self.habits().get("resources"):
+                self._wait_at("never" if habit == "never" else None)
+                listed, start = self.offered()["resources"], int(params.get("cursor", 0))
+                more = {"nextCursor": str(start + 1)} if listed[start + 1 :] else {}
+                return {"resources": [listed[start]]} | more
+            case "resources/read" | "resources/subscribe" if params["uri"].endswith("missing"):
+                raise Refuse(-32002 if self.era == LEGACY else -32602, "no such resource")
+            case "resources/subscribe" | "resources/unsubscribe":
+                return {}
             case "tools/list" | "prompts/list" | "resources/list":
                 kind, self._listed = method.split("/")[0], self.offered()
                 return self._page(params) if kind == "tools" else {kind: self._listed[kind]}
             case "resources/templates/list":
-                return {"resourceTemplates": []}
+                return {"resourceTemplates": self.offered().get("templates", [])}
             case "prompts/get":
                 content = {"type": "text", "text": f"the prompt {params['name']}"}
                 return {"messages": [{"role": "user", "content": content}]}
@@ -183,7 +211,8 @@ class Script:
             case {"drop": True}:
                 raise Drop
             case {"error": message}:
-                raise Refuse(-32050, message)
+                data = [arguments["data"]] if "data" in arguments else []
+                raise Refuse(arguments.get("code", -32050), message, *data)
             case {"raw": text}:
                 return text
             case {"nest": depth}:
@@ -252,12 +281,54 @@ class Handler(BaseHTTPRequestHandler):
         """`received.jsonl` is the log."""
 
 
+class OldHandler(Handler):
+    """The HTTP+SSE transport. The habit `endpoint` is the address that it names for posts."""
+
+    def do_GET(self):
+        script, session = self.server.script, uuid.uuid4().hex
+        outbox = self.server.outboxes[session] = queue.Queue()
+        self._start(200, {"content-type": "text/event-stream", "connection": "close"})
+        endpoint = script.habits().get("endpoint", "/messages")
+        self.wfile.write(f"event: endpoint\ndata: {endpoint}?{session}\n\n".encode())
+        threading.Thread(
+            target=self._post_all, args=[script.changes(), outbox], daemon=True
+        ).start()
+        while not script.stopped.is_set():
+            with suppress(queue.Empty):
+                if (text := outbox.get(timeout=POLL_SECONDS)) is None:
+                    break
+                self.wfile.write(f"event: message\ndata: {text}\n\n".encode())
+        raise Drop
+
+    def do_POST(self):
+        script, body = self.server.script, self.rfile.read(int(self.headers["content-length"]))
+        if not (outbox := self.server.outboxes.get(self.path.partition("?")[2])):
+            return self._send(405)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        message = script.receive(body.decode(), headers)
+        self._send(202)
+        if "method" in message and "id" in message:
+            texts = script.answer(message, headers)
+            threading.Thread(target=self._post_all, args=[texts, outbox], daemon=True).start()
+        return None
+
+    def _post_all(self, texts, outbox):
+        try:
+            for text in texts:
+                outbox.put(text)
+        except Drop:
+            outbox.put(None)
+
+
 class HttpServer(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, script, streams):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, script, streams, handler=Handler, tls=None):
+        super().__init__(("127.0.0.1", 0), handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.script, self.streams, self.sessions = script, streams, set()
+        self.outboxes = {}
         threading.Thread(target=self.serve_forever, args=[POLL_SECONDS], daemon=True).start()
 
 

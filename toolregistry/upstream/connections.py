@@ -34,7 +34,8 @@ class Origin(NamedTuple):
     host: str
     port: int
     public_only: bool
-    """Part of the pool's key, so that a connection made without the check is never lent to it."""
+    ca_file: str | None
+    """Both are part of the pool's key, so a connection is never lent past either check."""
 
 
 class Address(NamedTuple):
@@ -44,7 +45,7 @@ class Address(NamedTuple):
     """What follows the verb: the rest of the request line, and the Host header."""
 
     @classmethod
-    def of(cls, url: str, public_only: bool = False) -> "Address":
+    def of(cls, url: str, public_only: bool = False, ca_file: str | None = None) -> "Address":
         parts = urlsplit(url)
         secure, host = parts.scheme == "https", (parts.hostname or "").encode("idna").decode()
         if parts.scheme not in ("http", "https") or not re.fullmatch(r"[\w.:%-]+", host):
@@ -53,7 +54,7 @@ class Address(NamedTuple):
         path = (parts.path or "/") + f"?{parts.query}" * bool(parts.query)
         lines = f"{quote(path, safe='%/?:@!$&()*+,;=')} HTTP/1.1\r\nhost: {authority}\r\n"
         port = parts.port or (443 if secure else 80)
-        return cls(url, Origin(secure, host, port, public_only), lines)
+        return cls(url, Origin(secure, host, port, public_only, ca_file), lines)
 
 
 class Response:
@@ -258,7 +259,7 @@ class Connections:
             lambda: _Connection(self._idle[origin], self._everyone),
             host,
             origin.port,
-            ssl=_tls() if origin.secure else None,
+            ssl=_tls(origin.ca_file) if origin.secure else None,
             server_hostname=origin.host if origin.secure else None,
         )
         return connection
@@ -276,5 +277,8 @@ class Connections:
 
 
 @cache
-def _tls() -> ssl.SSLContext:
-    return ssl.create_default_context()
+def _tls(ca_file: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise NotSent("the server's ca_file cannot be used", f"{ca_file}: {error}") from None

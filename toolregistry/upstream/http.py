@@ -28,18 +28,17 @@ EVENT_STREAM = "text/event-stream"
 FRAMING_HEADERS = ("host", "content-length", "transfer-encoding", "connection")
 
 
-class HttpTransport:
-    alive = True
+class Endpoint:
+    """A server's URL with its configured headers. Nothing leads it to another origin."""
 
-    def __init__(self, target: Target, connections: Connections, unprompted: Handler) -> None:
-        self._target = target
+    def __init__(self, target: Target, connections: Connections) -> None:
         self._connections = connections
-        self._unprompted = unprompted
+        spec = target.spec
         try:
-            self._address = Address.of(target.spec.url or "", target.public_only)
+            self._address = Address.of(spec.url or "", target.public_only, spec.ca_file)
         except ValueError as error:
             raise NotSent("the server's address cannot be used", str(error)) from None
-        given = {name.lower(): value for name, value in target.spec.headers.items()}
+        given = {name.lower(): value for name, value in spec.headers.items()}
         self._headers = {
             "user-agent": f"doorward/{IDENTITY['version']}",
             **{name: value for name, value in given.items() if name not in FRAMING_HEADERS},
@@ -47,6 +46,31 @@ class HttpTransport:
             "accept-encoding": "identity",
             "content-type": "application/json",
         }
+
+    def move_to(self, location: str) -> None:
+        self._address = _redirected(self._address, location)
+
+    async def request(self, verb: str, headers: Headers, message: Object | None = None) -> Response:
+        body = b"" if message is None else jsontext.dumps(message).encode()
+        sent, address = {**self._headers, **headers}, self._address
+        for _ in range(MAX_REDIRECTS + 1):
+            response = await self._connections.request(verb, address, sent, body)
+            if response.status not in (307, 308, 401, 403):
+                return response
+            response.abandon()
+            if response.status > 400:
+                raise NotSent(f"the server refused Doorward's credentials (HTTP {response.status})")
+            address = _redirected(address, response.header(b"location"))
+        raise NotSent("the server redirects in a loop")
+
+
+class HttpTransport:
+    alive = True
+
+    def __init__(self, target: Target, connections: Connections, unprompted: Handler) -> None:
+        self._target = target
+        self._endpoint = Endpoint(target, connections)
+        self._unprompted = unprompted
         self._session: dict[str, str] = {}
         self._closing_headers: Headers = {}
 
@@ -86,23 +110,12 @@ class HttpTransport:
     async def _request(
         self, verb: str, headers: Headers, message: Object | None = None
     ) -> Response:
-        body = b"" if message is None else jsontext.dumps(message).encode()
         session = {} if message and message.get("method") == "initialize" else self._session
-        sent = {**self._headers, **session, **headers}
-        address = self._address
-        for _ in range(MAX_REDIRECTS + 1):
-            response = await self._connections.request(verb, address, sent, body)
-            if response.status not in (307, 308, 401, 403) and not (
-                response.status == 404 and session
-            ):
-                return response
+        response = await self._endpoint.request(verb, {**session, **headers}, message)
+        if response.status == 404 and session:
             response.abandon()
-            if response.status == 404:
-                raise SessionGone("the server has forgotten the session")
-            if response.status > 400:
-                raise NotSent(f"the server refused Doorward's credentials (HTTP {response.status})")
-            address = _redirected(address, response.header(b"location"))
-        raise NotSent("the server redirects in a loop")
+            raise SessionGone("the server has forgotten the session")
+        return response
 
     def _single_answer(self, status: int, body: bytes, request: Object) -> Object:
         if status < 300:
@@ -147,8 +160,9 @@ class HttpTransport:
 
 def _redirected(address: Address, location: str) -> Address:
     with contextlib.suppress(ValueError):
-        onward = Address.of(urljoin(address.url, location), address.origin.public_only)
-        if onward.origin == address.origin:
+        origin = address.origin
+        onward = Address.of(urljoin(address.url, location), origin.public_only, origin.ca_file)
+        if onward.origin == origin:
             return onward
     raise NotSent("the server redirects to another origin, which is not followed")
 

@@ -6,6 +6,7 @@ import itertools
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Protocol
 
 from mcp.shared.inbound import NAME_BEARING_METHODS, encode_header_value
 
@@ -16,40 +17,47 @@ from toolregistry.upstream import handshake
 from toolregistry.upstream.caller import Caller
 from toolregistry.upstream.errors import Dropped, Lost, NotSent, SessionGone, UpstreamError
 from toolregistry.upstream.handshake import FULL_CAPABILITIES, Greeting, WrongEra
+from toolregistry.upstream.questions import Questions
+from toolregistry.upstream.streams import ResourceStreams, keep_open
 from toolregistry.upstream.target import Target
 from toolregistry.upstream.transport import Handler, Headers, Transport
 from toolregistry.wire import eras, messages
 from toolregistry.wire.messages import Reply
 
 PROBE_SECONDS = 5
-MAX_OPEN_QUESTIONS = 32
-ROOTS_WAIT_SECONDS = 5
-"""How long a request for roots that came between calls waits for a client to put it to."""
-ROOTS_SETTLE_SECONDS = 0.1
-"""A server does not say when it has applied its roots, so the call after them gives it this."""
 
-Connect = Callable[[Target, Handler], Awaitable[Transport]]
+
+class Connect(Protocol):
+    def __call__(
+        self, target: Target, unprompted: Handler, old_sse: bool = False
+    ) -> Awaitable[Transport]: ...
+
+
+OnNotice = Callable[["Link", str, Object], None]
+"""Takes a notification that belongs to no call."""
 
 
 class Link:
     transport: Transport
     greeting: Greeting
 
-    def __init__(
-        self, target: Target, capabilities: Object, on_notice: Callable[["Link", str], None]
-    ) -> None:
+    def __init__(self, target: Target, capabilities: Object, on_notice: OnNotice) -> None:
         self.target = target
         self.capabilities = capabilities
+        self.owner: str | None = None
+        """Whose calls it carries; None if it only reads definitions."""
         self.used_at = time.monotonic()
         self._on_notice = on_notice
         self._ids = itertools.count(1)
         self._callers: dict[int, Caller | None] = {}
-        self._questions = 0
-        self._wanting_roots: list[messages.RequestId] = []
+        self._filters: dict[int, Object] = {}
+        self._subscribed: set[str] = set()
         self._log_level: str | None = None
         self._renewing = asyncio.Lock()
         self._listener: asyncio.Task[None] | None = None
         self._background = Background()
+        self._streams = ResourceStreams(self._listen_for, self._background)
+        self.questions = Questions(self._tell, self._background)
 
     @property
     def modern(self) -> bool:
@@ -99,6 +107,12 @@ class Link:
         if guessing and self.transport.alive:  # a modern server that was slow to start
             with contextlib.suppress(WrongEra):
                 return await handshake.discover(self.transport, PROBE_SECONDS)
+        if spec.url and spec.protocol != eras.MODERN:
+            with contextlib.suppress(UpstreamError):
+                await self.transport.close()
+                self.transport = await connect(self.target, self._take, old_sse=True)
+                revision = spec.protocol or eras.LEGACY[-1]
+                return await handshake.initialize(self.transport, revision, self.capabilities)
         raise failures[-1]
 
     async def close(self) -> None:
@@ -115,6 +129,10 @@ class Link:
     ) -> Reply:
         """Send a request, a second time only if that cannot run something twice."""
         greeting = self.greeting
+        if method == "resources/subscribe":
+            if self.modern:
+                return await self._streams.subscribe(params["uri"])
+            self._subscribed.add(params["uri"])
         try:
             return await self._request(method, params, caller, headers)
         except SessionGone:
@@ -129,18 +147,15 @@ class Link:
     ) -> Reply:
         if caller and caller.log_level and not self.modern:
             await self._lower_log_level(caller.log_level)
-        while caller and self._wanting_roots:
-            await self._answer_roots(self._wanting_roots.pop(0), caller)
+        if caller and self.questions.await_a_caller:
+            await self.questions.settle_roots(caller)
         id = next(self._ids)
         request, headers = self._dress(id, method, params, caller, headers or {})
         self._callers[id] = caller
         try:
             answer = await self.transport.exchange(request, headers, partial(self._take, about=id))
         except (asyncio.CancelledError, Lost):
-            # Over modern HTTP, closing the stream has already said it.
-            if self.transport.alive and not (self.modern and self.target.spec.url):
-                cancel = messages.notification("notifications/cancelled", {"requestId": id})
-                self._background.spawn(self._tell(cancel))
+            self._cancel(id)
             raise
         finally:
             del self._callers[id]
@@ -148,6 +163,22 @@ class Link:
                 self.used_at = time.monotonic()
         reply: Reply = self.target.scrub.value(messages.reply_of(answer))
         return {"result": eras.neutral(reply["result"])} if "result" in reply else reply
+
+    def unsubscribe(self, uri: str) -> None:
+        self._streams.unsubscribe(uri)
+        if uri in self._subscribed and self.transport.alive:
+            self._subscribed.remove(uri)
+            self._background.spawn(self._try("resources/unsubscribe", {"uri": uri}))
+
+    def _cancel(self, id: int) -> None:
+        # Over modern HTTP, closing the stream has already said it.
+        if self.transport.alive and not (self.modern and self.target.spec.url):
+            cancel = messages.notification("notifications/cancelled", {"requestId": id})
+            self._background.spawn(self._tell(cancel))
+
+    async def _try(self, method: str, params: Object) -> None:
+        with contextlib.suppress(UpstreamError):
+            await self._request(method, params, None, None)
 
     def _dress(
         self, id: int, method: str, params: Object, caller: Caller | None, extra: Headers
@@ -184,7 +215,9 @@ class Link:
                 self._listener.cancel()
                 self.listen()
             # The server has probably restarted, and may offer something else now.
-            self._on_notice(self, "notifications/tools/list_changed")
+            self._on_notice(self, "notifications/tools/list_changed", {})
+            for uri in self._subscribed:
+                self._background.spawn(self._try("resources/subscribe", {"uri": uri}))
 
     async def _lower_log_level(self, level: str) -> None:
         """Ask for the most that any caller wants. Each is then sent only what it asked for."""
@@ -198,27 +231,42 @@ class Link:
 
     def listen(self) -> None:
         """Keep a stream open for the server's change notices."""
-        self._listener = self._background.spawn(self._listen())
+        self._listener = self._background.spawn(keep_open(self._listen_once))
 
-    async def _listen(self) -> None:
+    async def _listen_once(self) -> bool:
+        if not self.transport.alive:
+            return False
+        if not self.modern:
+            try:
+                return await self.transport.listen(self._headers)
+            except SessionGone:
+                if self._subscribed:  # No call may come to notice that the updates have stopped.
+                    self._background.spawn(self._renew_quietly())
+                raise
         wanted = {
             name: True
             for method, name in eras.LIST_CHANGES.items()
             if self.greeting.offers(method.split("/")[1], "listChanged")
         }
-        pause = 1.0
-        while self.transport.alive and (wanted or not self.modern):
-            with contextlib.suppress(UpstreamError):
-                if not self.modern:
-                    if not await self.transport.listen(self._headers):
-                        return
-                else:
-                    params = {"notifications": wanted}
-                    dressed = self._dress(next(self._ids), "subscriptions/listen", params, None, {})
-                    if "error" in await self.transport.exchange(*dressed, self._take):
-                        return
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, 30)
+        return bool(wanted) and "error" not in await self._listen_for(wanted)
+
+    async def _renew_quietly(self) -> None:
+        with contextlib.suppress(UpstreamError):
+            await self._renew_session(self.greeting)
+
+    async def _listen_for(self, wanted: Object) -> Reply:
+        id = next(self._ids)
+        dressed = self._dress(id, "subscriptions/listen", {"notifications": wanted}, None, {})
+        self._filters[id] = wanted
+        try:
+            ending: Reply = messages.reply_of(await self.transport.exchange(*dressed, self._take))
+        except (asyncio.CancelledError, Lost):
+            self._cancel(id)
+            raise
+        finally:
+            del self._filters[id]
+        scrubbed: Reply = self.target.scrub.value(ending)
+        return scrubbed
 
     def _take(self, message: Object, about: int | None = None) -> None:
         """Route a server's request or notification to the caller that it is for."""
@@ -226,54 +274,27 @@ class Link:
         params: Object = self.target.scrub.value(message.get("params") or {})
         caller = self._callers.get(about) if about else self._only_audience()
         if "id" in message:
-            if self._questions < MAX_OPEN_QUESTIONS:
-                self._questions += 1
-                self._background.spawn(self._answer(message["id"], method, params, caller))
-        elif method in eras.LIST_CHANGES:
-            self._on_notice(self, method)
+            between_calls = self.owner is not None and not any(self._callers.values())
+            may_wait = between_calls and "roots" in self.capabilities
+            self.questions.take(message | {"params": params}, caller, may_wait)
         elif method == "notifications/progress":
             token = params.get("progressToken")
             if type(token) is int and about in (token, None) and (to := self._callers.get(token)):
                 to.notify(method, eras.neutral(params))
-        elif method == "notifications/message" and caller:
+        elif method == eras.ACKNOWLEDGED:
+            id = (params.get("_meta") or {}).get(eras.SUBSCRIPTION)
+            wanted = self._filters.get(id, {}) if type(id) is int else {}
+            for uri in wanted.get("resourceSubscriptions", ()):
+                self._streams.acknowledged(uri, params.get("notifications"))
+        elif method in eras.ABOUT_CALLS and caller:
             caller.notify(method, eras.neutral(params))
+        else:
+            self._on_notice(self, method, eras.neutral(params))
 
     def _only_audience(self) -> Caller | None:
         """For a message that names no request: the latest caller, unless it could be another's."""
         callers = [caller for caller in self._callers.values() if caller]
         return callers[-1] if len({caller.audience for caller in callers}) == 1 else None
-
-    async def _answer(
-        self, id: messages.RequestId, method: str, params: Object, caller: Caller | None
-    ) -> None:
-        try:
-            if method == "ping":
-                reply: Reply = {"result": {}}
-            elif caller and method in eras.QUESTIONS:
-                reply = await caller.ask(method, eras.neutral(params))
-            elif method == "roots/list" and await self._left_to_next_caller(id):
-                return
-            else:
-                reply = messages.error(messages.METHOD_NOT_FOUND, "Doorward does not relay this")
-            await self._tell(messages.response(id, reply))
-        finally:
-            self._questions -= 1
-
-    async def _left_to_next_caller(self, id: messages.RequestId) -> bool:
-        """Servers ask for roots right after the handshake, before the call that opened the link."""
-        serves_calls = self._listener is not None
-        if not serves_calls or "roots" not in self.capabilities or any(self._callers.values()):
-            return False
-        self._wanting_roots.append(id)
-        await asyncio.sleep(ROOTS_WAIT_SECONDS)
-        if id not in self._wanting_roots:
-            return True
-        self._wanting_roots.remove(id)
-        return False
-
-    async def _answer_roots(self, id: messages.RequestId, caller: Caller) -> None:
-        await self._tell(messages.response(id, await caller.ask("roots/list", {})))
-        await asyncio.sleep(ROOTS_SETTLE_SECONDS)
 
     async def _tell(self, message: Object) -> None:
         with contextlib.suppress(UpstreamError):

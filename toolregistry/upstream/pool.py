@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Container
+from collections.abc import Container
 from typing import NamedTuple
 
 from governance import jsontext
@@ -13,7 +13,8 @@ from toolregistry.upstream.connections import Connections
 from toolregistry.upstream.errors import NotSent
 from toolregistry.upstream.handshake import FULL_CAPABILITIES
 from toolregistry.upstream.http import HttpTransport
-from toolregistry.upstream.link import Link
+from toolregistry.upstream.link import Link, OnNotice
+from toolregistry.upstream.sse import SseTransport
 from toolregistry.upstream.stdio import StdioTransport
 from toolregistry.upstream.target import Target
 from toolregistry.upstream.transport import Handler, Transport
@@ -35,7 +36,7 @@ class _Failure(NamedTuple):
 
 
 class Pool:
-    def __init__(self, on_notice: Callable[[Link, str], None] = lambda link, method: None) -> None:
+    def __init__(self, on_notice: OnNotice = lambda link, method, params: None) -> None:
         self._on_notice = on_notice
         self._connections = Connections()
         self._links: dict[_Key, Link] = {}
@@ -61,9 +62,12 @@ class Pool:
             raise opened
         return opened
 
-    async def open(self, target: Target, capabilities: Object = FULL_CAPABILITIES) -> Link:
+    async def open(
+        self, target: Target, capabilities: Object = FULL_CAPABILITIES, owner: str | None = None
+    ) -> Link:
         """A link that is not pooled, and is its caller's to close."""
         link = Link(target, capabilities, self._on_notice)
+        link.owner = owner
         await link.open(self._connect)
         return link
 
@@ -80,10 +84,8 @@ class Pool:
             self._links = {key: held for key, held in self._links.items() if held is not link}
             self._closing.spawn(_close_when_free(link))
 
-    def retire_all_of(self, owner: str) -> None:
-        for key, link in self._links.items():
-            if key.owner == owner:
-                self.retire(link)
+    def links_of(self, *owners: str) -> list[Link]:
+        return [link for link in self._links.values() if link.owner in owners]
 
     def sweep(self, current: Container[tuple[str, str]]) -> None:
         """Retire the links that are dead, idle, or not to a current (name, fingerprint)."""
@@ -103,7 +105,7 @@ class Pool:
     async def _open_as(self, key: _Key, target: Target, capabilities: Object) -> Link | NotSent:
         try:
             start = self._start_process if target.spec.command else self.open
-            link = self._links[key] = await start(target, capabilities)
+            link = self._links[key] = await start(target, capabilities, key.owner)
         except NotSent as error:
             return error
         finally:
@@ -111,14 +113,14 @@ class Pool:
         link.listen()
         return link
 
-    async def _start_process(self, target: Target, capabilities: Object) -> Link:
+    async def _start_process(self, target: Target, capabilities: Object, owner: str) -> Link:
         failure = self._failures.get(target.fingerprint)
         if failure and time.monotonic() < failure.retry_at:
             raise NotSent(str(failure.error), failure.error.detail)
         self._make_room()
         self._starting += 1
         try:
-            link = await self.open(target, capabilities)
+            link = await self.open(target, capabilities, owner)
         except NotSent as error:
             count = failure.in_a_row + 1 if failure else 1
             pause = min(2 ** min(count - 1, 10) - 1, MAX_BACK_OFF_SECONDS)
@@ -138,7 +140,11 @@ class Pool:
             raise NotSent(f"all {limit} server processes are busy")
         self.retire(min(free, key=lambda link: link.used_at))
 
-    async def _connect(self, target: Target, unprompted: Handler) -> Transport:
+    async def _connect(
+        self, target: Target, unprompted: Handler, old_sse: bool = False
+    ) -> Transport:
+        if old_sse:
+            return await SseTransport.start(target, self._connections, unprompted)
         if target.spec.command:
             return await StdioTransport.start(target, unprompted)
         return HttpTransport(target, self._connections, unprompted)

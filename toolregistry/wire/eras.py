@@ -14,6 +14,9 @@ LEGACY = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 HEADER_MISMATCH = -32020
 MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022
+RESOURCE_NOT_FOUND = -32002
+URL_ELICITATION_REQUIRED = -32042
+"""These two belong to the legacy era."""
 
 VERSION = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
@@ -60,6 +63,14 @@ LIST_CHANGES = {
     "notifications/resources/list_changed": "resourcesListChanged",
 }
 """Each change notice, and the modern era's name for subscribing to it."""
+ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+RESOURCES_CHANGED = "notifications/resources/list_changed"
+RESOURCE_UPDATED = "notifications/resources/updated"
+ROOTS_CHANGED = "notifications/roots/list_changed"
+LOG = "notifications/message"
+ELICITATION_COMPLETE = "notifications/elicitation/complete"
+ABOUT_CALLS = (LOG, ELICITATION_COMPLETE)
+"""Notifications that go to the caller, if a call is running."""
 
 
 def governable(capabilities: Json) -> Object:

@@ -49,12 +49,15 @@ class ServerEditor(Editor):
         }
         if not operator:
             return [*([] if "command" in self.stored else by_url), Group("Options", options)]
-        lockfile = Text("Lockfile", "An absolute path. Its hashes count as approved.")
-        return [*by_url, *by_command, Group("Options", {**options, "lockfile": lockfile})]
+        files = {
+            "lockfile": Text("Lockfile", "An absolute path. Its hashes count as approved."),
+            "ca_file": Text("Private CA", "An absolute path to the PEM certificates to trust."),
+        }
+        return [*by_url, *by_command, Group("Options", {**options, **files})]
 
     def spec(self) -> Object:
         spec = super().spec()
-        for key in self.inputs.fields.keys() & {"cwd", "lockfile"}:
+        for key in self.inputs.fields.keys() & {"cwd", "lockfile", "ca_file"}:
             path = spec.get(key)
             if path and path != self.stored.get(key) and not path.startswith(("/", "~/")):
                 self.inputs.add_error(key, "Give an absolute path.")

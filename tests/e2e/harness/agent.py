@@ -1,5 +1,6 @@
 """An agent's two ways in: the SDK's client, and requests written out by hand."""
 
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from tests.e2e.harness import http
@@ -34,12 +35,12 @@ class Agent:
         url = self.gateway.url + self.path
         return Client(url, mode=mode, auth=BearerAuth(self.key), cache=None, **options)
 
-    async def speaking(self, era):
+    async def speaking(self, era, **capabilities):
         """The same agent in this era, after the handshake if the era has one."""
         agent = replace(self, era=era, session=None)
         if era == MODERN:
             return agent
-        greeting = {"protocolVersion": era, "capabilities": {}, "clientInfo": IDENTITY}
+        greeting = {"protocolVersion": era, "capabilities": capabilities, "clientInfo": IDENTITY}
         answer = await agent.request("initialize", greeting)
         agent = replace(agent, session=answer.headers["mcp-session-id"])
         await agent.post({"jsonrpc": "2.0", "method": "notifications/initialized"})
@@ -54,15 +55,34 @@ class Agent:
         """The headers in which the modern era repeats its body."""
         return {"mcp-method": method, "mcp-name": name} if self.era == MODERN else {}
 
-    async def post(self, body, headers=None):
-        usual = {
+    @property
+    def headers(self):
+        return {
             "authorization": f"Bearer {self.key}",
             "accept": "application/json, text/event-stream",
             "mcp-protocol-version": self.era,
             "doorward-session" if self.era == MODERN else "mcp-session-id": self.session,
         }
+
+    async def post(self, body, headers=None):
         url = self.gateway.url + self.path
-        return await http.request("POST", url, body, usual | (headers or {}))
+        return await http.request("POST", url, body, self.headers | (headers or {}))
+
+    @asynccontextmanager
+    async def listening(self, *uris):
+        """Subscribes in its era's way. Yields the URIs agreed to, and a function for each notice."""
+        url = self.gateway.url + self.path
+        if self.era == MODERN:
+            wanted = {"resourcesListChanged": True, "resourceSubscriptions": uris}
+            body = self.message("subscriptions/listen", {"notifications": wanted})
+            headers = self.headers | {"mcp-method": "subscriptions/listen"}
+            async with http.events("POST", url, body, headers) as heard:
+                agreed = (await heard())["params"]["notifications"]
+                yield agreed.get("resourceSubscriptions", []), heard
+        else:
+            asked = {uri: await self.request("resources/subscribe", {"uri": uri}) for uri in uris}
+            async with http.events("GET", url, None, self.headers) as heard:
+                yield [uri for uri, answer in asked.items() if "result" in answer.json], heard
 
     async def request(self, method, params=None, meta=None, headers=None):
         name = params and params.get("name", params.get("uri"))

@@ -2,6 +2,7 @@
 
 import io
 import json
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 import aiohttp
@@ -78,3 +79,18 @@ async def request(verb, url, body=None, headers=None):
     async with aiohttp.request(verb, url, data=body, headers=sent, allow_redirects=False) as got:
         named = {name.lower(): value for name, value in got.headers.items()}
         return Answer(got.status, named, (await got.read()).decode())
+
+
+@asynccontextmanager
+async def events(verb, url, body, headers):
+    """An event stream, as a function that waits for its next message."""
+    sent = {name: value for name, value in headers.items() if value is not None}
+    async with aiohttp.request(verb, url, json=body, headers=sent) as got:
+        assert got.content_type == "text/event-stream", await got.text()
+
+        async def heard():
+            while not (line := await got.content.readline()).startswith(b"data:"):
+                assert line, "the stream ended"
+            return json.loads(line[5:])
+
+        yield heard

@@ -1,0 +1,107 @@
+"""The HTTP+SSE transport of 2024-11-05: requests are posted, and all else comes on one stream."""
+
+import asyncio
+
+from governance.jsontext import Object
+from governance.limits.settings import LIMITS
+from toolregistry.background import Background
+from toolregistry.upstream import transport
+from toolregistry.upstream.connections import Connections, Response
+from toolregistry.upstream.errors import Lost, NotSent, Rejected, UpstreamError
+from toolregistry.upstream.http import EVENT_STREAM, Endpoint
+from toolregistry.upstream.target import Target
+from toolregistry.upstream.transport import Handler, Headers
+from toolregistry.wire.framing import Event, EventReader, Oversized
+
+ENDPOINT_SECONDS = 5
+
+
+class SseTransport:
+    def __init__(self, endpoint: Endpoint, stream: Response, unprompted: Handler) -> None:
+        self.alive = True
+        self._endpoint = endpoint
+        self._stream = stream
+        self._unprompted = unprompted
+        self._named = asyncio.Event()
+        self._waiting: dict[object, asyncio.Future[Object]] = {}
+        self._background = Background()
+        self._background.spawn(self._read())
+
+    @classmethod
+    async def start(
+        cls, target: Target, connections: Connections, unprompted: Handler
+    ) -> "SseTransport":
+        endpoint = Endpoint(target, connections)
+        stream = await endpoint.request("GET", {"accept": EVENT_STREAM})
+        if stream.status != 200 or stream.content_type != EVENT_STREAM:
+            stream.close()
+            raise Rejected(f"the server answered HTTP {stream.status}")
+        started = cls(endpoint, stream, unprompted)
+        try:
+            await asyncio.wait_for(started._named.wait(), ENDPOINT_SECONDS)
+        except BaseException as error:
+            await started.close()
+            if not isinstance(error, TimeoutError):
+                raise
+        if not started.alive:
+            raise NotSent("the server's stream names no address on its own origin to post to")
+        return started
+
+    async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
+        answer = self._waiting[request["id"]] = asyncio.Future[Object]()
+        try:
+            await self.send(request, headers)
+            return await answer  # If the stream falls silent, it is closed, and this fails.
+        finally:
+            del self._waiting[request["id"]]
+            if answer.done() and not answer.cancelled():
+                answer.exception()  # seen, even if sending failed first
+
+    async def send(self, message: Object, headers: Headers) -> None:
+        if not self.alive:
+            raise NotSent("the server's stream has ended")
+        response = await self._endpoint.request("POST", {}, message)
+        response.abandon()
+        if response.status == 404:
+            await self.close()
+        if response.status >= 300:
+            failure = Rejected if 400 <= response.status < 499 else Lost
+            raise failure(f"the server answered HTTP {response.status}")
+
+    async def listen(self, headers: Headers) -> bool:
+        return False
+
+    async def close(self) -> None:
+        self._fail(Lost("the server's stream was closed"))
+        await self._background.cancel()
+
+    async def _read(self) -> None:
+        events = EventReader(LIMITS.result_bytes)
+        try:
+            while chunk := await self._stream.read():
+                for event in events.feed(chunk):
+                    self._take(event)
+            raise Lost("the server ended its stream")
+        except Oversized:
+            self._fail(transport.oversized())
+        except UpstreamError as error:
+            self._fail(error if isinstance(error, Lost) else Lost(str(error)))
+
+    def _take(self, event: Event) -> None:
+        if event.name == "endpoint" and not self._named.is_set():
+            self._endpoint.move_to(event.data.decode(errors="replace").strip())
+            self._named.set()
+        elif event.name == "message" and event.data.strip():
+            message = transport.parse(event.data)
+            if "method" in message:
+                self._unprompted(message)
+            elif (answer := self._waiting.get(message.get("id"))) and not answer.done():
+                answer.set_result(message)
+
+    def _fail(self, error: Lost) -> None:
+        self.alive = False
+        self._stream.close()
+        self._named.set()
+        for answer in self._waiting.values():
+            if not answer.done():
+                answer.set_exception(error)
