@@ -15,7 +15,7 @@ from tests.e2e.harness.tenant import Tenant
 from tests.servers import LEGACY, MODERN
 
 SHOWN_FAULTS = 20
-SERVERS_AT_ONCE = 3
+SERVERS_AT_ONCE = 2
 
 
 async def official_suite(tenant, folder):

@@ -95,7 +95,7 @@ class Inspector:
             spec = {"type": "streamable-http", "url": spec["url"], "headers": headers}
         config = _file(folder, {"mcpServers": {"it": spec}})
         command = [*programs.npm_program("mcp-inspector"), "--cli", "--quiet"]
-        command += ["--config", config, "--server", "it"]
+        command += ["--config", config, "--server", "it", "--connect-timeout", "0"]
         outcomes = []
         for step in steps:
             ran = await programs.run(*command, "--method", step.method, *_flags(step), home=folder)

@@ -3,6 +3,7 @@
 import asyncio
 
 from tests.conformance.comparison import across_eras, comparable, differences, label, numbered
+from tests.conformance.programs import PATIENCE_SECONDS
 
 
 async def compare(client, server, direct_spec, agent, folder):
@@ -10,9 +11,13 @@ async def compare(client, server, direct_spec, agent, folder):
     steps = [step for step in server.steps if step.brief or not client.brief]
     proxied_spec = {"url": f"{agent.gateway.url}/mcp/{server.name}", "key": agent.key}
     runs = []
-    for spec in (direct_spec, proxied_spec):
+    for way, spec in (("directly", direct_spec), ("through Doorward", proxied_spec)):
         await asyncio.to_thread(server.rewind)
-        runs.append(await client.play(spec, steps, folder))
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                runs.append(await client.play(spec, steps, folder))
+        except Exception as error:
+            return len(steps), [f"the client broke off {way}: {error!r}"]
     direct, proxied = (numbered(_answers(steps, outcomes)) for outcomes in runs)
     if client.brief:  # It answers no questions, and pins are read as by a client that does.
         listed = proxied["tools/list #1"][-1]["result"]
