@@ -95,6 +95,26 @@ async def test_the_log_level_outlasts_a_restart(gateway, agent):
             assert message["method"].endswith("list_changed")
 
 
+@each_era
+async def test_a_subscription_outlasts_a_restart(gateway, tenant, scripted, era):
+    server, uri = tenant.add_server("main", scripted("sse", LEGACY)), "note://shelf/public/a"
+    agent = await tenant.add_agent().speaking(era)
+    async with piped(gateway.url + agent.path, agent.key) as pipe:
+        if era == LEGACY:
+            await pipe.greet()
+            await pipe.ask(agent.message("resources/subscribe", {"uri": uri}))
+        else:
+            wanted = {"notifications": {"resourceSubscriptions": [uri]}}
+            await pipe.ask(agent.message("subscriptions/listen", wanted))
+        gateway.kill()
+        await start_again(gateway)
+        while (notice := await pipe.read())["method"].endswith("list_changed"):
+            pass
+        assert notice["method"] == "notifications/resources/updated"
+        assert notice["params"]["uri"] == uri
+        assert len(server.received("resources/subscribe")) == 2
+
+
 async def test_a_session_that_the_gateway_ended_is_renewed_unseen(gateway, tenant, server, agent):
     async with sdk_client(agent, LEGACY) as client:
         await client.call_tool("read", {"n": 1})
