@@ -26,6 +26,8 @@ _public = urlsplit(PUBLIC_URL)
 if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
     raise ImproperlyConfigured("DOORWARD_PUBLIC_URL is an origin, such as https://mcp.example.com")
 
+SEARCH_MODEL: str = env.str("DOORWARD_SEARCH_MODEL", "")
+
 _days = env.str("DOORWARD_AUDIT_RETENTION_DAYS", "") or "0"
 if not (_days.isascii() and _days.isdecimal() and len(_days) <= 5):
     raise ImproperlyConfigured("DOORWARD_AUDIT_RETENTION_DAYS is a number of days, up to 99999")

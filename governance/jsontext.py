@@ -128,6 +128,7 @@ def _writer(**options: Any) -> Callable[[Json], str]:
 
 dumps = _writer(separators=(",", ":"))
 dumps_sorted = _writer(separators=(",", ":"), sort_keys=True)
+dumps_for_models = _writer(separators=(",", ":"), ensure_ascii=False)
 dumps_readable = _writer(indent=2, sort_keys=True)
 
 

@@ -59,6 +59,10 @@ class Call:
     """What is asked for, as patterns and records name it."""
     server: ServerView | None = None
     pin: PinView | None = None
+    via: str = ""
+    """The tool of the search surface that it came through."""
+    token: str | None = None
+    """The confirmation token that it names."""
     id: str = field(default_factory=lambda: f"{random.getrandbits(128):032x}")
     """Unique but not secret, so it is not worth a system call."""
     started: float = field(default_factory=time.monotonic)
@@ -71,6 +75,8 @@ class Call:
     # What the guards and the hold concluded.
     reasons: list[str] = field(default_factory=list)
     """Why a person must approve it; none if nobody need."""
+    needs_person: bool = False
+    """Neither a grant nor the agent's own confirmation will do."""
     findings: list[Finding] = field(default_factory=list)
     approval: Object | None = None
     claims: UUID | None = None
@@ -115,7 +121,13 @@ class Call:
     @property
     def asked(self) -> Json:
         """What budgets count and records keep."""
-        return self.arguments if self.method == "tools/call" else eras.without(self.params, "_meta")
+        is_tool = self.method == "tools/call" or self.via
+        return self.arguments if is_tool else eras.without(self.params, "_meta")
+
+    @property
+    def local(self) -> bool:
+        """Whether Doorward answers it itself, and no server hears of it."""
+        return self.via != "" and (self.via, self.method) != ("invoke_tool", "tools/call")
 
     def recorded_args(self) -> Json:
         """Worked out once for each form that the parameters take, since they may be large."""
@@ -145,15 +157,12 @@ class Call:
 
     @property
     def mutating(self) -> bool:
-        if self.method != "tools/call" or self.pin is None:
-            return False
-        said = self.terms.mutating
-        return not self.pin.reads_only if said is None else said
+        return self.method == "tools/call" and self.pin is not None and self.agent.mutates(self.pin)
 
     @property
     def writes(self) -> bool:
         """Whether it is handled as a write: on disk before it is sent, and never sent twice."""
-        return self.mutating or bool(self.reasons)
+        return not self.local and (self.mutating or bool(self.reasons))
 
     def rebind(self, agent: AgentView) -> None:
         """Look the server and pin up again, in a newer snapshot."""

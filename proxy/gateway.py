@@ -12,6 +12,7 @@ from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable, Writer
 from proxy.catalogues import Catalogues
 from proxy.holding import WaitingRoom
+from proxy.indexes import Indexes
 from proxy.ledger import Ledger
 from proxy.snapshot import Snapshots
 from toolregistry.background import Background
@@ -43,6 +44,7 @@ class Gateway:
         self.snapshots = Snapshots(self._on_change)
         self.pool = Pool(self._on_notice)
         self.catalogues: Catalogues = Catalogues(self.pool, self.snapshots)
+        self.indexes = Indexes()
         self.ledger = Ledger(self._writer)
         self.waiting_room = WaitingRoom(self._writer)
 

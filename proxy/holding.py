@@ -39,20 +39,9 @@ class WaitingRoom:
 
     async def hold(self, call: Call) -> None:
         """Return once the call has a grant or an approval to claim, or raise why it has none."""
-        token = _take_token(call)
-        try:
-            asked = await self._writer.run(partial(_ask, call, token))
-        except tokens.UnknownToken as error:
-            raise _refusal("CONFIRMATION_UNKNOWN", str(error)) from None
-        except tokens.OtherCall as error:
-            raise _refusal("CONFIRMATION_MISMATCH", str(error)) from None
-        except lifecycle.TooManyOpen as error:
-            message = f"The call did not run: {error}. Wait until some are decided."
-            raise _refusal("RATE_LIMITED", message, retry_after_ms=RETRY_AFTER_MS) from None
-        if asked is None:
+        if (asked := await self.ask(call)) is None:
             return
         standing, token = asked
-        call.approval = standing.evidence
         if standing.status == Status.PENDING and call.approval_terms.hold_seconds:
             async with invitations.offered(call, standing.id):
                 standing = await self._wait(call, standing.id) or standing
@@ -60,6 +49,21 @@ class WaitingRoom:
         if standing.status != Status.APPROVED:
             raise not_approved(standing, token)
         call.claims = standing.id
+
+    async def ask(self, call: Call) -> tuple[Standing, str] | None:
+        """The call's approval and its token, or None if a grant covers it. Does not wait."""
+        try:
+            asked = await self._writer.run(partial(_ask, call, call.token))
+        except tokens.UnknownToken as error:
+            raise _refusal("CONFIRMATION_UNKNOWN", str(error)) from None
+        except tokens.OtherCall as error:
+            raise _refusal("CONFIRMATION_MISMATCH", str(error)) from None
+        except lifecycle.TooManyOpen as error:
+            message = f"The call did not run: {error}. Wait until some are decided."
+            raise _refusal("RATE_LIMITED", message, retry_after_ms=RETRY_AFTER_MS) from None
+        if asked:
+            call.approval = asked[0].evidence
+        return asked
 
     async def poll(self) -> None:
         try:
@@ -111,24 +115,29 @@ class WaitingRoom:
                 decided.set_result(standing)
 
 
-def _take_token(call: Call) -> str | None:
-    """The confirmation token that a call carries. It is ours, and does not go to the server."""
-    meta = call.params.get("_meta") or {}
-    if TOKEN not in meta:
-        return None
-    call.params = eras.with_meta(eras.without(call.params, "_meta"), eras.without(meta, TOKEN))
-    return str(meta[TOKEN])
+def take_token(call: Call) -> None:
+    """A confirmation token in `_meta` is ours, and does not go to the server."""
+    meta = call.params.get("_meta")
+    if meta and TOKEN in meta:
+        call.token = str(meta[TOKEN])
+        call.params = eras.with_meta(eras.without(call.params, "_meta"), eras.without(meta, TOKEN))
+
+
+def _may_confirm_itself(call: Call) -> bool:
+    return call.approval_terms.by == "agent" and not call.needs_person
 
 
 def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
-    """The call's approval and its token, or None if a grant covers it."""
     assert call.server
     assert call.pin
+    if not _may_confirm_itself(call):
+        lifecycle.revoke_own_confirmation(call.digest())
     if token is not None:
         return tokens.look_up_token(token, call.agent.id, call.digest()), token
     if (grant := _grant(call)) and not lifecycle.has_answer(call.digest()):
         call.approval = grant
         return None
+    terms, own = call.approval_terms, call.local and _may_confirm_itself(call)
     standing = lifecycle.request_approval(
         lifecycle.Request(
             tenant_id=call.agent.tenant.id,
@@ -143,7 +152,8 @@ def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
             recorded_args=call.recorded_args(),
             findings=[finding._asdict() for finding in call.findings],
             reasons=call.reasons,
-            decide_within_seconds=call.approval_terms.decide_within_seconds,
+            decide_within_seconds=terms.use_within_seconds if own else terms.decide_within_seconds,
+            by_agent=own,
         )
     )
     return standing, tokens.issue_token(standing.id)
@@ -158,7 +168,8 @@ def _grant(call: Call) -> Object | None:
 def use_leave(call: Call) -> None:
     """Use up what lets a write run, inside the transaction of its intent. Raises if it is gone."""
     if call.claims and call.approval:
-        if len(call.approval["approvers"]) < call.approval_terms.approvers:
+        enough = len(call.approval["approvers"]) >= call.approval_terms.approvers
+        if not (enough or ("confirmed_by" in call.approval and _may_confirm_itself(call))):
             raise outdated()
         if obstacle := lifecycle.claim(call.claims, call.digest(), call.id):
             raise not_approved(obstacle)

@@ -44,9 +44,12 @@ class Ledger:
             if not self._advances.spend(charge):
                 call.overdrawn = await self._writer.charge(charge)
         limits = call.terms.rate_limits
-        if limits and scope.in_scope(call) and not (call.overdrawn and call.enforcing):
+        counted = limits and (call.local or scope.in_scope(call))
+        if counted and not (call.overdrawn and call.enforcing):
             # A server's resources share a window, or each new URI would open another.
             who = call.subject if call.pin else call.subject.partition("/")[0]
+            if call.local:  # Looking at a tool does not use up the calls that may run it.
+                who = f"{call.via} {who if scope.in_scope(call) else ''}"
             call.throttled = self._rates.take((agent.id, who), limits, time.monotonic())
 
     async def commit_intent(self, call: Call) -> None:
@@ -155,13 +158,18 @@ def _refused(call: Call, refusal: Refusal) -> Object:
 
 def _entry(call: Call, decision: str, **fields: Json) -> Object:
     unremarkable = call.pin and not call.pin.findings
+    method = call.method if call.method in scope.GOVERNED else call.for_the_record(call.method)
+    if call.local:
+        method = call.via
+    elif call.via:
+        call.notes["via"] = call.via
     return records.entry(
         call.agent.tenant.name,
         "call",
         agent=call.agent.name,
         session=call.recorded_session,
         call_id=call.id,
-        method=call.method if call.method in scope.GOVERNED else call.for_the_record(call.method),
+        method=method,
         tool=call.subject if unremarkable else call.for_the_record(call.subject),
         args=call.recorded_args(),
         decision=decision,

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 
 from governance.writer import StoreUnavailable
 from proxy import answers, forwarding, guards, holding, ledger
@@ -13,11 +14,14 @@ from toolregistry.wire.messages import Reply
 
 logger = logging.getLogger(__name__)
 
+Answer = Callable[[], Awaitable[Reply]]
 
-async def run(gateway: Gateway, call: Call) -> Reply:
+
+async def run(gateway: Gateway, call: Call, own: Answer | None = None) -> Reply:
+    """`own` answers in place of a server, once the guards have passed the call."""
     ending: Reply | Refusal
     try:
-        ending = await _govern(gateway, call)
+        ending = await _govern(gateway, call, own)
     except Refusal as refusal:
         ending = refusal
     except asyncio.CancelledError:
@@ -30,9 +34,12 @@ async def run(gateway: Gateway, call: Call) -> Reply:
     return await gateway.ledger.close(call, ending)
 
 
-async def _govern(gateway: Gateway, call: Call) -> Reply:
+async def _govern(gateway: Gateway, call: Call, own: Answer | None) -> Reply:
     await gateway.ledger.meter(call)
     await _decide(call)
+    if own:
+        call.answer_tokens = call.tokens_in(reply := await own())
+        return reply
     if call.reasons:
         await gateway.waiting_room.hold(call)
     link = await forwarding.connect(gateway.pool, gateway.catalogues, call)

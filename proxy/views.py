@@ -94,6 +94,10 @@ class AgentView:
     policy: CompiledPolicy
     paused: bool = False
 
+    def mutates(self, pin: PinView) -> bool:
+        said = self.policy.terms(pin.subject).mutating
+        return not pin.reads_only if said is None else said
+
 
 @dataclass(frozen=True, slots=True)
 class KeyView:

@@ -9,19 +9,20 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path
 
 from doorward.console import accounts
+from doorward.console.agents import Agents
 from doorward.console.approvals import Approvals
 from doorward.console.checklist import checklist
 from doorward.console.editing import views as editing
 from doorward.console.overview import overview
 from doorward.console.playground.page import MENU_ITEM, playground
 from doorward.console.records import Records
+from doorward.console.revisions import Revisions
 from governance.accounts import signin
-from governance.admin.agents import Agents
 from governance.admin.grants import Grants
 from governance.admin.policies import Policies
 from governance.admin.section import Section, viewer
 from governance.admin.tenants import Tenants
-from governance.models import Agent, Approval, Grant, Policy, Record, Tenant
+from governance.models import Agent, Approval, Grant, Policy, Record, Revision, Tenant
 from toolregistry.admin.pins import Pins
 from toolregistry.admin.servers import Servers
 from toolregistry.models import Pin, Server
@@ -37,6 +38,7 @@ SECTIONS: dict[type[Model], type[Section[Any]]] = {
     Agent: Agents,
     Policy: Policies,
     Tenant: Tenants,
+    Revision: Revisions,
 }
 UNUSED_ROUTES = {"app_list", "autocomplete", "jsi18n", "password_change_done", "view_on_site"}
 
@@ -77,7 +79,7 @@ class Console(admin.AdminSite):
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         sections = self.sections(request).values() if self.has_permission(request) else []
         return {
-            "menu": [*sections, MENU_ITEM] if sections else [],
+            "menu": [*(s for s in sections if s.in_menu), MENU_ITEM] if sections else [],
             "first_run": lambda: checklist(viewer(request)),  # Only some templates call it.
         }
 

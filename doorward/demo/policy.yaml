@@ -5,6 +5,7 @@ tenants:
     servers:
       shop:
         url: ${SHOP_URL}
+        aliases: {orders.refund_order: money back}
       git:
         command: mcp-server-git
         args: [--repository, "${REPOSITORY}"]
@@ -23,7 +24,12 @@ tenants:
       unattended:
         allow: ["shop/inventory.*"]
         approval: {hold_seconds: 0}
+      searching:
+        surface: search
+        allow: ["shop/*"]
+        approval: {hold_seconds: 0}
     agents:
+      explorer: {policy: searching}
       helpdesk: {policy: support}
       intern: {policy: trial}
       analyst: {policy: discreet}

@@ -47,6 +47,8 @@ class Request:
     decide_within_seconds: float
     recorded_args: Json = None
     findings: Sequence[Object] = ()
+    by_agent: bool = False
+    """The agent confirms it itself: it is approved at once, and nobody is told."""
 
 
 @dataclass(frozen=True)
@@ -91,13 +93,16 @@ def request_approval(request: Request) -> Standing:
     """The open approval that identical calls share, made now if there is none."""
     identical = Approval.objects.filter(digest=request.digest)
     expire_overdue(identical)
+    if request.by_agent:
+        unanswered = identical.filter(status=Status.PENDING)
+        _close(unanswered, Status.WITHDRAWN, DOORWARD, reason="the agent confirmed it itself")
     previous = _lean(identical).order_by("-is_open", "-created_at").first()
     if previous and previous.is_open:
         return standing(previous)
 
     now, limit = timezone.now(), LIMITS.open_approvals
     waiting = Approval.objects.filter(is_open=True, expires_at__gt=now, status=Status.PENDING)
-    if waiting.filter(agent_id=request.agent_id).count() >= limit:
+    if not request.by_agent and waiting.filter(agent_id=request.agent_id).count() >= limit:
         raise TooManyOpen(f"{limit} calls of this agent already wait for approval")
     approval = Approval.objects.create(
         tenant_id=request.tenant_id,
@@ -113,9 +118,13 @@ def request_approval(request: Request) -> Standing:
         findings=list(request.findings),
         expires_at=now + timedelta(seconds=request.decide_within_seconds),
         previous=previous,
+        by_agent=request.by_agent,
+        status=Status.APPROVED if request.by_agent else Status.PENDING,
     )
-    record_step(approval, "requested", DOORWARD, request.call_id, reasons=request.reasons)
-    outbox.queue(approval)
+    step = "self_confirmed" if request.by_agent else "requested"
+    record_step(approval, step, DOORWARD, request.call_id, reasons=request.reasons)
+    if not request.by_agent:
+        outbox.queue(approval)
     return standing(approval)
 
 
@@ -129,6 +138,12 @@ def supersede(digest: str) -> None:
     """Take a call off the queue because a grant has let it run, so that it cannot run again."""
     waiting = Approval.objects.filter(digest=digest, status=Status.PENDING)
     _close(waiting, Status.WITHDRAWN, DOORWARD, reason="a grant let the call run")
+
+
+def revoke_own_confirmation(digest: str) -> None:
+    """End an agent's unused confirmation of a call that has since come to need a person."""
+    own = Approval.objects.filter(digest=digest, by_agent=True)
+    _close(own, Status.WITHDRAWN, DOORWARD, reason="the call now needs a person")
 
 
 def claim(approval_id: UUID, digest: str, call_id: str) -> Standing | None:

@@ -36,6 +36,7 @@ class Approval(models.Model):
     findings = models.JSONField(default=list)
 
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
+    by_agent = models.BooleanField(default=False, help_text="It confirmed its own call.")
     is_open = models.BooleanField(default=True, help_text="Identical calls get its answer.")
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(help_text="Decide by; once approved, use by.")

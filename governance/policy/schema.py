@@ -93,6 +93,7 @@ Name = Annotated[str, AfterValidator(_name)]
 Globs = Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(_listed)]
 Count = Annotated[int, Field(ge=0, le=10**15, strict=True), BeforeValidator(_whole)]
 Seconds = Annotated[float, Field(gt=0, le=YEAR, strict=True)]
+Alias = Annotated[str, Field(min_length=1, max_length=200)]
 Period = Literal["session", "hour", "day", "month"]
 Action = Literal["block", "redact", "warn", "ignore"]
 Relayed = Literal["elicitation", "sampling", "roots"]
@@ -169,7 +170,7 @@ class ChannelSpec(Section):
 
 
 class ApprovalSpec(Section):
-    by: Literal["person"] = "person"
+    by: Literal["person", "agent"] = "person"
     approvers: Annotated[int, Field(ge=1, le=10, strict=True), BeforeValidator(_whole)] = 1
     who: Annotated[list[str], BeforeValidator(_listed)] = []
     max_grant_seconds: Annotated[Count, Field(le=YEAR)] = 28800
@@ -195,7 +196,7 @@ class ExceptionSpec(Section):
 
 class PolicySpec(Section):
     mode: Literal["enforce", "monitor"] = "enforce"
-    surface: Literal["direct"] = "direct"
+    surface: Literal["direct", "search"] = "direct"
     allow: Globs = []
     deny: Globs = []
     read_only: Globs = []
@@ -206,6 +207,12 @@ class PolicySpec(Section):
     inspection: InspectionSpec = InspectionSpec()
     exceptions: Annotated[list[ExceptionSpec], BeforeValidator(_listed)] = []
     relay: Annotated[list[Relayed], BeforeValidator(_listed)] = ["elicitation"]
+
+    @model_validator(mode="after")
+    def _can_confirm_itself(self) -> Self:
+        if self.approval.by == "agent" and self.surface != "search":
+            raise ValueError("'approval.by: agent' needs 'surface: search', for confirm_action")
+        return self
 
     def notifying(self, channels: Sequence[ChannelSpec]) -> Self:
         approval = self.approval.model_copy(update={"notify": list(channels)})
@@ -234,6 +241,7 @@ class ServerSpec(Section):
     isolation: Literal["agent", "session", "shared"] = "agent"
     pinning: Literal["review", "first-use"] = "review"
     lockfile: Annotated[str, Field(min_length=1)] | None = None
+    aliases: dict[str, Annotated[list[Alias], Field(max_length=50), BeforeValidator(_listed)]] = {}
 
     @model_validator(mode="after")
     def _one_way_to_reach_it(self) -> Self:
@@ -246,7 +254,7 @@ class ServerSpec(Section):
         return self
 
 
-PINNING_KEYS = ("pinning", "lockfile")
+PINNING_KEYS = ("pinning", "lockfile", "aliases")
 """The keys of a server that have no bearing on how it is reached."""
 
 

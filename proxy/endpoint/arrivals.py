@@ -4,6 +4,7 @@ from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from proxy.endpoint.exchange import Request
 from proxy.gateway import Gateway
+from proxy.surfaces import four
 from proxy.surfaces.direct import BY_NAME, LISTS
 from proxy.views import AgentView
 from toolregistry.wire.messages import INVALID_REQUEST, RpcError
@@ -20,7 +21,10 @@ async def await_new_servers(request: Request, message: Object) -> None:
         pins = tenant.servers[only].pins if only else tenant.merged
         if not isinstance(name, str) or (kind, name) in pins:
             return
-        only = only or name.partition("__")[0]
+        if only or name not in four.NAMES:
+            only = only or name.partition("__")[0]
+        elif all(server.was_read for server in tenant.servers.values()):
+            return
     elif method not in SURVEYS:
         return
     gateway = request.gateway

@@ -6,6 +6,8 @@ from proxy.refusals import Refusal
 
 def check(call: Call) -> None:
     approved_earlier = call.resumes and call.resumes["approval"]
+    if call.token and call.enforcing and call.method == "tools/call" and not call.resumes:
+        call.reasons = ["It names a confirmation token."]  # which must be its own, even for a read
     if not call.mutating or approved_earlier:
         return
     if not call.enforcing:

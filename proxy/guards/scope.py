@@ -13,7 +13,9 @@ GOVERNED = {"tools/call", "prompts/get", "completion/complete", *BY_URI, *RESOUR
 
 
 def check(call: Call) -> None:
-    if call.method not in GOVERNED:
+    if call.local and not call.subject:
+        return
+    if call.method not in GOVERNED and not call.local:
         message = f"Method not found: {printable(call.method, 100)}"
         raise Refusal("OUT_OF_SCOPE", message, rpc_code=METHOD_NOT_FOUND)
     if not in_scope(call):

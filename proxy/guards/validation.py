@@ -13,19 +13,19 @@ def check(call: Call) -> None:
     definition = call.pin.definition
     given = {} if call.arguments is None else call.arguments
     if not isinstance(given, dict):
-        raise _invalid([FieldFault("", "arguments must be an object")])
-    if definition.mirrored and call.client.modern:
+        raise invalid([FieldFault("", "arguments must be an object")])
+    if definition.mirrored and call.client.modern and not call.via:
         schema, headers = definition.body["inputSchema"], call.client.headers
         if mismatch := validate_mcp_param_headers(schema, given, headers):
             raise Refusal("INVALID_ARGUMENTS", mismatch.message, rpc_code=mismatch.code)
     arguments, faults = definition.checker.check(given)
     if faults:
-        raise _invalid(faults)
+        raise invalid(faults)
     if arguments is not given and call.enforcing:
         call.params = call.params | {"arguments": arguments}
 
 
-def _invalid(faults: list[FieldFault]) -> Refusal:
+def invalid(faults: list[FieldFault]) -> Refusal:
     said = "; ".join(f"{field}: {message}" if field else message for field, message in faults[:3])
     return Refusal(
         "INVALID_ARGUMENTS",

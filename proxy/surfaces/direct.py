@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from governance.jsontext import Json, Object
-from proxy import pipeline
+from proxy import holding, pipeline
 from proxy.call import Call, Client
 from proxy.gateway import Gateway
 from proxy.guards import scope
@@ -33,9 +33,12 @@ class Direct:
         if "prompts" in offered:
             capabilities["prompts"] = {"listChanged": True}
         if "resources" in offered:
-            capabilities["resources"] = {"listChanged": True, "subscribe": True}
+            capabilities["resources"] = {
+                name: True for name in eras.RESOURCE_FEATURES if f"resources.{name}" in offered
+            }
         capabilities |= {name: {} for name in ("completions", "logging") if name in offered}
-        texts = [text for server in servers if (text := self._instructions(server))]
+        heading = "" if self._server else "# {0} (tools named {0}__…)\n\n"
+        texts = [heading.format(s.name) + text for s in servers if (text := self.instructions(s))]
         instructions = {"instructions": "\n\n".join(texts)} if texts else {}
         return {"capabilities": capabilities} | instructions
 
@@ -46,23 +49,27 @@ class Direct:
             if its_kind == kind and self._usable(pin):
                 yield name, pin
 
+    def definitions(self, kind: str) -> list[Object]:
+        return [pin.definition.body | {"name": name} for name, pin in self.listed(kind)]
+
     async def answer(self, gateway: Gateway, client: Client, method: str, params: Object) -> Reply:
         if kind := LISTS.get(method):
             if params.get("cursor"):
                 return messages.error(INVALID_PARAMS, "This list has one page, and no cursors.")
-            bodies = [pin.definition.body | {"name": name} for name, pin in self.listed(kind)]
-            return {"result": {f"{kind}s": bodies}}
+            return {"result": {f"{kind}s": self.definitions(kind)}}
         if method in scope.RESOURCE_LISTS and not self._server:
             return await self._list_resources(gateway, client, method, params)
         call = self.address(client, method, params)
         reply = await pipeline.run(gateway, call)
-        if self._server or not call.server or "result" not in reply:
-            return reply
-        if method != "resources/read":
-            resources.remember_links(call, reply)
-        elif params["uri"] != call.params["uri"] and "contents" in (result := reply["result"]):
+        result = reply.get("result", {})
+        if call.server and "contents" in result and params.get("uri") != call.params.get("uri"):
             contents = resources.with_qualified(call.server.name, result["contents"])
             return {"result": result | {"contents": contents}}
+        return self._passed(call, reply)
+
+    def _passed(self, call: Call, reply: Reply) -> Reply:
+        if not self._server:
+            resources.remember_links(call, reply)
         return reply
 
     async def _list_resources(
@@ -82,6 +89,7 @@ class Direct:
         call = Call(client, self._agent, method, params, server=self._server)
         if kind := BY_NAME.get(call.method):
             call.params = self._by_name(call, kind, params)
+            holding.take_token(call)
         elif call.method in scope.BY_URI:
             call.params = self._by_uri(call, params)
         elif call.method == "completion/complete":
@@ -120,12 +128,11 @@ class Direct:
         servers = [self._server] if self._server else self._agent.tenant.servers.values()
         return [server for server in servers if self._agent.policy.reaches(server.name)]
 
-    def _instructions(self, server: ServerView) -> str:
+    def instructions(self, server: ServerView) -> str:
         pin = server.pins.get(("instructions", ""))
         if not (pin and self._may_show(pin) and any(map(self._usable, server.pins.values()))):
             return ""
-        text = str(pin.definition.body["instructions"])
-        return text if self._server else f"# {server.name} (tools named {server.name}__…)\n\n{text}"
+        return str(pin.definition.body["instructions"])
 
     def _usable(self, pin: PinView) -> bool:
         return self._may_show(pin) and self._agent.policy.terms(pin.subject).allowed

@@ -12,6 +12,7 @@ from toolregistry.upstream.errors import Lost, TooLarge
 from toolregistry.upstream.link import Link
 from toolregistry.upstream.pool import Pool
 from toolregistry.upstream.target import Target
+from toolregistry.wire import eras
 from toolregistry.wire.messages import METHOD_NOT_FOUND
 
 MAX_NAME = 512
@@ -61,6 +62,7 @@ async def _read_pages(link: Link, method: str, key: str) -> Listing:
 async def read_catalogue(link: Link) -> Catalogue:
     greeting = link.greeting
     offered = [name for name in GOVERNED_CAPABILITIES if greeting.offers(name)]
+    offered += [f"resources.{f}" for f in eras.RESOURCE_FEATURES if greeting.offers("resources", f)]
     catalogue = Catalogue(greeting.revision, offered, complete=link.sees_everything)
     if greeting.instructions:
         text = link.target.scrub.text(greeting.instructions)

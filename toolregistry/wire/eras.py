@@ -57,6 +57,8 @@ FEATURES = {
 }
 """The client capabilities that Doorward can govern, with their options."""
 
+RESOURCE_FEATURES = ("listChanged", "subscribe")
+
 LIST_CHANGES = {
     "notifications/tools/list_changed": "toolsListChanged",
     "notifications/prompts/list_changed": "promptsListChanged",

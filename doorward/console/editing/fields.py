@@ -63,6 +63,26 @@ class Lines(Text):
         super().run_validators("\n".join(value))
 
 
+class NamedLists(Lines):
+    """A mapping of lists, as lines such as `name: one, two`."""
+
+    def prepare_value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return "\n".join(f"{name}: {', '.join(items)}" for name, items in value.items())
+        return value
+
+    def to_python(self, value: Any) -> Any:
+        lists: dict[str, list[str]] = {}
+        for line in super().to_python(value):
+            name, colon, items = line.partition(": ")
+            if not colon:
+                raise forms.ValidationError(f"“{line}” needs a colon and a space after its name.")
+            lists.setdefault(name.strip(), []).extend(
+                filter(None, map(str.strip, items.split(",")))
+            )
+        return lists
+
+
 class Number(forms.FloatField):
     def __init__(self, label: str, hint: str = "") -> None:
         super().__init__(label=label, help_text=hint, required=False)

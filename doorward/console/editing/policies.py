@@ -20,6 +20,9 @@ SCOPE = {
     "mutating": Lines("Treat as mutating", "Beats read-only."),
 }
 APPROVAL = {
+    "approval.by": Choice(
+        "Confirmed by", ("person", "agent"), "With agent, nobody is asked. Search surface only."
+    ),
     "approval.approvers": Number("Approvers", "How many different people must agree."),
     "approval.who": Lines("Who", "Users or groups, one to a line. Empty: any approver."),
     "approval.hold_seconds": Number("Hold the call", "Seconds; then the agent must retry."),
@@ -49,6 +52,9 @@ OPTIONS = {
         "Mode",
         ("enforce", "monitor"),
         "Monitor enforces scope and pins, and only records the rest: writes run unasked.",
+    ),
+    "surface": Choice(
+        "Surface", ("direct", "search"), "Search shows four tools on /mcp, in place of them all."
     ),
     "relay": Flags("Requests that a server may put to the client", get_args(Relayed)),
 }

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, get_args
 
 from doorward.console.editing.editor import Editor, Group
-from doorward.console.editing.fields import Choice, Lines, Text
+from doorward.console.editing.fields import Choice, Lines, NamedLists, Text
 from doorward.console.editing.rows import Rows, Secrets
 from governance.accounts.roles import is_operator
 from governance.jsontext import Object, Path
@@ -45,6 +45,9 @@ class ServerEditor(Editor):
         options = {
             "pinning": Choice("New tools", PINNING, "A changed tool always waits for review."),
             "isolation": Choice("Sessions and processes", ISOLATION),
+            "aliases": NamedLists(
+                "Aliases", "Other words that search finds a tool by.", "tool: words, more", True
+            ),
             "protocol": Choice("Protocol", {"": "Detect it"} | {r: r for r in REVISIONS}),
         }
         if not operator:

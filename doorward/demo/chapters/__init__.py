@@ -5,6 +5,7 @@ from doorward.demo.chapters import (
     audit,
     budget,
     denial,
+    discovery,
     inspection,
     pins,
     poison,
@@ -27,5 +28,6 @@ CHAPTERS = (
     approval.play,
     denial.play,
     replay.play,
+    discovery.play,
     audit.play,
 )

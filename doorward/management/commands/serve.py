@@ -35,6 +35,9 @@ class Command(base.Command):
 
     def serve(self, listener: socket.socket) -> None:
         from doorward.server import Server  # slow to import, so not for --help
+        from proxy.indexes import embedder
+
+        embedder()  # A model that cannot be loaded stops the start, not the first search.
 
         host, port = listener.getsockname()[:2]
         everywhere = ipaddress.ip_address(host).is_unspecified

@@ -70,7 +70,7 @@ class Agent:
 
     @asynccontextmanager
     async def listening(self, *uris):
-        """Subscribes in its era's way. Yields the URIs agreed to, and a function for each notice."""
+        """Subscribes in its era's way. Yields the URIs agreed to, and the next-notice function."""
         url = self.gateway.url + self.path
         if self.era == MODERN:
             wanted = {"resourcesListChanged": True, "resourceSubscriptions": uris}
