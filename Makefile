@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 NPM_INSTALLED := tests/conformance/node_modules/.installed
 
-.PHONY: install demo test conformance lint bench measure measure-search lock
+.PHONY: install demo test conformance lint bench measure measure-search schema lock
 
 install: $(INSTALLED)
 
@@ -44,6 +44,10 @@ measure: install
 # DATA is optional, and MODEL adds semantic ranking: see docs/search.md.
 measure-search: install
 	$(BIN)/python -m tests.bench.search $(DATA) $(if $(MODEL),--model $(MODEL)) $(if $(COUNTS),--counts $(COUNTS))
+
+# Run it after changing governance/policy/schema.py.
+schema: install
+	$(BIN)/doorward schema > docs/policy.schema.json
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 lock:

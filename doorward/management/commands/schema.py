@@ -1,0 +1,14 @@
+from typing import Any
+
+from doorward.management import base
+from governance.policy import for_editors
+
+
+class Command(base.Command):
+    help = "Print the JSON Schema of the policy file, for editors."
+
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        return False
+
+    def handle(self, **options: Any) -> None:
+        self.stdout.write(for_editors.text())
