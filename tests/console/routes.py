@@ -80,6 +80,7 @@ APPROVAL, GRANT, RECORD, AGENT, POLICIES, TENANT = (
     f"admin/governance/{name}"
     for name in ("approval", "grant", "record", "agent", "policy", "tenant")
 )
+REVISION = "admin/governance/revision"
 PIN, SERVER = "admin/toolregistry/pin", "admin/toolregistry/server"
 
 ENTRANCE = {
@@ -159,6 +160,15 @@ SETUP = {
     TENANT: Route(ANY_AUDITOR),
     f"{TENANT}/<object_id>/change": Route(AUDITORS, row="tenant"),
     **switches(TENANT, "tenant", AUDITORS),
+    REVISION: Route(ANY_AUDITOR),
+    f"{REVISION}/<object_id>/change": Route(AUDITORS, row="revision", shows="pattern"),
+    f"{REVISION}/<object_id>/restore": Route(
+        AUDITORS,
+        ADMINS,
+        "revision",
+        form=lambda world: {"seen": world.acme.revision.pk},
+        changes=NOBODY,  # It is the revision in force.
+    ),
 }
 
 FORMS = {

@@ -163,4 +163,5 @@ def _fill(name):
         approval=approval,
         grant=granted.grant,
         record=record,
+        revision=agent.tenant.revisions.latest("pk"),
     )
