@@ -13,7 +13,7 @@ from governance.limits.budgets import Charge, Overdrawn
 from governance.limits.rates import RateWindows
 from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable, Writer
-from proxy import holding, refusals
+from proxy import holding, metering, refusals
 from proxy.call import Call
 from proxy.guards import budget, continuation, scope
 from proxy.refusals import Refusal
@@ -33,24 +33,10 @@ class Ledger:
 
     async def meter(self, call: Call) -> None:
         """Charge the attempt and count it in its rate windows. The guards judge what that found."""
-        agent, tenant = call.agent, call.agent.tenant
-        session = f"{agent.id}:{call.client.session}"
-        call.accounts = [
-            *budgets.accounts("agent", agent.id, agent.policy.spec.budgets, session),
-            *budgets.accounts("tenant", tenant.id, tenant.budgets, session),
-        ]
-        if call.accounts:
-            charge = Charge(call.accounts, 1, call.tokens_in(call.asked))
-            if not self._advances.spend(charge):
-                call.overdrawn = await self._writer.charge(charge)
-        limits = call.terms.rate_limits
-        counted = limits and (call.local or scope.in_scope(call))
-        if counted and not (call.overdrawn and call.enforcing):
-            # A server's resources share a window, or each new URI would open another.
-            who = call.subject if call.pin else call.subject.partition("/")[0]
-            if call.local:  # Looking at a tool does not use up the calls that may run it.
-                who = f"{call.via} {who if scope.in_scope(call) else ''}"
-            call.throttled = self._rates.take((agent.id, who), limits, time.monotonic())
+        charge = metering.open_accounts(call, time.time())
+        if charge and not self._advances.spend(charge):
+            call.overdrawn = await self._writer.charge(charge)
+        metering.count(call, self._rates, time.monotonic())
 
     async def commit_intent(self, call: Call) -> None:
         """Use up the approval and put the write on disk, both or neither."""
@@ -95,6 +81,8 @@ class Ledger:
 
     async def _record_answer(self, call: Call, reply: Reply) -> Reply | Refusal:
         result = reply.get("result", {})
+        if call.answer_tokens:  # for `replay`, since the answer itself is not kept
+            call.notes["answer_tokens"] = call.answer_tokens
         outcome = "error" if "error" in reply or result.get("isError") is True else "ok"
         entry, state_id = _entry(call, "allowed", outcome=outcome), ""
         if eras.needs_input(result):

@@ -38,8 +38,10 @@ class Overdrawn(NamedTuple):
     used: int
 
 
-def accounts(holder: Holder, id: int, budgets: Iterable[Budget], session: str) -> list[Account]:
-    hour = int(time.time()) // 3600
+def accounts(
+    holder: Holder, id: int, budgets: Iterable[Budget], session: str, now: float | None = None
+) -> list[Account]:
+    hour = int(time.time() if now is None else now) // 3600
     opened = []
     for budget in budgets:
         window, resets_at = (
@@ -74,7 +76,7 @@ _SAVE = "UPDATE governance_counter SET requests = %s, tokens = %s WHERE key = %s
 def settle(charges: Sequence[Charge]) -> list[Overdrawn | None]:
     """Apply charges in order, inside the caller's transaction, and say which went over."""
     usage = _usage([account for charge in charges for account in charge.accounts])
-    verdicts = [_apply(charge, usage) for charge in charges]
+    verdicts = [add(charge, usage) for charge in charges]
     _save(usage)
     return verdicts
 
@@ -108,7 +110,8 @@ def _save(usage: dict[str, list[int]]) -> None:
             cursor.execute(_SAVE, [requests, tokens, key])
 
 
-def _apply(charge: Charge, usage: dict[str, list[int]]) -> Overdrawn | None:
+def add(charge: Charge, usage: dict[str, list[int]]) -> Overdrawn | None:
+    """Add a charge to the requests and tokens used of each account, in memory."""
     # An agent past its own budget stops here, so it cannot drain the one that its tenant shares.
     # A result (a charge of no request) was already produced, so it counts everywhere.
     for holders in (("agent",), ("tenant",)) if charge.requests else (("agent", "tenant"),):
