@@ -6,6 +6,7 @@ from typing import NamedTuple
 from doorward import upkeep
 from governance.approvals import lifecycle
 from governance.audit import checkpoints, index
+from governance.flow import marks, provenance
 from governance.limits import budgets
 from governance.notifications import outbox, sending
 
@@ -24,4 +25,6 @@ JOBS = {
     "take-checkpoints": Job(3600, checkpoints.take_all),
     "prune-records": Job(3600, upkeep.prune_if_due),
     "forget-old-budgets": Job(3600, budgets.forget_old_windows),
+    "forget-lapsed-marks": Job(3600, marks.forget_lapsed),
+    "forget-old-sightings": Job(3600, provenance.forget_old),
 }

@@ -45,4 +45,8 @@ def _fit_to_list(call: Call, key: str, listed: Json) -> list[Object]:
                 kept.append(entry)
             elif not found.blocked:
                 kept.append(found.value)
+    if key == "resources" and call.agent.policy.tracks_flow:
+        subjects = (f"{call.server.name}/resource:{entry.get(field)}" for entry in kept)
+        labels = {label for s in subjects for label in call.agent.policy.terms(s).labels}
+        call.notes["listed"] = sorted(labels)
     return kept

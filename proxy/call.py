@@ -14,6 +14,7 @@ from governance.jsontext import Json, Object
 from governance.limits import tokens
 from governance.limits.budgets import Account, Overdrawn
 from governance.limits.rates import Throttled
+from governance.policy import uris
 from governance.policy.decisions import Terms
 from governance.policy.schema import ApprovalSpec
 from proxy.views import AgentView, PinView, ServerView
@@ -66,15 +67,23 @@ class Call:
     id: str = field(default_factory=lambda: f"{random.getrandbits(128):032x}")
     """Unique but not secret, so it is not worth a system call."""
     started: float = field(default_factory=time.monotonic)
+    at: float = field(default_factory=time.time)
+    """The time that rules see."""
 
     # What metering found, for the guards to judge.
     accounts: list[Account] = field(default_factory=list)
     overdrawn: Overdrawn | None = None
     throttled: Throttled | None = None
+    marks: Mapping[str, str] = field(default_factory=dict)
+    """The flow labels of what the agent has read, each with the subject that left it."""
 
     # What the guards and the hold concluded.
     reasons: list[str] = field(default_factory=list)
     """Why a person must approve it; none if nobody need."""
+    asks: tuple[str, ...] = ()
+    """Why rules and flow want a person."""
+    waiver: str = ""
+    """The rule that lets it write without approval."""
     needs_person: bool = False
     """Neither a grant nor the agent's own confirmation will do."""
     findings: list[Finding] = field(default_factory=list)
@@ -105,6 +114,14 @@ class Call:
     @property
     def terms(self) -> Terms:
         return self.agent.policy.terms(self.subject)
+
+    @property
+    def every_reading(self) -> list[Terms]:
+        """The terms of all that its subject may mean, which for a URI is more than one thing."""
+        server, marker, uri = self.subject.partition("/resource:")
+        if self.pin or not marker:
+            return [self.terms]
+        return [self.agent.policy.terms(server + marker + r) for r in sorted(uris.readings(uri))]
 
     @property
     def approval_terms(self) -> ApprovalSpec:

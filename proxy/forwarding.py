@@ -51,9 +51,9 @@ def link_owner(isolation: str, agent_id: int, session: str) -> str:
     return {"shared": "", "agent": str(agent_id)}.get(isolation, f"{agent_id}:{session}")
 
 
-async def forward(link: Link, call: Call) -> Reply:
+async def forward(link: Link, call: Call, relay: Relay) -> Reply:
     """Send the call. For a legacy client, also play the rounds that a modern server asks for."""
-    relay, params, call.link = Relay(call), call.params, link
+    params, call.link = call.params, link
     for _ in range(MAX_ROUNDS):
         reply = await _send(link, call, params, relay)
         if "error" in reply:

@@ -14,6 +14,7 @@ from proxy.catalogues import Catalogues
 from proxy.holding import WaitingRoom
 from proxy.indexes import Indexes
 from proxy.ledger import Ledger
+from proxy.marking import Marker
 from proxy.snapshot import Snapshots
 from toolregistry.background import Background
 from toolregistry.upstream.link import Link
@@ -46,6 +47,7 @@ class Gateway:
         self.catalogues: Catalogues = Catalogues(self.pool, self.snapshots)
         self.indexes = Indexes()
         self.ledger = Ledger(self._writer)
+        self.marker = Marker(self._writer)
         self.waiting_room = WaitingRoom(self._writer)
 
     async def start(self) -> None:

@@ -129,7 +129,6 @@ def _may_confirm_itself(call: Call) -> bool:
 
 def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
     assert call.server
-    assert call.pin
     if not _may_confirm_itself(call):
         lifecycle.revoke_own_confirmation(call.digest())
     if token is not None:
@@ -145,8 +144,9 @@ def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
             session=call.recorded_session,
             call_id=call.id,
             server=call.server.name,
-            tool=printable(call.subject),
-            pin=call.pin.definition.hash,
+            method=call.method,
+            tool=printable(call.subject if call.pin else call.for_the_record(call.subject), 2000),
+            pin=call.pin.definition.hash if call.pin else "",
             digest=call.digest(),
             params=eras.without(call.params, "name", "_meta"),
             recorded_args=call.recorded_args(),
@@ -154,13 +154,16 @@ def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
             reasons=call.reasons,
             decide_within_seconds=terms.use_within_seconds if own else terms.decide_within_seconds,
             by_agent=own,
+            needs_person=call.needs_person,
+            traced=call.agent.policy.tracks_flow,
         )
     )
     return standing, tokens.issue_token(standing.id)
 
 
 def _grant(call: Call) -> Object | None:
-    assert call.pin
+    if call.needs_person or call.pin is None:
+        return None
     tool, pin = printable(call.subject), call.pin.definition.hash
     return grants.covering(call.agent.id, tool, pin, call.approval_terms)
 

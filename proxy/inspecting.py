@@ -42,6 +42,9 @@ def examine(call: Call, value: Json, place: Place, root: str, subject: str = "")
     found = inspect(value, place, _treatment(policy, call.agent.tenant.pii_patterns, waived), root)
     if found.findings:
         call.note(found.findings)
+        reaches_agent = place != "request" and not (found.blocked and call.enforcing)
+        if reaches_agent and any(f.category not in ACTION_OF for f in found.findings):
+            call.notes["warned"] = True  # of injection, which makes its source untrusted
     return found
 
 

@@ -10,6 +10,7 @@ from proxy.call import Call
 from proxy.gateway import Gateway
 from proxy.inspecting import without_stalling
 from proxy.refusals import Refusal
+from proxy.relay import Relay
 from toolregistry.wire.messages import Reply
 
 logger = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ async def run(gateway: Gateway, call: Call, own: Answer | None = None) -> Reply:
 
 async def _govern(gateway: Gateway, call: Call, own: Answer | None) -> Reply:
     await gateway.ledger.meter(call)
-    await _decide(call)
+    await _decide(gateway, call)
     if own:
         call.answer_tokens = call.tokens_in(reply := await own())
         return reply
@@ -45,19 +46,24 @@ async def _govern(gateway: Gateway, call: Call, own: Answer | None) -> Reply:
     link = await forwarding.connect(gateway.pool, gateway.catalogues, call)
     if call.reasons:
         await _decide_again(gateway, call)
+    await gateway.marker.before(call)
     if call.writes:
         await gateway.ledger.commit_intent(call)
         call.client.committed = True
-    return await answers.screen(call, await forwarding.forward(link, call))
+    reply = await forwarding.forward(link, call, Relay(call, gateway.marker.in_passing))
+    reply = await answers.screen(call, reply)
+    await gateway.marker.after(call, reply)
+    return reply
 
 
-async def _decide(call: Call) -> None:
+async def _decide(gateway: Gateway, call: Call) -> None:
     def decide() -> None:
         try:
             guards.decide(call)
         finally:
             call.recorded_args()  # redacted here, where it stalls no other call
 
+    await gateway.marker.load(call)
     await without_stalling(call.client.size, decide)
 
 
@@ -69,6 +75,6 @@ async def _decide_again(gateway: Gateway, call: Call) -> None:
         raise Refusal("OUT_OF_SCOPE", "The call did not run: its key has ended.", guard="scope")
     approved = call.digest()
     call.rebind(agent)
-    await _decide(call)
+    await _decide(gateway, call)
     if call.digest() != approved:
         raise holding.outdated()

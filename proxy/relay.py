@@ -1,6 +1,7 @@
 """What a server says and asks in the middle of a call, on its way to the client."""
 
 import logging
+from collections.abc import Callable
 from functools import partial
 
 from governance.detect.base import Place
@@ -23,8 +24,9 @@ MAX_NOTICE_BYTES = 1024 * 1024
 class Relay:
     """The client as a link sees it: with only the capabilities that its policy relays."""
 
-    def __init__(self, call: Call) -> None:
-        self._call = call
+    def __init__(self, call: Call, on_read: Callable[[Call], None]) -> None:
+        """`on_read` is called once something was inspected, before the client gets it."""
+        self._call, self._on_read = call, on_read
         self._client = client = call.client
         self.audience = f"{call.agent.id}:{client.session}"
         self.log_level = client.log_level
@@ -38,7 +40,9 @@ class Relay:
             return
         try:
             if tokens.size(params, enough=MAX_NOTICE_BYTES) <= MAX_NOTICE_BYTES:
-                self._client.notify(method, screened(self._call, params, "result", method))
+                passed = screened(self._call, params, "result", method)
+                self._on_read(self._call)
+                self._client.notify(method, passed)
                 return
         except Blocked:
             pass
@@ -58,7 +62,9 @@ class Relay:
     async def put(self, method: str, params: Object) -> Reply:
         """Put a question to the client, inspecting it and the answer."""
         self.note_question(method)
-        reply = await self._client.ask(method, await self._screened(params, "result", method))
+        question = await self._screened(params, "result", method)
+        self._on_read(self._call)
+        reply = await self._client.ask(method, question)
         ((kind, body),) = reply.items()
         return {kind: await self._screened(body, "request", f"{method}.{kind}")}
 

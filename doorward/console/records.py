@@ -81,7 +81,8 @@ def verdicts(record: Object) -> list[Verdict]:
         if name in would:
             return Verdict(name, "would refuse", "wait", would[name])
         if name == "confirmation" and record["approval"]:
-            return Verdict(name, "approved", "good")
+            by_rule = isinstance(record["approval"], dict) and "rule" in record["approval"]
+            return Verdict(name, "waived by a rule" if by_rule else "approved", "good")
         return Verdict(name, "passed", "good")
 
     return [verdict(name) for name in names]

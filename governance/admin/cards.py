@@ -40,7 +40,7 @@ def card(approval: Approval, user: User, *, whole: bool) -> dict[str, Any]:
         "cannot_approve": cannot_approve,
         "may_approve": not (cannot_approve or has_voted or sent["too_large"]),
         "may_deny": not decisions.cannot_deny(approval, user),
-        "grants": _grants(terms.max_grant_seconds),
+        "grants": [] if approval.needs_person else _grants(terms.max_grant_seconds),
         "max_reason": decisions.MAX_REASON,
     }
 

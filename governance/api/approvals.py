@@ -28,6 +28,16 @@ class VoteSerializer(serializers.ModelSerializer[Vote]):
         fields = ("user", "approves", "reason", "grant_seconds", "created_at")
 
 
+class OriginSerializer(serializers.Serializer[Any]):
+    """Where the agent first saw a value in the arguments."""
+
+    kind = serializers.CharField()
+    value = serializers.CharField()
+    source = serializers.CharField()  # type: ignore[assignment]
+    untrusted = serializers.BooleanField()
+    seconds_before = serializers.IntegerField()
+
+
 class ApprovalSerializer(serializers.ModelSerializer[Approval]):
     tenant = serializers.CharField(source="tenant.name")
     agent = serializers.CharField(source="agent.name")
@@ -37,6 +47,7 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
     )
     status = serializers.ChoiceField(Approval.Status.choices, source="current_status")
     reasons = serializers.ListField(child=serializers.CharField())
+    origins = OriginSerializer(many=True)
     votes = VoteSerializer(many=True)
     url = serializers.SerializerMethodField(help_text="Its page in the console.")
 
@@ -45,7 +56,7 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
         fields = (
             *("id", "tenant", "agent", "session", "tool", "arguments", "other_params", "status"),
             *("reasons", "votes", "pin", "created_at", "expires_at", "previous", "call_id"),
-            *("outcome", "url"),
+            *("outcome", "url", "needs_person", "origins"),
         )
 
     @extend_schema_field(serializers.URLField)

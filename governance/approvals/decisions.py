@@ -26,6 +26,8 @@ def approve(approval: Approval, *, by: User, reason: str = "", grant_seconds: in
     if why := cannot_approve(approval, by):
         raise Forbidden(why)
     spec = terms(approval)
+    if grant_seconds and approval.needs_person:
+        raise Problem("a rule or flow control wants a person each time, so no grant can be given")
     if not 0 <= grant_seconds <= spec.max_grant_seconds:
         longest = spec.max_grant_seconds
         raise Problem(
@@ -41,7 +43,7 @@ def approve(approval: Approval, *, by: User, reason: str = "", grant_seconds: in
         return
     approval.expires_at = timezone.now() + timedelta(seconds=spec.use_within_seconds)
     _settle(approval, Status.APPROVED, by)
-    if min(granted):
+    if min(granted) and not approval.needs_person:
         grants.give(approval, min(granted), by=by)
 
 

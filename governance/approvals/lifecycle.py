@@ -18,6 +18,7 @@ from governance.approvals.evidence import evidence
 from governance.audit import records
 from governance.audit.changes import DOORWARD, Actor, record
 from governance.errors import Problem
+from governance.flow import provenance
 from governance.jsontext import Json, Object
 from governance.limits.settings import LIMITS
 from governance.models import Approval, Continuation, Grant
@@ -49,6 +50,10 @@ class Request:
     findings: Sequence[Object] = ()
     by_agent: bool = False
     """The agent confirms it itself: it is approved at once, and nobody is told."""
+    needs_person: bool = False
+    method: str = "tools/call"
+    traced: bool = False
+    """Whether to look up where the values in it were first seen."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,9 @@ def request_approval(request: Request) -> Standing:
         _close(unanswered, Status.WITHDRAWN, DOORWARD, reason="the agent confirmed it itself")
     previous = _lean(identical).order_by("-is_open", "-created_at").first()
     if previous and previous.is_open:
+        if request.needs_person and previous.status == Status.PENDING and not previous.needs_person:
+            graver = {"reasons": request.reasons, "sealed_origins": _origins(request)}
+            identical.filter(pk=previous.pk).update(needs_person=True, **graver)
         return standing(previous)
 
     now, limit = timezone.now(), LIMITS.open_approvals
@@ -110,6 +118,7 @@ def request_approval(request: Request) -> Standing:
         session=request.session,
         server=request.server,
         tool=request.tool,
+        method=request.method,
         pin=request.pin,
         digest=request.digest,
         sealed_params=vault.seal(request.params),
@@ -119,6 +128,8 @@ def request_approval(request: Request) -> Standing:
         expires_at=now + timedelta(seconds=request.decide_within_seconds),
         previous=previous,
         by_agent=request.by_agent,
+        needs_person=request.needs_person,
+        sealed_origins=_origins(request),
         status=Status.APPROVED if request.by_agent else Status.PENDING,
     )
     step = "self_confirmed" if request.by_agent else "requested"
@@ -126,6 +137,11 @@ def request_approval(request: Request) -> Standing:
     if not request.by_agent:
         outbox.queue(approval)
     return standing(approval)
+
+
+def _origins(request: Request) -> str:
+    found = provenance.origins(request.agent_id, request.params) if request.traced else None
+    return vault.seal(found) if found else ""
 
 
 def has_answer(digest: str) -> bool:
@@ -188,7 +204,7 @@ def record_step(
         agent=approval.agent.name,
         session=approval.session,
         call_id=call_id,
-        method="tools/call",
+        method=approval.method,
         tool=approval.tool,
         args=jsontext.loads(approval.recorded_args, records.MAX_DEPTH),
         findings=approval.findings,

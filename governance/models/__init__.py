@@ -10,6 +10,7 @@ from governance.models.audit import (
     Span,
     Tally,
 )
+from governance.models.flow import Mark, Sighting
 from governance.models.limits import Counter
 from governance.models.notifications import Channel, Notification
 from governance.models.tenants import ApiToken, Generation, Membership, Role, Tenant, User
@@ -28,6 +29,7 @@ __all__ = [
     "Grant",
     "Intent",
     "Key",
+    "Mark",
     "Membership",
     "Notification",
     "Policy",
@@ -36,6 +38,7 @@ __all__ = [
     "Record",
     "Revision",
     "Role",
+    "Sighting",
     "Span",
     "Tally",
     "Tenant",

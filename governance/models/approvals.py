@@ -26,6 +26,7 @@ class Approval(models.Model):
     session = models.TextField(blank=True)
     server = models.CharField(max_length=64)
     tool = models.TextField(help_text="server/tool")
+    method = models.CharField(max_length=32, default="tools/call")
     pin = models.CharField(
         max_length=64, help_text="The hash of the definition it was asked under."
     )
@@ -34,6 +35,8 @@ class Approval(models.Model):
     recorded_args = models.TextField(default="null", help_text="As its records show them.")
     reasons = models.JSONField(default=list)
     findings = models.JSONField(default=list)
+    needs_person = models.BooleanField(default=False, help_text="No grant covers such a call.")
+    sealed_origins = models.TextField(blank=True, default="")
 
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
     by_agent = models.BooleanField(default=False, help_text="It confirmed its own call.")
@@ -65,6 +68,11 @@ class Approval(models.Model):
         """What the server will receive: `arguments`, and any other parameter the client sent."""
         params: Object = vault.unseal(self.sealed_params)
         return params
+
+    @property
+    def origins(self) -> list[Object]:
+        """Where the agent first saw the addresses, URLs and numbers in its arguments."""
+        return list(vault.unseal(self.sealed_origins)) if self.sealed_origins else []
 
     @property
     def current_status(self) -> str:

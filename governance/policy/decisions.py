@@ -4,9 +4,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from governance.policy.patterns import Patterns
-from governance.policy.schema import PolicySpec, RateLimit
+from governance.policy.schema import FLOW_LABELS, PolicySpec, RateLimit, RuleSpec
 
 REMEMBERED_SUBJECT_LENGTH = 256
+UNTRUSTED, PRIVATE, OUTBOUND = FLOW_LABELS
 
 
 class Terms(NamedTuple):
@@ -16,6 +17,9 @@ class Terms(NamedTuple):
     mutating: bool | None
     """None leaves it to the pin."""
     rate_limits: tuple[RateLimit, ...]
+    rules: tuple[RuleSpec, ...]
+    labels: tuple[str, ...]
+    """Those of `flow` that name it."""
 
 
 class CompiledPolicy:
@@ -28,6 +32,9 @@ class CompiledPolicy:
         self._mutating = Patterns(spec.mutating)
         self._rate_limits = [(Patterns(limit.tools), limit) for limit in spec.rate_limits]
         self._exceptions = [(Patterns(waiver.tools), waiver) for waiver in spec.exceptions]
+        self._rules = [(Patterns(rule.tools), rule) for rule in spec.rules]
+        self._labels = [(Patterns(getattr(spec.flow, label)), label) for label in FLOW_LABELS]
+        self.tracks_flow = any(tools.globs for tools, _ in self._labels)
         self._remembered = lru_cache(maxsize=16_384)(self._terms)
         self.reaches = lru_cache(maxsize=4096)(self._allow.may_match_under)
         """Whether anything on a server could be in scope."""
@@ -54,4 +61,6 @@ class CompiledPolicy:
             allowed=subject in self._allow and subject not in self._deny,
             mutating=mutating,
             rate_limits=tuple(limit for tools, limit in self._rate_limits if subject in tools),
+            rules=tuple(rule for tools, rule in self._rules if subject in tools),
+            labels=tuple(label for tools, label in self._labels if subject in tools),
         )

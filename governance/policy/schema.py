@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from governance.jsontext import Json, Object, Path, map_leaves
+from governance.policy.conditions import condition
 
 YEAR = 366 * 24 * 3600
 
@@ -87,6 +88,11 @@ def _expression(pattern: str) -> str:
     if matches_nothing:
         raise ValueError("this expression matches empty text")
     return pattern
+
+
+def _condition(source: str) -> str:
+    condition(source)
+    return source
 
 
 Name = Annotated[str, AfterValidator(_name)]
@@ -194,6 +200,30 @@ class ExceptionSpec(Section):
     sha256: Annotated[str, AfterValidator(_sha256)] | None = None
 
 
+class RuleSpec(Section):
+    name: Name
+    tools: Annotated[Globs, Field(min_length=1)]
+    when: Annotated[str, Field(max_length=4000), AfterValidator(_condition)] | None = None
+    then: Literal["allow", "ask", "deny"]
+
+
+def _named_once(rules: list[RuleSpec]) -> list[RuleSpec]:
+    names = [rule.name for rule in rules]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise ValueError(f"two rules are named '{twice}'; records tell them apart by name")
+    return rules
+
+
+FLOW_LABELS = ("untrusted", "private", "outbound")
+
+
+class FlowSpec(Section):
+    untrusted: Globs = []
+    private: Globs = []
+    outbound: Globs = []
+    per: Literal["agent", "session"] = "agent"
+
+
 class PolicySpec(Section):
     mode: Literal["enforce", "monitor"] = "enforce"
     surface: Literal["direct", "search"] = "direct"
@@ -207,6 +237,8 @@ class PolicySpec(Section):
     inspection: InspectionSpec = InspectionSpec()
     exceptions: Annotated[list[ExceptionSpec], BeforeValidator(_listed)] = []
     relay: Annotated[list[Relayed], BeforeValidator(_listed)] = ["elicitation"]
+    rules: Annotated[list[RuleSpec], AfterValidator(_named_once), BeforeValidator(_listed)] = []
+    flow: FlowSpec = FlowSpec()
 
     @model_validator(mode="after")
     def _can_confirm_itself(self) -> Self:
@@ -222,7 +254,9 @@ class PolicySpec(Section):
         """Every pattern that was written, with its place in the policy."""
         for key in ("allow", "deny", "read_only", "mutating"):
             yield from (((key, i), glob) for i, glob in enumerate(getattr(self, key)))
-        for key in ("rate_limits", "exceptions"):
+        for key in FLOW_LABELS:
+            yield from ((("flow", key, i), glob) for i, glob in enumerate(getattr(self.flow, key)))
+        for key in ("rate_limits", "exceptions", "rules"):
             for n, item in enumerate(getattr(self, key)):
                 yield from (((key, n, "tools", i), glob) for i, glob in enumerate(item.tools))
 

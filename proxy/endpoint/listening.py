@@ -150,7 +150,7 @@ class Listener:
                 return
 
     def _pass(self, call: Call, params: Object) -> None:
-        Relay(call).notify(call.method, params)
+        Relay(call, self._gateway.marker.in_passing).notify(call.method, params)
         if call.findings and self._recorded < MAX_RECORDED:
             self._recorded += 1
             self._gateway.ledger.note_notice(call)

@@ -1,7 +1,7 @@
 """The guards, in order. Each looks at a call and may refuse it; none charges, waits or stores."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from proxy.call import Call
@@ -9,10 +9,12 @@ from proxy.guards import (
     budget,
     confirmation,
     continuation,
+    flow,
     inspection,
     pause,
     pin,
     rate,
+    rules,
     scope,
     validation,
 )
@@ -36,13 +38,15 @@ GUARDS = (
     Guard("validation", validation.check),
     Guard("inspection", inspection.check),
     Guard("continuation", continuation.check, binds_monitor=True),
+    Guard("rules", rules.check),
+    Guard("flow", flow.check),
     Guard("confirmation", confirmation.check),
 )
 
 
-def decide(call: Call) -> None:
+def decide(call: Call, guards: Iterable[Guard] = GUARDS) -> None:
     """Raise the first refusal. Under `monitor`, most are noted for the record instead."""
-    for guard in GUARDS:
+    for guard in guards:
         try:
             guard.check(call)
         except Refusal as refusal:

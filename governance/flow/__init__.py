@@ -1,0 +1,1 @@
+"""What agents have read: the marks that flow control judges, and where values were first seen."""

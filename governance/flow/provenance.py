@@ -1,0 +1,76 @@
+"""Where the values in a call's arguments were first seen. Only keyed digests are kept."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.utils import timezone
+
+from governance import vault
+from governance.flow.traces import Trace, traces_in
+from governance.jsontext import Json, Object
+from governance.models import Sighting
+
+DIGEST_BYTES = 8
+RESULTS_PER_AGENT = 200
+KEPT = timedelta(hours=24)
+MAX_ASKED = 100
+MAX_SHOWN = 8
+
+
+def digests_of(agent_id: int, result: Json, asked: Json) -> bytes:
+    """Of what a result brought. What it only repeats from its request, it did not."""
+    if not (found := traces_in(result)):
+        return b""
+    brought = set(found) - set(traces_in(asked))
+    sites = {site for trace in brought if (site := trace.site)}
+    return b"".join(sorted(map(_digester(agent_id), brought | sites)))
+
+
+def remember(agent_id: int, source: str, untrusted: bool, digests: bytes) -> None:
+    """Untrusted results are counted apart, so that ordinary reading cannot push them out."""
+    now, alike = timezone.now(), {"agent_id": agent_id, "untrusted": untrusted}
+    Sighting.objects.create(source=source, seen_at=now, digests=digests, **alike)
+    ids = Sighting.objects.filter(**alike).order_by("-id").values_list("id", flat=True)
+    if surplus := list(ids[RESULTS_PER_AGENT:]):
+        Sighting.objects.filter(id__in=surplus).delete()
+
+
+def origins(agent_id: int, arguments: Json) -> list[Object]:
+    """The first sighting of each value that has one, those from untrusted sources first."""
+    if not (asked := traces_in(arguments)[:MAX_ASKED]):
+        return []
+    digest, now = _digester(agent_id), timezone.now()
+    sought = (t for trace in asked for t in (trace, trace.site) if t)
+    wanted = {int.from_bytes(digest(trace), sys.byteorder): trace for trace in sought}
+    first: dict[Trace, Sighting] = {}
+    for seen in Sighting.objects.filter(agent=agent_id, seen_at__gt=now - KEPT).order_by("id"):
+        for key in set(wanted).intersection(memoryview(seen.digests).cast("Q")):
+            first[wanted.pop(key)] = seen
+    known = dict.fromkeys(trace if trace in first else trace.site for trace in asked)
+    found = [(trace, first[trace]) for trace in known if trace and trace in first]
+    return [
+        {
+            "kind": trace.kind,
+            "value": trace.text,
+            "source": seen.source,
+            "untrusted": seen.untrusted,
+            "seconds_before": int((now - seen.seen_at).total_seconds()),
+        }
+        for trace, seen in sorted(found, key=lambda pair: not pair[1].untrusted)[:MAX_SHOWN]
+    ]
+
+
+def forget_old() -> None:
+    Sighting.objects.filter(seen_at__lt=timezone.now() - KEPT).delete()
+
+
+def _digester(agent_id: int) -> Callable[[Trace], bytes]:
+    key = bytes.fromhex(vault.mac("provenance", str(agent_id)))
+
+    def digest(trace: Trace) -> bytes:
+        text = f"{trace.kind}:{trace.text}".encode()
+        return hashlib.blake2b(text, key=key, digest_size=DIGEST_BYTES).digest()
+
+    return digest

@@ -1,0 +1,68 @@
+"""The values in a message that say where something goes: addresses, URLs, accounts."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import re2
+
+from governance.detect.strings import joined, strings_in
+from governance.jsontext import Json
+
+MAX_BYTES = 1024 * 1024
+MAX_TRACES = 2000
+MAX_LENGTH = 300
+
+_HOST = r"(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]+"
+_KINDS = {
+    "URL": r"\b[a-z][a-z0-9+]{1,9}://[^\s\x00\"'<>\\^`{|}()\[\]]+",
+    "address": rf"[a-z0-9][a-z0-9._%+-]*@{_HOST}",
+    "wallet": r"\b(?:0x[0-9a-f]{40}|bc1[a-z0-9]{25,60})\b",
+    "account": r"\b[a-z]{2}\d\d(?:[a-z0-9]{11,30}|(?: [a-z0-9]{4})(?: \d{4}){1,6}(?: \d{1,3})?)\b",
+    "number": r"\b\d(?:[ -]?\d){7,22}\b",
+}
+_FINDER = re2.compile(("(?i)" + "|".join(f"({form})" for form in _KINDS.values())).encode())
+_NAMES = ("", *_KINDS)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_URL = re.compile(r"[^/]*//(?:[^/?#]*@)?(?:www\.)?([^/:?#]*)[^/?#]*([^?#]*)")
+
+
+class Trace(NamedTuple):
+    kind: str
+    text: str
+    """In one spelling. A URL's is its host and path, since a leak adds its own query."""
+
+    @property
+    def site(self) -> "Trace | None":
+        return Trace("site", self.text.partition("/")[0]) if self.kind == "URL" else None
+
+
+def traces_in(value: Json) -> list[Trace]:
+    """The first distinct ones, from the start of a value and, if that is long, from its end."""
+    text = joined(strings_in(value))
+    if len(text) > MAX_BYTES:
+        text = text[: MAX_BYTES // 2] + b"\n" + text[-MAX_BYTES // 2 :]
+    found: dict[Trace, None] = {}
+    for trace in _traces(text):
+        found[trace] = None
+        if len(found) == MAX_TRACES:
+            break
+    return list(found)
+
+
+def _traces(text: bytes) -> Iterator[Trace]:
+    seen: set[bytes] = set()
+    for number, match in enumerate(_FINDER.finditer(text)):
+        if number == 5 * MAX_TRACES:
+            return
+        if match[0] in seen:
+            continue
+        seen.add(match[0])
+        kind, said = _NAMES[match.lastindex], match[0].decode(errors="replace").lower()
+        if kind == "URL":
+            if (parts := _URL.match(said.rstrip(".,;:!*"))) and parts[1]:
+                yield Trace(kind, (parts[1] + parts[2].rstrip("/"))[:MAX_LENGTH])
+        elif kind == "address":
+            yield Trace(kind, said[-MAX_LENGTH:])
+        elif not _DATE.match(said):
+            yield Trace(kind, said.replace(" ", "").replace("-", ""))
