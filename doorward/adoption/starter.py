@@ -15,7 +15,6 @@ from governance.detect import sanitize
 from governance.errors import Problem
 from governance.jsontext import Json, Object
 from governance.policy import document
-from governance.policy.schema import PolicySpec
 from governance.policy.stored import check_url
 from governance.policy.variables import REFERENCE
 from governance.text import printable
@@ -137,8 +136,7 @@ class Starter:
             yield "# Proposed from the servers' names. Once the agent has read from both an"
             yield "# untrusted and a private tool, its outbound calls wait for a person."
             lines = [line for label, globs in flow.items() for line in _listed(label, globs)]
-            mark = "" if "flow" in PolicySpec.model_fields else "# "
-            yield from (f"{mark}{line}" for line in ["flow:", *(f"  {line}" for line in lines)])
+            yield from ["flow:", *(f"  {line}" for line in lines)]
 
 
 def valid_name(name: str) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
+from doorward.config.advice import doubts
 from doorward.config.export import export, section
 from governance.accounts.roles import Right, is_operator, require
 from governance.approvals.lifecycle import withdraw
@@ -78,6 +79,7 @@ def apply(
         step.run(environ, folder)
         faults += step.faults
         report.warnings += map(document.describe, step.patterns_without_server())
+        report.warnings += map(document.describe, step.doubts())
 
         changes = [*_differences(name, before, section(tenant)), *step.unseen_changes]
         if changes:
@@ -217,6 +219,11 @@ class _TenantApply:
         elif agent := self.tenant.agents.filter(policy__in=rows).first():
             raise Conflict(f"the agent {agent.name} uses this policy")
         rows.delete()
+
+    def doubts(self) -> Iterator[Fault]:
+        for name, policy in self.spec.policies.items():
+            for path, reason in doubts(self.tenant, policy):
+                yield (*self._path, "policies", name, *path), reason
 
     def patterns_without_server(self) -> Iterator[Fault]:
         """A misspelt server in `deny` would otherwise deny nothing, in silence."""

@@ -13,9 +13,11 @@ from governance.admin.editable import Pausable
 from governance.admin.section import View, reporting, viewer
 from governance.clients import CLIENTS, config_for
 from governance.errors import Problem
+from governance.flow import marks
 from governance.links import public_url
 from governance.models import Agent, User
 
+MARKS_SHOWN = 50
 LIFETIMES = {
     "never": None,
     "in 30 days": timedelta(days=30),
@@ -38,12 +40,25 @@ class Agents(Pausable[Agent]):
         return super().describe(row, user) | {
             "keeps_keys": agents_for(user, Right.MANAGE).filter(pk=row.pk).exists(),
             "sees_policy": may(user, row.tenant, Right.VIEW_SETUP),
+            "tracks_flow": "flow" in row.policy.spec,
+            "marks": list(marks.live(row)[:MARKS_SHOWN]),
+            "clears_marks": marks.may_clear(row, user),
             "lifetimes": list(LIFETIMES),
             "endpoint": public_url("/mcp"),
         }
 
     def posts(self) -> dict[str, View]:
-        return super().posts() | {"create_key": self.create_key, "revoke_key": self.revoke_key}
+        return super().posts() | {
+            "create_key": self.create_key,
+            "revoke_key": self.revoke_key,
+            "clear_marks": self.clear_marks,
+        }
+
+    def clear_marks(self, request: HttpRequest, agent: Agent) -> HttpResponse:
+        with reporting(request):
+            marks.clear(agent, by=viewer(request))
+            messages.success(request, f"Cleared the marks of {agent}.")
+        return self.back_to(agent)
 
     def create_key(self, request: HttpRequest, agent: Agent) -> HttpResponse:
         """Answers with the key itself: a redirect would have to keep it in a cookie or session."""

@@ -35,7 +35,7 @@ class OriginSerializer(serializers.Serializer[Any]):
     value = serializers.CharField()
     source = serializers.CharField()  # type: ignore[assignment]
     untrusted = serializers.BooleanField()
-    seconds_before = serializers.IntegerField()
+    seen_at = serializers.DateTimeField()
 
 
 class ApprovalSerializer(serializers.ModelSerializer[Approval]):

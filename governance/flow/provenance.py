@@ -56,7 +56,7 @@ def origins(agent_id: int, arguments: Json) -> list[Object]:
             "value": trace.text,
             "source": seen.source,
             "untrusted": seen.untrusted,
-            "seconds_before": int((now - seen.seen_at).total_seconds()),
+            "seen_at": seen.seen_at.isoformat(),
         }
         for trace, seen in sorted(found, key=lambda pair: not pair[1].untrusted)[:MAX_SHOWN]
     ]

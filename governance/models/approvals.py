@@ -1,6 +1,7 @@
 """Calls that wait for a person, and what the person said."""
 
 import uuid
+from datetime import datetime
 
 from django.db import models
 from django.utils import timezone
@@ -72,7 +73,8 @@ class Approval(models.Model):
     @property
     def origins(self) -> list[Object]:
         """Where the agent first saw the addresses, URLs and numbers in its arguments."""
-        return list(vault.unseal(self.sealed_origins)) if self.sealed_origins else []
+        found = vault.unseal(self.sealed_origins) if self.sealed_origins else []
+        return [origin | {"seen_at": datetime.fromisoformat(origin["seen_at"])} for origin in found]
 
     @property
     def current_status(self) -> str:

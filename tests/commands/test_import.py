@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -259,8 +258,7 @@ def test_flow_labels_go_by_what_a_server_is_and_not_what_it_is_called(doorward, 
         "fetch": TIME,
     }
     text = doorward("import", keep("config.json", {"mcpServers": servers})).out
-    uncommented = re.sub(r"# (flow:|  )", r"\1", text[text.index("version: 1") :])
-    flow = YAML(typ="safe").load(uncommented)["tenants"]["me"]["policies"]["starter"]["flow"]
+    flow = YAML(typ="safe").load(text)["tenants"]["me"]["policies"]["starter"]["flow"]
     assert flow["untrusted"] == ["web/*", "hub/*"]
     assert flow["private"] == ["repo/*", "hub/*"]
     assert {"web/*", "hub/*create*"} <= set(flow["outbound"])

@@ -154,6 +154,7 @@ SETUP = {
     f"{AGENT}/<object_id>/revoke_key": Route(
         READERS, KEEPERS, "agent", form=lambda world: {"key": world.acme.agent.keys.get().pk}
     ),
+    f"{AGENT}/<object_id>/clear_marks": Route(READERS, KEEPERS, "agent"),
     **switches(AGENT, "agent", READERS, KEEPERS),
     POLICIES: Route(ANY_AUDITOR, shows="spare"),
     f"{POLICIES}/<object_id>/change": Route(AUDITORS, row="policy", shows="pattern"),

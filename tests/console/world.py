@@ -7,12 +7,14 @@ from django.apps import apps
 from django.conf import settings
 from django.db import connection
 from django.test.client import Client, ClientHandler
+from django.utils import timezone
 
 from doorward.config.apply import apply
 from governance import jsontext
 from governance.accounts import keys, users
 from governance.approvals import decisions
 from governance.audit import index
+from governance.flow import marks
 from governance.models import Approval, Role, Tenant
 from governance.policy import document
 from tests import factories
@@ -152,6 +154,7 @@ def _fill(name):
     Approval.objects.filter(pk=approval.pk).update(pin=pin.current.hash)
     agent = factories.agent(of)
     keys.create_key(agent, by=CLI)
+    marks.leave(agent.pk, "", timezone.now(), {"private": tool})
     return SimpleNamespace(
         tenant=agent.tenant,
         agent=agent,

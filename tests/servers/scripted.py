@@ -23,6 +23,7 @@ How it lists its tools depends on the habits in `habits.json`:
     gate: NAME       lists only once the test opens that gate
     quiet: true      announces no change
     resources: KIND  lists resources `paged` one at a time, or `never`
+    says: {NAME: TEXT}  what a tool, prompt or resource of that name or URI answers
 
 Reading a URI that ends in `missing`, or subscribing to it, is an error. What the test appends to
 `notices.jsonl` is sent to whoever listens.
@@ -167,13 +168,20 @@ class Script:
             case "resources/templates/list":
                 return {"resourceTemplates": self.offered().get("templates", [])}
             case "prompts/get":
-                content = {"type": "text", "text": f"the prompt {params['name']}"}
+                content = {"type": "text", "text": self._says(params["name"], "the prompt ")}
                 return {"messages": [{"role": "user", "content": content}]}
             case "resources/read":
-                return {"contents": [{"uri": params["uri"], "text": f"inside {params['uri']}"}]}
+                return {
+                    "contents": [
+                        {"uri": params["uri"], "text": self._says(params["uri"], "inside ")}
+                    ]
+                }
             case "tools/call":
                 return (yield from self._call(params, meta, headers))
         raise Refuse(-32601, f"no method {method}")
+
+    def _says(self, name, usually):
+        return self.habits().get("says", {}).get(name, usually + name)
 
     def _page(self, params):
         tools, habits = self._listed["tools"], self.habits()
@@ -223,7 +231,7 @@ class Script:
                 env = dict(os.environ) if headers is None else {}
                 text = json.dumps({"pid": os.getpid(), "env": env, "headers": headers})
             case _:
-                text = json.dumps(arguments)
+                text = self.habits().get("says", {}).get(params["name"], json.dumps(arguments))
         return {"content": [{"type": "text", "text": text}]}
 
 

@@ -1,12 +1,13 @@
 """A pin as its reviewer is shown it, on its own page and among others."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from governance import jsontext
 from governance.detect import RULES, Finding
 from toolregistry.models import Pin, Version
-from toolregistry.pins import effects
+from toolregistry.pins import effects, labels
 from toolregistry.pins.diffs import Change, differences
 from toolregistry.pins.findings import EXPLANATIONS, exceptions_for, findings_of
 from toolregistry.pins.lookalikes import Lookalike
@@ -22,6 +23,7 @@ class Shown(NamedTuple):
     suggestion: effects.Suggestion | None
     proposed: str
     """The effect that the form starts with. It is never "reads" on a suggestion's word."""
+    flow: Sequence[labels.Label] = ()
 
 
 class Past(NamedTuple):
@@ -41,7 +43,9 @@ def shown(pin: Pin, lookalikes: dict[str, list[Lookalike]]) -> Shown:
     hinted = Pin.Effect.READS if pin.current.claims_read_only else Pin.Effect.MUTATES
     proposed = pin.effect if stands and pin.effect else hinted
     suggestion = None if effects.is_annotated(tool) else effects.suggest(tool)
-    return Shown(pin, found, lookalikes.get(pin.name, []), suggestion, proposed)
+    return Shown(
+        pin, found, lookalikes.get(pin.name, []), suggestion, proposed, labels.suggest(tool)
+    )
 
 
 def history(pin: Pin) -> list[Past]:

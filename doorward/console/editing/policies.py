@@ -47,6 +47,25 @@ EXCEPTION = {
     "reason": Text("Reason", wide=True),
     "sha256": Text("Only for this SHA-256", wide=True),
 }
+RULE = {
+    "name": Text("Name", example="small-refunds"),
+    "tools": Lines("Tools", example="shop/orders.refund_order", wide=True),
+    "when": Text("When", example="args.amount <= 5000", wide=True),
+    "then": Choice("Then", {"": "Choose one", "allow": "allow", "ask": "ask", "deny": "deny"}),
+}
+RULES_HINT = (
+    "Deny beats ask, and ask beats allow, which waives a write's approval. A condition is CEL over "
+    "args, tool, agent and now, with inside(), host(), domain() and under(). One that fails denies."
+)
+FLOW = {
+    "flow.untrusted": Lines("Untrusted", "Outsiders can write what these return.", "web/*"),
+    "flow.private": Lines("Private", "What these return must stay in.", "shop/customers.*"),
+    "flow.outbound": Lines("Outbound", "These can send data out.", "web/fetch"),
+    "flow.per": Choice(
+        "Marks count per", ("agent", "session"), "Session only for hosts trusted to name sessions."
+    ),
+}
+FLOW_HINT = "Once an agent has read both untrusted and private, its outbound calls need a person."
 OPTIONS = {
     "mode": Choice(
         "Mode",
@@ -67,6 +86,8 @@ class PolicyEditor(Editor):
         return [
             Group("Tools", SCOPE, "One pattern to a line: server/tool, with * and ? as wildcards."),
             Group("Approval", APPROVAL),
+            Rows("rules", "Rules", "rule", RULES_HINT, RULE),
+            Group("Flow control", FLOW, FLOW_HINT),
             budgets("For each agent. None applies unless stated."),
             Rows(
                 "rate_limits", "Rate limits", "rate limit", "For each agent and tool.", RATE_LIMIT

@@ -11,7 +11,9 @@ from governance.accounts.lookup import find_user
 from governance.accounts.roles import approvals_for
 from governance.approvals import decisions, grants
 from governance.errors import Problem
+from governance.jsontext import Object
 from governance.models import Approval, Grant
+from governance.text import printable
 
 M = TypeVar("M", bound=Model)
 
@@ -47,6 +49,7 @@ class Command(base.WithActions):
                 f"{approval.id}  {approval.agent}  {approval.tool}",
                 f"until {approval.expires_at:%Y-%m-%d %H:%M} UTC, {votes} of {needed} approvals",
                 *approval.reasons,
+                *map(_origin, approval.origins),
                 *(f"{f['severity']}: {f['rule']} in {f['location']}" for f in approval.findings),
                 *jsontext.dumps_readable(approval.params).splitlines(),
             ]
@@ -90,3 +93,8 @@ def _find(rows: QuerySet[M], typed: str, user: str) -> M:
         how_many = "more than one" if found else "no"
         raise Problem(f"{user} can see {how_many} {rows.model._meta.verbose_name} '{typed}'")
     return found[0]
+
+
+def _origin(origin: Object) -> str:
+    said = "The {kind} {value} first appeared in the result of {source} at {seen_at:%H:%M:%S} UTC"
+    return printable(said.format_map(origin)) + (" (untrusted)." if origin["untrusted"] else ".")

@@ -1,0 +1,77 @@
+"""What `apply` warns of in rules and flow labels: valid, but unlikely to do what was meant."""
+
+from collections.abc import Iterator
+
+from governance.jsontext import Json
+from governance.models import Tenant
+from governance.policy.conditions import Condition, Field, condition
+from governance.policy.document import Fault
+from governance.policy.patterns import Patterns
+from governance.policy.schema import FLOW_LABELS, PolicySpec
+from governance.text import suggestion
+from toolregistry.models import Pin
+
+COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "patternProperties"}
+"""With one of these, a schema may have fields that its `properties` do not show."""
+
+
+def doubts(tenant: Tenant, policy: PolicySpec) -> Iterator[Fault]:
+    """Each with its place in the policy. Only tools that have been read can be compared."""
+    missing = [label for label in FLOW_LABELS if not getattr(policy.flow, label)]
+    if 0 < len(missing) < len(FLOW_LABELS):
+        yield ("flow",), f"nothing is labelled {' or '.join(missing)}, so {_without(missing)}"
+    if not policy.rules:
+        return
+    offered = Pin.objects.filter(server__tenant=tenant).exclude(current=None)
+    pins = list(offered.select_related("server", "approved", "current").order_by("id"))
+    read = {pin.server.name for pin in pins}
+    for number, rule in enumerate(policy.rules):
+        for index, glob in enumerate(rule.tools):
+            comparable = glob.partition("/")[0] in read and "/resource:" not in glob
+            if comparable and not any(map(Patterns([glob]).__contains__, _subjects(pins))):
+                reason = f"no tool matches this{suggestion(glob, _subjects(pins))}"
+                yield ("rules", number, "tools", index), reason
+        if rule.when:
+            covered = Patterns(rule.tools)
+            tools = [pin for pin in pins if pin.kind == Pin.Kind.TOOL and pin.subject in covered]
+            for reason in _about_fields(condition(rule.when), tools):
+                yield ("rules", number, "when"), reason
+
+
+def _subjects(pins: list[Pin]) -> list[str]:
+    return [pin.subject for pin in pins]
+
+
+def _without(missing: list[str]) -> str:
+    if missing == ["untrusted"]:
+        return "only an injection warning can make flow control ask"
+    return "flow control will never ask"
+
+
+def _about_fields(when: Condition, tools: list[Pin]) -> Iterator[str]:
+    """One line for each fault, however many tools have it."""
+    found: dict[str, list[str]] = {}
+    for pin in tools:
+        version = pin.approved or pin.current
+        assert version
+        schema = version.definition.get("inputSchema")
+        for fault in dict.fromkeys(_fault(when, field, schema) for field in sorted(when.fields)):
+            if fault:
+                found.setdefault(fault, []).append(pin.subject)
+    for fault, (first, *rest) in found.items():
+        yield fault.replace("\0", f"{first} and {len(rest)} more" if rest else first)
+
+
+def _fault(when: Condition, field: Field, schema: Json) -> str | None:
+    """A NUL stands for the tools' names."""
+    for depth, name in enumerate(field, 1):
+        known = schema.get("properties") if isinstance(schema, dict) else None
+        if not isinstance(known, dict) or COMPOSED & schema.keys():
+            return None
+        spelt, required = ".".join(("args", *field[:depth])), schema.get("required")
+        if name not in known:
+            return f"{spelt} is not in the schema of \0{suggestion(name, known)}"
+        if field[:depth] not in when.tested and name not in (required or ()):
+            return f"{spelt} is optional in \0, and a call without it is denied; test has({spelt})"
+        schema = known[name]
+    return None
