@@ -28,10 +28,15 @@ tenants:
         surface: search
         allow: ["shop/*"]
         approval: {hold_seconds: 0}
+      tracking:
+        allow: [shop/web.fetch, shop/customers.get_customer]
+        approval: {hold_seconds: 0}
+        flow: {untrusted: shop/web.*, private: shop/customers.*, outbound: shop/web.*}
     agents:
       explorer: {policy: searching}
       helpdesk: {policy: support}
       intern: {policy: trial}
       analyst: {policy: discreet}
       repricer: {policy: unattended}
+      tracker: {policy: tracking}
       your-client: {policy: support}

@@ -6,6 +6,7 @@ from doorward.demo.chapters import (
     budget,
     denial,
     discovery,
+    flow,
     inspection,
     pins,
     poison,
@@ -29,5 +30,6 @@ CHAPTERS = (
     denial.play,
     replay.play,
     discovery.play,
+    flow.play,
     audit.play,
 )
