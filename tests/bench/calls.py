@@ -1,4 +1,4 @@
-"""What a governed call costs, beside a bare forwarder in the same run.
+"""What a governed call costs, beside a bare forwarder and two other gateways in the same run.
 
 Contenders take turns within each round, so a busy moment on the machine falls on all of them.
 Added latency is a percentile at one connection, less the same percentile of direct calls.
@@ -7,6 +7,7 @@ Calls/s and CPU are medians of the rounds; the ratio is the median of each round
 
 import argparse
 import itertools
+import math
 import os
 import platform
 import sys
@@ -24,11 +25,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from tests.bench.contenders import CONTENDERS, uvicorn
-from tests.bench.load import ERAS, connect
+from tests.bench.contenders import CONTENDERS, ERAS, over_stdio, uvicorn
+from tests.bench.load import connect
+from tests.bench.peers import PEERS
 
 CONNECTIONS = 32
-TARGET_RATIO = 2.5
 DIRECT, BASELINE = "direct", "forwarder"
 
 
@@ -41,13 +42,18 @@ class Samples:
     def percentile_ms(self, percent):
         return quantiles(self.latencies, n=100, method="inclusive")[percent - 1] * 1000
 
+    def added_ms(self, percent, direct):
+        return self.percentile_ms(percent) - direct.percentile_ms(percent)
+
     def ratios_to(self, other):
         return [own / theirs for own, theirs in zip(self.cpu_ms, other.cpu_ms, strict=True)]
 
 
 async def take_turn(target, era, size, calls, samples):
+    calls = max(int(calls * target.share), 10)
     async with connect(target, era) as load:
-        await load.run(CONNECTIONS * 4, CONNECTIONS, size)  # Opens connections and warms caches.
+        warming = min(CONNECTIONS * 4, calls)
+        await load.run(warming, CONNECTIONS, size)  # Opens connections and warms caches.
         samples.latencies += await load.run(calls // 5, 1, size)
         cpu, started = target.cpu_seconds(), time.perf_counter()
         await load.run(calls, CONNECTIONS, size)
@@ -55,13 +61,13 @@ async def take_turn(target, era, size, calls, samples):
         samples.cpu_ms.append((target.cpu_seconds() - cpu) * 1000 / calls)
 
 
-async def measure(folder, rounds, calls, sizes):
-    """Samples by result size and era, then by contender."""
+async def measure(folder, rounds, calls, sizes, contenders=CONTENDERS):
+    """Samples by result size and era, then by contender; and the contenders as they started."""
     results = defaultdict(lambda: defaultdict(Samples))
     async with AsyncExitStack() as stack:
         upstream = await stack.enter_async_context(uvicorn("tests.bench.upstream:app"))
         targets = [(DIRECT, upstream)]
-        for name, start in CONTENDERS.items():
+        for name, start in contenders.items():
             (folder / name).mkdir()
             targets.append((name, await stack.enter_async_context(start(upstream, folder / name))))
         for round in range(rounds):
@@ -69,8 +75,9 @@ async def measure(folder, rounds, calls, sizes):
             first = round % len(targets)
             for size, era in itertools.product(sizes, ERAS):
                 for name, target in targets[first:] + targets[:first]:
-                    await take_turn(target, era, size, calls, results[size, era][name])
-    return results
+                    if era in target.eras:
+                        await take_turn(target, era, size, calls, results[size, era][name])
+    return results, dict(targets)
 
 
 def table(size, era, by_name):
@@ -81,17 +88,34 @@ def table(size, era, by_name):
     shown.add_column(f"CPU / {BASELINE}\n(range)", justify="right")
     direct = by_name[DIRECT]
     shown.add_row(DIRECT, "", "", f"{median(direct.rates):.0f}")
-    for name in CONTENDERS:
-        samples = by_name[name]
+    for name, samples in by_name.items():
         ratios = samples.ratios_to(by_name[BASELINE])
-        shown.add_row(
-            name,
-            *(f"{samples.percentile_ms(p) - direct.percentile_ms(p):.2f}" for p in (50, 99)),
-            f"{median(samples.rates):.0f}",
-            f"{median(samples.cpu_ms):.2f}",
-            f"{median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})" * (name != BASELINE),
-        )
+        if name != DIRECT:
+            shown.add_row(
+                name,
+                *(f"{samples.added_ms(percent, direct):.2f}" for percent in (50, 99)),
+                f"{median(samples.rates):.0f}",
+                f"{median(samples.cpu_ms):.2f}",
+                f"{median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})" * (name != BASELINE),
+            )
     return shown
+
+
+def comparisons(by_name):
+    """Doorward's figure over another's, with the least and the most that it is meant to be."""
+    ours, direct = by_name["doorward"], by_name[DIRECT]
+    yield f"CPU / {BASELINE}", median(ours.ratios_to(by_name[BASELINE])), 0, 2
+    for name, least in (("fastmcp", 5), ("contextforge", 30)):
+        if peer := by_name.get(name):
+            yield f"calls/s / {name}", median(ours.rates) / median(peer.rates), least, math.inf
+    for percent in (50, 99) if "fastmcp" in by_name else ():
+        ratio = ours.added_ms(percent, direct) / by_name["fastmcp"].added_ms(percent, direct)
+        yield f"added p{percent} / fastmcp", ratio, 0, 0.5
+
+
+def judge(name, ratio, least, most):
+    target = f"at least {least:g}" if least else f"at most {most:g}"
+    print(f"  {name}: {ratio:.2f}, {target}: {'met' if least <= ratio <= most else 'missed'}")
 
 
 def machine(folder):
@@ -109,21 +133,31 @@ def main():
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--calls", type=int, default=2500, help="for each contender in a round")
     parser.add_argument("--bytes", type=int, nargs="+", default=[1024], help="result sizes")
+    parser.add_argument("--no-peers", action="store_true", help="leave the other gateways out")
+    parser.add_argument("--stdio", action="store_true", help="add Doorward with a stdio server")
     options = parser.parse_args()
-    if options.rounds < 1 or min(options.bytes) < 1 or options.calls < 200:
-        parser.error("at least 1 round, 1 byte and 200 calls: CPU time comes in 10 ms ticks")
+    if options.rounds < 1 or min(options.bytes) < 1 or options.calls < 10:
+        parser.error("at least 1 round, 1 byte and 10 calls")
+    contenders = CONTENDERS | ({"stdio": over_stdio} if options.stdio else {})
+    contenders |= {} if options.no_peers else PEERS
 
     with tempfile.TemporaryDirectory(prefix="doorward-bench-") as name:
         folder = Path(name).resolve()
         print(machine(folder))
         print(f"{options.rounds} x {options.calls} calls at {CONNECTIONS} connections")
-        results = uvloop.run(measure(folder, options.rounds, options.calls, options.bytes))
+        run = measure(folder, options.rounds, options.calls, options.bytes, contenders)
+        results, targets = uvloop.run(run)
     print()
     for (size, era), by_name in results.items():
         Console().print(table(size, era, by_name))
-    worst = max(median(each["doorward"].ratios_to(each[BASELINE])) for each in results.values())
-    verdict = "met" if worst < TARGET_RATIO else "missed"
-    print(f"Target, under {TARGET_RATIO} times the forwarder's CPU: {verdict} ({worst:.2f}).")
+        for comparison in comparisons(by_name):
+            judge(*comparison)
+    for name, target in targets.items():
+        if target.start_seconds:
+            print(f"{name} starts in {target.start_seconds:.2f} s, with {target.idle_mb:.0f} MB")
+    if peer := targets.get("fastmcp"):
+        judge("start / fastmcp", targets["doorward"].start_seconds / peer.start_seconds, 0, 1)
+        judge("memory / fastmcp", targets["doorward"].idle_mb / peer.idle_mb, 0, 1.3)
 
 
 if __name__ == "__main__":

@@ -9,10 +9,9 @@ from contextlib import asynccontextmanager
 import aiohttp
 
 from tests.bench.contenders import Invalid
-from tests.bench.upstream import TOOL, notes
+from tests.bench.upstream import notes
 from toolregistry.wire import eras
 
-ERAS = (eras.LEGACY[-1], eras.MODERN)
 IDENTITY = {"name": "bench", "version": "1"}
 
 
@@ -20,14 +19,14 @@ class Load:
     def __init__(self, http, target, era):
         self.http, self.target = http, target
         self.ids = itertools.count(1)
-        self.params = {"name": TOOL["name"]}
+        self.params = {"name": target.tool}
         self.headers = {
             "accept": "application/json, text/event-stream",
             "mcp-protocol-version": era,
             **target.headers,
         }
         if era == eras.MODERN:
-            self.headers |= {"mcp-method": "tools/call", "mcp-name": TOOL["name"]}
+            self.headers |= {"mcp-method": "tools/call", "mcp-name": target.tool}
             meta = {eras.VERSION: era, eras.CLIENT_INFO: IDENTITY, eras.CAPABILITIES: {}}
             self.params["_meta"] = meta
 
@@ -59,7 +58,7 @@ class Load:
             body = body.rpartition(b"\ndata:")[2].removeprefix(b"data:")
         message = json.loads(body)
         content = message.get("result", {}).get("content")
-        if message.get("id") != id or content != [{"type": "text", "text": notes(size)}]:
+        if message.get("id") != id or [b.get("text") for b in content or ()] != [notes(size)]:
             raise Invalid(f"{self.target.url} did not return the tool's result: {body[:300]}")
         self.target.answered += 1
         return seconds
@@ -74,8 +73,9 @@ class Load:
 
 
 @asynccontextmanager
-async def connect(target, era):
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=60)) as http:
+async def connect(target, era, seconds=60):
+    timeout = aiohttp.ClientTimeout(total=seconds)
+    async with aiohttp.ClientSession(timeout=timeout) as http:
         load = Load(http, target, era)
         if era != eras.MODERN:
             await load.shake_hands(era)

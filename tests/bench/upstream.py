@@ -1,6 +1,8 @@
 """A server that costs almost nothing, so that what stands in front of it can be measured."""
 
 import json
+import os
+import sys
 from functools import cache
 
 from toolregistry.wire import eras
@@ -19,15 +21,18 @@ TOOL = {
     },
     "annotations": {"readOnlyHint": True},
 }
+OTHERS = [TOOL | {"name": f"other_{n}"} for n in range(1, int(os.environ.get("BENCH_TOOLS", 1)))]
+UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 CAPABILITIES = {"capabilities": {"tools": {}}}
 RESULTS = {
-    "server/discover": {"supportedVersions": [eras.MODERN], **CAPABILITIES},
+    "server/discover": {"supportedVersions": [eras.MODERN], **CAPABILITIES, **UNCACHED},
     "initialize": {
         "protocolVersion": eras.LEGACY[-1],
         "serverInfo": {"name": "notes", "version": "1"},
         **CAPABILITIES,
     },
-    "tools/list": {"tools": [TOOL]},
+    "tools/list": {"tools": [TOOL, *OTHERS], **UNCACHED},
+    "ping": {},
 }
 
 
@@ -46,6 +51,10 @@ def answer(request):
     return {"result": {"resultType": "complete", **result}}
 
 
+def response(request):
+    return json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer(request)})
+
+
 async def read_body(receive):
     chunks = [await receive()]
     while chunks[-1].get("more_body"):
@@ -60,9 +69,15 @@ async def reply(send, status, body):
 
 
 async def app(scope, receive, send):
-    request = json.loads(await read_body(receive))
-    if "id" in request:
-        message = {"jsonrpc": "2.0", "id": request["id"], **answer(request)}
-        await reply(send, 200, json.dumps(message).encode())
+    if scope["method"] != "POST":
+        await reply(send, 405, b"")
+    elif "id" in (request := json.loads(await read_body(receive))):
+        await reply(send, 200, response(request).encode())
     else:
         await reply(send, 202, b"")
+
+
+if __name__ == "__main__":
+    for request in map(json.loads, sys.stdin):
+        if "id" in request:
+            print(response(request), flush=True)
