@@ -123,20 +123,20 @@ def take_token(call: Call) -> None:
         call.params = eras.with_meta(eras.without(call.params, "_meta"), eras.without(meta, TOKEN))
 
 
-def _may_confirm_itself(call: Call) -> bool:
+def may_confirm_itself(call: Call) -> bool:
     return call.approval_terms.by == "agent" and not call.needs_person
 
 
 def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
     assert call.server
-    if not _may_confirm_itself(call):
+    if not may_confirm_itself(call):
         lifecycle.revoke_own_confirmation(call.digest())
     if token is not None:
         return tokens.look_up_token(token, call.agent.id, call.digest()), token
-    if (grant := _grant(call)) and not lifecycle.has_answer(call.digest()):
+    if (grant := grant_for(call)) and not lifecycle.has_answer(call.digest()):
         call.approval = grant
         return None
-    terms, own = call.approval_terms, call.local and _may_confirm_itself(call)
+    terms, own = call.approval_terms, call.local and may_confirm_itself(call)
     standing = lifecycle.request_approval(
         lifecycle.Request(
             tenant_id=call.agent.tenant.id,
@@ -161,7 +161,7 @@ def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
     return standing, tokens.issue_token(standing.id)
 
 
-def _grant(call: Call) -> Object | None:
+def grant_for(call: Call) -> Object | None:
     if call.needs_person or call.pin is None:
         return None
     tool, pin = printable(call.subject), call.pin.definition.hash
@@ -172,12 +172,12 @@ def use_leave(call: Call) -> None:
     """Use up what lets a write run, inside the transaction of its intent. Raises if it is gone."""
     if call.claims and call.approval:
         enough = len(call.approval["approvers"]) >= call.approval_terms.approvers
-        if not (enough or ("confirmed_by" in call.approval and _may_confirm_itself(call))):
+        if not (enough or ("confirmed_by" in call.approval and may_confirm_itself(call))):
             raise outdated()
         if obstacle := lifecycle.claim(call.claims, call.digest(), call.id):
             raise not_approved(obstacle)
     elif call.reasons:
-        if not _grant(call):
+        if not grant_for(call):
             raise outdated()
         lifecycle.supersede(call.digest())
     state = call.resumes

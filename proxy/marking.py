@@ -61,11 +61,15 @@ class Marker:
             commit.add_done_callback(asyncio.Future.exception)  # the writer has logged any failure
 
 
-def _holder(call: Call) -> tuple[int, str, datetime]:
+def session_of(call: Call) -> str:
     """A session that the client did not name would not outlive a restart, so it narrows nothing."""
     session = call.recorded_session
     narrow = call.agent.policy.spec.flow.per == "session" and not session.startswith("auto-")
-    return call.agent.id, session if narrow else "", datetime.fromtimestamp(call.at, UTC)
+    return session if narrow else ""
+
+
+def _holder(call: Call) -> tuple[int, str, datetime]:
+    return call.agent.id, session_of(call), datetime.fromtimestamp(call.at, UTC)
 
 
 def _sources(call: Call) -> dict[str, str]:

@@ -22,7 +22,7 @@ from governance.models import Tenant
 from governance.notifications.channels import save_notify
 from governance.policy.document import Document, Fault
 from governance.policy.patterns import Patterns
-from governance.policy.schema import TenantSpec, connection_of
+from governance.policy.schema import PolicySpec, TenantSpec, connection_of
 from governance.policy.stored import BadSetting
 from governance.text import suggestion
 from governance.vault import BrokenSeal
@@ -229,11 +229,15 @@ class _TenantApply:
         """A misspelt server in `deny` would otherwise deny nothing, in silence."""
         known = set(self.tenant.servers.values_list("name", flat=True))
         for name, policy in self.spec.policies.items():
-            for path, glob in policy.patterns():
-                if not any(map(Patterns([glob]).may_match_under, known)):
-                    server = glob.partition("/")[0]
-                    reason = f"there is no server '{server}'{suggestion(server, known)}"
-                    yield (*self._path, "policies", name, *path), reason
+            for path, reason in patterns_without_server(policy, known):
+                yield (*self._path, "policies", name, *path), reason
+
+
+def patterns_without_server(policy: PolicySpec, known: Collection[str]) -> Iterator[Fault]:
+    for path, glob in policy.patterns():
+        if not any(map(Patterns([glob]).may_match_under, known)):
+            server = glob.partition("/")[0]
+            yield path, f"there is no server '{server}'{suggestion(server, known)}"
 
 
 def _differences(tenant: str, before: Object | None, after: Object) -> Iterator[Object]:

@@ -155,6 +155,9 @@ SETUP = {
         READERS, KEEPERS, "agent", form=lambda world: {"key": world.acme.agent.keys.get().pk}
     ),
     f"{AGENT}/<object_id>/clear_marks": Route(READERS, KEEPERS, "agent"),
+    f"{AGENT}/<object_id>/explain": Route(
+        AUDITORS, AUDITORS, "agent", form=sending(tool="acme-server/acme-tool"), changes=NOBODY
+    ),
     **switches(AGENT, "agent", READERS, KEEPERS),
     POLICIES: Route(ANY_AUDITOR, shows="spare"),
     f"{POLICIES}/<object_id>/change": Route(AUDITORS, row="policy", shows="pattern"),

@@ -1,21 +1,29 @@
 """What every form does: show a part, read it back, save it, and put each fault in its place."""
 
 from collections.abc import Collection, Iterator, Sequence
+from datetime import timedelta
 from typing import Any, ClassVar, NamedTuple
 
 from django.db.models import Model
 from django.http import QueryDict
+from django.utils import timezone
 
 from doorward.config import parts
 from doorward.config.parts import Part
+from doorward.config.proposal import replay_document
 from doorward.console.editing.fields import Fields, Inputs, NewName, sentence
 from doorward.console.editing.rows import Rows
+from governance.audit import history
 from governance.jsontext import Object, Path, dotted
 from governance.models import Tenant, User
 from governance.policy import document, schema
 from governance.policy.document import Fault, PolicyError
+from proxy.rehearsal.replay import Report
 
 NAMING = ("tenant", "name")
+REPLAYED_DAYS = 7
+REPLAYED_RECORDS = 20_000
+"""Few enough to answer within one request."""
 
 
 class Group(NamedTuple):
@@ -40,6 +48,8 @@ class Editor:
         self.theirs = ""
         """What someone else saved meanwhile, as the policy file spells it."""
         self.warnings: list[str] = []
+        self.replayed = ""
+        """Which records the replay read."""
 
         self.groups = [*self._naming(), *self.layout()]
         self.lists = {group.key: group for group in self.groups if isinstance(group, Rows)}
@@ -98,6 +108,30 @@ class Editor:
         row = self.model._default_manager.get(**names if self.key else {"name": self.part.tenant})
         self.after_saving(row)
         return row
+
+    @property
+    def replays(self) -> bool:
+        """Whether a change here can bear on the calls that were recorded."""
+        return bool(self.row) and self.key != "servers"
+
+    def replay(self) -> Report | None:
+        """What saving would change about recent calls; or None, with the reasons on the form."""
+        spec = self.spec() if self.is_valid() else {}
+        if not self.is_valid():
+            return None
+        tenant = self.part.tenant
+        numbers = history.span(tenant, timezone.now() - timedelta(days=REPLAYED_DAYS))
+        self.replayed = f"This covers the last {REPLAYED_DAYS} days."
+        if len(numbers) > REPLAYED_RECORDS:
+            self.replayed = f"This covers the last {REPLAYED_RECORDS:,} records."
+        content = {"version": 1, "tenants": {tenant: self.part.within_tenant(spec)}}
+        try:
+            proposed = document.validate(content, "form", {})
+            return replay_document(proposed, {tenant: numbers[-REPLAYED_RECORDS:]})
+        except PolicyError as error:
+            for fault in error.faults:
+                self._blame(fault)
+            return None
 
     def is_valid(self) -> bool:
         return all([self.inputs.is_valid(), *(rows.is_valid() for rows in self.lists.values())])

@@ -106,10 +106,13 @@ class _Pages:
                     return self.section.back_to(saved)
         elif rows := editor.lists.get(step):
             rows.add()
+        replaying = step == "replay" and editor.replays
+        replay = editor.replay() if replaying else None
         context = editor.context() | {
             "title": title,
             "editor": editor,
-            "refused": data is not None and step == "save",
+            "refused": (data is not None and step == "save") or (replaying and not replay),
+            "replay": replay,
             "grown": step,
             "back": page_url(row) if row else self.section.list_url(),
         }

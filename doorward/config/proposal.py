@@ -1,0 +1,82 @@
+"""Replaying a policy file, or a form's part of one, that has not been applied."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+from doorward.config.apply import patterns_without_server
+from governance.jsontext import Object
+from governance.models import Agent, Policy, Tenant
+from governance.policy.decisions import CompiledPolicy
+from governance.policy.document import Document, Fault
+from governance.policy.schema import PolicySpec, TenantSpec
+from governance.text import suggestion
+from proxy.loading import load
+from proxy.rehearsal.replay import Report, replay
+from proxy.views import AgentView
+
+
+def replay_document(
+    document: Document,
+    spans: Mapping[str, range],
+    prune: bool = False,
+    advance: Callable[[int], None] = lambda records: None,
+) -> Report:
+    """`spans` has the records to replay, by tenant. Servers and pins are taken as they are."""
+    snapshot, report = load(), Report()
+    for name, spec in document.content.tenants.items():
+        current = {a.name: a for a in snapshot.agents.values() if a.tenant.name == name}
+        stored = Policy.objects.filter(tenant__name=name).values_list("name", "spec")
+        policies = _laid_over({n: PolicySpec.model_validate(s) for n, s in stored}, spec, prune)
+        if faults := list(_missing_policies(name, spec, policies)):
+            raise document.error(faults)
+        if not Tenant.objects.filter(name=name).exists():
+            report.notes.append(f"There is no tenant {name} yet, so it has no calls.")
+        elif current:
+            proposed = _proposed(current, spec, policies, prune)
+            replay(report, name, current, proposed, spans[name], advance)
+            report.notes += _idle_patterns(document, name, next(iter(current.values())))
+    return report
+
+
+def _laid_over(stored: Object, spec: TenantSpec, prune: bool) -> dict[str, PolicySpec]:
+    return dict(spec.policies) if prune else stored | spec.policies
+
+
+def _missing_policies(tenant: str, spec: TenantSpec, policies: Object) -> Iterator[Fault]:
+    for name, agent in spec.agents.items():
+        if agent.policy not in policies:
+            reason = f"there is no policy '{agent.policy}'{suggestion(agent.policy, policies)}"
+            yield ("tenants", tenant, "agents", name, "policy"), reason
+
+
+def _proposed(
+    current: dict[str, AgentView], spec: TenantSpec, policies: dict[str, PolicySpec], prune: bool
+) -> dict[str, AgentView]:
+    """Today's agents as `apply` would leave them."""
+    tenant = next(iter(current.values())).tenant
+    if prune or "budgets" in spec.model_fields_set:
+        tenant = replace(tenant, budgets=spec.budgets)
+    if prune or "pii_patterns" in spec.model_fields_set:
+        tenant = replace(tenant, pii_patterns=tuple(spec.pii_patterns.items()))
+    if prune:
+        tenant = replace(
+            tenant, servers={n: s for n, s in tenant.servers.items() if n in spec.servers}
+        )
+    kept = Agent.objects.none() if prune else Agent.objects.filter(tenant=tenant.id)
+    bound = dict(kept.values_list("name", "policy__name"))
+    bound |= {name: agent.policy for name, agent in spec.agents.items()}
+    compiled = {name: CompiledPolicy(policies[name]) for name in set(bound.values())}
+    return {
+        name: replace(agent, tenant=tenant, policy=compiled[bound[name]])
+        for name, agent in current.items()
+        if name in bound
+    }
+
+
+def _idle_patterns(document: Document, tenant: str, agent: AgentView) -> Iterator[str]:
+    """A misspelt server would otherwise pass for a change that harms nothing."""
+    spec = document.content.tenants[tenant]
+    known = agent.tenant.servers.keys() | spec.servers.keys()
+    for name, policy in spec.policies.items():
+        for place, reason in patterns_without_server(policy, known):
+            yield document.describe((("tenants", tenant, "policies", name, *place), reason))

@@ -1,0 +1,204 @@
+"""The narrowest policy that would have served an agent's history."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+from governance.audit.history import Past
+from governance.errors import Problem
+from governance.jsontext import Object
+from governance.models import Agent
+from governance.policy import document, uris
+from governance.policy.patterns import Patterns
+from governance.policy.schema import AgentSpec, PolicySpec
+from governance.policy.stored import STORED
+from governance.text import printable
+from proxy.guards import scope
+from proxy.views import AgentView
+
+FEWEST_APPROVALS = 3
+MOST_URIS = 20
+"""A server's resources are listed one by one up to this many."""
+USES = {"tools/call", "prompts/get", "completion/complete", *scope.BY_URI}
+
+
+class Candidate(NamedTuple):
+    """A tool whose calls people have always approved."""
+
+    tool: str
+    approvals: int
+    rule: Object
+
+
+@dataclass
+class Suggestion:
+    agent: str
+    policy: str
+    used: Counter[str]
+    removed: list[str]
+    candidates: list[Candidate]
+    notes: list[str]
+    tenants: Object
+
+    @property
+    def text(self) -> str:
+        """A policy file, whose comments say what it rests on."""
+        said = [f"For {self.agent}, from {self.used.total():,} calls that ran."]
+        said += ["It holds one policy and one agent, so apply it without --prune.", *self.notes]
+        if self.removed:
+            said += ["", "Removed, since it never ran:", *(f"  {name}" for name in self.removed)]
+        if self.candidates:
+            said += ["", "Always approved. To stop asking, read these and add them under `rules`:"]
+        for _, approvals, rule in self.candidates:
+            said.append(f"  # Approved {approvals:,} times, and never denied.")
+            lines = [f"{key}: {json.dumps(value)}" for key, value in rule.items()]
+            said += [f"  - {lines[0]}", *(f"    {line}" for line in lines[1:])]
+        comments = "".join(f"# {printable(line)}".rstrip() + "\n" for line in said)
+        return comments + document.render(self.tenants)
+
+    def as_json(self) -> Object:
+        return {
+            "agent": self.agent,
+            "policy": self.policy,
+            "used": dict(self.used.most_common()),
+            "removed": self.removed,
+            "candidates": [candidate._asdict() for candidate in self.candidates],
+            "notes": self.notes,
+            "file": {"version": 1, "tenants": self.tenants},
+        }
+
+
+@dataclass
+class _Decisions:
+    """What people said of one tool's calls."""
+
+    approved: set[str] = field(default_factory=set)
+    denied: bool = False
+    ranges: dict[str, tuple[float, float]] | None = None
+    """Of the amounts that every approved call had."""
+
+    def add(self, past: Past) -> None:
+        evidence = past.evidence
+        self.denied |= bool(evidence.get("denied_by"))
+        if past.decision != "allowed" or not (evidence.get("approvers") and "id" in evidence):
+            return
+        self.approved.add(evidence["id"])
+        given = past.arguments if isinstance(past.arguments, dict) else {}
+        amounts = {key: (n, n) for key, n in given.items() if _is_amount(key, n)}
+        self.ranges = {
+            key: (min(low, amounts[key][0]), max(high, amounts[key][1]))
+            for key, (low, high) in (amounts if self.ranges is None else self.ranges).items()
+            if key in amounts
+        }
+
+    def rule(self, tool: str, name: str) -> Object:
+        bounds = [
+            f"has(args.{key}) && args.{key} >= {low} && args.{key} <= {high}"
+            for key, (low, high) in sorted((self.ranges or {}).items())
+        ]
+        when = {"when": " && ".join(bounds)} if bounds else {}
+        return {"name": name, "tools": tool, **when, "then": "allow"}
+
+
+def suggest(row: Agent, agent: AgentView, history: Iterable[Past]) -> Suggestion:
+    """It only ever narrows: all but `allow` is kept, and nothing new is allowed."""
+    used, decisions = Counter[str](), defaultdict[str, _Decisions](_Decisions)
+    for past in history:
+        if past.decision == "allowed" and past.method in USES:
+            used[past.tool] += 1
+        if past.approval and past.method == "tools/call":
+            decisions[past.tool].add(past)
+    if not used:
+        raise Problem(f"no call of {row} has run in that time, so there is nothing to go by")
+
+    spec = agent.policy.spec
+    allow = sorted(set(_patterns(agent, used)))
+    kept = Patterns(allow)
+    pins = (pin for server in agent.tenant.servers.values() for pin in server.pins.values())
+    offered = (p.subject for p in pins if p.kind != "instructions" and p.status != "removed")
+    name, notes = row.policy.name, []
+    if row.policy.agents.exclude(pk=row.pk).exists():
+        name = _free_name(row)
+        notes.append(f"Other agents use the policy {row.policy.name}, so this is a new one.")
+        spec = _without_stored_channels(spec, notes)
+    if not agent.policy.enforcing:
+        notes.append("The policy only monitors. Set `mode: enforce` once `replay` looks right.")
+    written = spec.model_copy(update={"allow": allow}).as_written()
+    content = {
+        "policies": {name: written},
+        "agents": {row.name: AgentSpec(policy=name, owner=row.owner).as_written()},
+    }
+    always = [
+        (tool, said)
+        for tool, said in sorted(decisions.items())
+        if len(said.approved) >= FEWEST_APPROVALS and not said.denied and tool in allow
+    ]
+    return Suggestion(
+        agent=str(row),
+        policy=name,
+        used=used,
+        removed=sorted(s for s in offered if agent.policy.terms(s).allowed and s not in kept),
+        candidates=[
+            Candidate(tool, len(said.approved), said.rule(tool, _rule_name(tool)))
+            for tool, said in always
+        ],
+        notes=notes,
+        tenants={row.tenant.name: content},
+    )
+
+
+def _patterns(agent: AgentView, used: Iterable[str]) -> Iterator[str]:
+    """Each subject by its own name. One that no pattern can spell keeps the pattern that it had."""
+    globs = [(glob, Patterns([glob])) for glob in agent.policy.spec.allow]
+    in_scope = [s for s in used if s.partition("/")[0] in agent.tenant.servers]
+    in_scope = [subject for subject in in_scope if agent.policy.terms(subject).allowed]
+    resources = Counter(s.partition("/")[0] for s in in_scope if _uri_of(s) is not None)
+    for subject in in_scope:
+        server, uri = subject.partition("/")[0], _uri_of(subject)
+        listable = uri is None or (resources[server] <= MOST_URIS and uris.readings(uri) == {uri})
+        if listable and _spells_itself(subject):
+            yield subject
+            continue
+        glob = next(glob for glob, pattern in globs if subject in pattern)
+        whole_server = uri is not None and (glob == "*" or glob.partition("/")[2] == "*")
+        yield f"{server}/resource:*" if whole_server else glob
+
+
+def _uri_of(subject: str) -> str | None:
+    own = subject.partition("/")[2]
+    return own.removeprefix("resource:") if own.startswith("resource:") else None
+
+
+def _spells_itself(subject: str) -> bool:
+    """A record escapes, shortens and redacts a name, and a pattern has wildcards."""
+    odd = ("*", "?", "\\", "…", ", ", "[REDACTED:")
+    return subject == subject.strip() and not any(part in subject for part in odd)
+
+
+def _is_amount(key: str, value: object) -> bool:
+    """A range of ids says nothing of the next one."""
+    is_id = key.lower() == "id" or key.endswith(("_id", "Id", "ID", "number", "Number"))
+    is_number = type(value) in (int, float) and abs(value) < 2**53  # type: ignore[arg-type]
+    return is_number and key.isascii() and key.isidentifier() and not is_id
+
+
+def _rule_name(tool: str) -> str:
+    words = "".join(c if c.isascii() and c.isalnum() else " " for c in tool.lower()).split()
+    return "-".join(["usual", *words])[:64]
+
+
+def _free_name(row: Agent) -> str:
+    taken = set(row.tenant.policies.values_list("name", flat=True))
+    names = (f"{row.name[:50]}-narrowed" + (f"-{n}" if n > 1 else "") for n in count(1))
+    return next(name for name in names if name not in taken)
+
+
+def _without_stored_channels(spec: PolicySpec, notes: list[str]) -> PolicySpec:
+    """A stored address belongs to its policy, and a new one cannot name it."""
+    kept = [c for c in spec.approval.notify if STORED not in str(c.model_dump())]
+    if len(kept) < len(spec.approval.notify):
+        notes.append("Stored addresses under `approval.notify` cannot be copied: add them again.")
+    return spec.notifying(kept)

@@ -1,0 +1,50 @@
+from datetime import datetime
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from doorward.config.proposal import replay_document
+from doorward.management import base, whatif
+from governance.audit import history
+from governance.policy import document
+from governance.text import printable
+from proxy.rehearsal.replay import Report
+
+EXAMPLE_WIDTH = 160
+
+
+class Command(whatif.Command):
+    help = "List the recorded calls that a policy file would decide differently."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", help="YAML or JSON; - is standard input")
+        parser.add_argument("--prune", action="store_true", help="as if applied with --prune")
+        self.add_since(parser)
+        self.add_format(parser)
+
+    def handle(self, file: str, since: datetime | None, prune: bool, **options: Any) -> None:
+        proposed = document.parse(base.read_text(file), file)
+        spans = {tenant: history.span(tenant, since) for tenant in proposed.content.tenants}
+        with whatif.progress("Replaying", sum(map(len, spans.values()))) as advance:
+            report = replay_document(proposed, spans, prune, advance)
+        if options["format"] == "json":
+            self.say_json(report.as_json())
+        else:
+            self._print(report)
+
+    def _print(self, report: Report) -> None:
+        for title, count, groups in report.sections():
+            self.say(f"{title}: {count:,}")
+            for group in groups:
+                kind = group.kind
+                self.say(
+                    f"{group.count:>8,}  {group.tenant}/{kind.agent}  {kind.tool}  ({group.past})"
+                )
+                self.say(f"{'':10}{printable(group.reason)}")
+                for past in group.examples:
+                    shown = printable(past.args or "{}", EXAMPLE_WIDTH)
+                    self.say(f"{'':12}#{past.seq}  {past.ts:%Y-%m-%d %H:%M}  {shown}")
+            self.say("")
+        self.say(report.summary)
+        for note in report.notes:
+            self.note(f"note: {note}")

@@ -1,0 +1,31 @@
+from datetime import datetime
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from doorward.config.suggest import suggest
+from doorward.management import whatif
+from governance.accounts.lookup import find_in_tenant
+from governance.audit import history
+from governance.models import Agent
+from proxy.loading import load
+
+
+class Command(whatif.Command):
+    help = "Print the narrowest policy that would have served an agent's history."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("agent", metavar="TENANT/AGENT")
+        self.add_since(parser)
+        self.add_format(parser)
+
+    def handle(self, agent: str, since: datetime | None, format: str, **options: Any) -> None:
+        row = find_in_tenant(Agent.objects.all(), agent)
+        numbers = history.span(row.tenant.name, since)
+        with whatif.progress("Reading", len(numbers)) as advance:
+            calls = history.read(row.tenant.name, numbers, ["call"], advance, row.name)
+            made = suggest(row, load().agents[str(row)], calls)
+        if format == "json":
+            self.say_json(made.as_json())
+        else:
+            self.stdout.write(made.text)

@@ -1,0 +1,91 @@
+"""A call that has no client, and what the guards make of it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from governance.jsontext import Json, Object
+from proxy import guards, holding
+from proxy.call import Call
+from proxy.refusals import Refusal
+from proxy.surfaces import four
+from proxy.views import AgentView
+from toolregistry.wire.messages import Reply
+
+Decision = Literal["allowed", "approval", "denied"]
+
+
+class Verdict(NamedTuple):
+    decision: Decision
+    guard: str = ""
+    code: str = ""
+    reason: str = ""
+    rule: str = ""
+
+
+@dataclass(slots=True)
+class Nobody:
+    """Stands where a client would. No guard speaks to one."""
+
+    agent: AgentView
+    session: str
+    key_hash: str = ""
+    modern: bool = False
+    headers: Mapping[str, str] = field(default_factory=dict)
+    size: int = 0
+    capabilities: Object = field(default_factory=dict)
+    log_level: str | None = None
+    committed: bool = False
+    wants_progress: bool = False
+
+    def notify(self, method: str, params: Object) -> None:
+        raise RuntimeError("a rehearsed call has no client to tell")
+
+    async def ask(self, method: str, params: Object) -> Reply:
+        raise RuntimeError("a rehearsed call has no client to ask")
+
+
+def call_of(
+    agent: AgentView, method: str, subject: str, asked: Json, session: str, at: float
+) -> Call:
+    """The call whose record has this `method`, `tool` and `args`."""
+    server_name, _, name = subject.partition("/")
+    server, via = agent.tenant.servers.get(server_name), method if method in four.NAMES else ""
+    method = "tools/call" if via == four.CONFIRM else method
+    if method == "tools/call" or via:
+        kind, params = "tool", {"name": name, "arguments": asked}
+    else:
+        kind, _, name = name.partition(":")
+        params = asked if isinstance(asked, dict) else {}
+        if kind == "resource" and method != "completion/complete":
+            params = params | {"uri": name}
+    pin = server.pins.get((kind, name)) if server and kind in ("tool", "prompt") else None
+    if kind in ("tool", "prompt") and not pin:
+        server = None
+    return Call(Nobody(agent, session), agent, method, params, subject, server, pin, via=via, at=at)
+
+
+def judge(call: Call, chain: Iterable[guards.Guard]) -> Verdict:
+    try:
+        guards.decide(call, chain)
+    except Refusal as refusal:
+        return refused(refusal)
+    return passed(call)
+
+
+def refused(refusal: Refusal) -> Verdict:
+    rule = str(refusal.details.get("rule", ""))
+    return Verdict("denied", refusal.guard, refusal.code, str(refusal), rule)
+
+
+def passed(call: Call) -> Verdict:
+    """Of a call that no guard refused."""
+    if call.reasons and holding.may_confirm_itself(call):
+        return Verdict("allowed", "confirmation", reason="The agent confirms it by itself.")
+    if call.reasons:
+        rule = call.notes.get("rule", "")
+        guard = "flow" if "marks" in call.notes else "rules" if rule else "confirmation"
+        return Verdict("approval", guard, "CONFIRMATION_REQUIRED", " ".join(call.reasons), rule)
+    if rule := (call.approval or {}).get("rule"):
+        return Verdict("allowed", "rules", "", f"The rule {rule} waives its approval.", rule)
+    return Verdict("allowed")

@@ -1,0 +1,202 @@
+"""A tenant's recorded calls under the configuration in force and under a proposed one.
+
+The two are compared with each other and not with the records, which older policies made.
+"""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from governance.audit import history
+from governance.audit.history import Past
+from governance.audit.records import timestamp
+from governance.jsontext import Object
+from proxy.guards import scope
+from proxy.rehearsal.calls import Decision
+from proxy.rehearsal.hidden import Judged
+from proxy.rehearsal.world import World
+from proxy.views import AgentView
+
+CHANGES = {
+    "denied": "Newly denied",
+    "approval": "Newly sent for approval",
+    "allowed": "Newly allowed",
+    "undecidable": "Undecidable",
+}
+WAS = {"allowed": "was allowed", "approval": "needed approval", "denied": "was denied"}
+EXAMPLES = 3
+OVERTAKEN_BY = 2000
+"""A record is written when its call ends. One is put back before at most this many others."""
+
+
+class Kind(NamedTuple):
+    """What the calls of one group have in common."""
+
+    change: str
+    agent: str
+    tool: str
+    was: str
+    guard: str
+    code: str
+    rule: str
+
+
+@dataclass
+class Group:
+    tenant: str
+    kind: Kind
+    reason: str
+    """Of its first call."""
+    count: int = 0
+    examples: list[Past] = field(default_factory=list)
+
+    @property
+    def past(self) -> str:
+        return WAS[self.kind.was]
+
+    def as_json(self) -> Object:
+        examples = [
+            {"seq": past.seq, "ts": timestamp(past.ts), "tool": past.tool, "args": past.arguments}
+            for past in self.examples
+        ]
+        kind = {key: value or None for key, value in self.kind._asdict().items()}
+        rest = {"reason": self.reason, "count": self.count, "examples": examples}
+        return {"tenant": self.tenant, **kind, **rest}
+
+
+@dataclass
+class Report:
+    calls: int = 0
+    groups: list[Group] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counts = Counter[str]()
+        for group in self.groups:
+            counts[group.kind.change] += group.count
+        return {change: counts[change] for change in CHANGES}
+
+    @property
+    def summary(self) -> str:
+        if not self.calls:
+            return "There are no recorded calls to replay."
+        counts = [f"{n:,} {CHANGES[change].lower()}" for change, n in self.counts.items() if n]
+        calls = f"{self.calls:,} call{'s' * (self.calls > 1)}"
+        return f"Of {calls}: {', '.join(counts)}." if counts else f"No difference in {calls}."
+
+    def sections(self) -> Iterator[tuple[str, int, list[Group]]]:
+        """The title, number of calls and groups of each change that occurs, largest group first."""
+        for change, count in self.counts.items():
+            if groups := [group for group in self.groups if group.kind.change == change]:
+                yield CHANGES[change], count, sorted(groups, key=lambda group: -group.count)
+
+    def as_json(self) -> Object:
+        counts = self.counts
+        return {
+            "calls": self.calls,
+            "unchanged": self.calls - sum(counts.values()),
+            "undecidable": counts.pop("undecidable"),
+            **{f"newly_{change}": count for change, count in counts.items()},
+            "groups": [group.as_json() for *_, groups in self.sections() for group in groups],
+            "notes": self.notes,
+        }
+
+
+def replay(
+    report: Report,
+    tenant: str,
+    current: Mapping[str, AgentView],
+    proposed: Mapping[str, AgentView],
+    numbers: range,
+    advance: Callable[[int], None] = lambda records: None,
+) -> None:
+    """Add to the report how the calls among these records would fare. Agents are by name."""
+    worlds, groups = (World(current, current), World(proposed, current)), dict[Kind, Group]()
+    events = ("call", "round", "flow.cleared")
+    for at, past in _as_they_began(history.read(tenant, numbers, events, advance)):
+        if past.event == "flow.cleared":
+            for world in worlds:
+                world.forget_marks(past.agent)
+            continue
+        before, after = (world.live_through(past, at) for world in worlds)
+        # Searches and earlier rounds use up limits, but it is the call that follows that counts.
+        if past.event == "round" or past.method not in scope.GOVERNED:
+            continue
+        report.calls += 1
+        if difference := _difference(past, before, after):
+            kind, reason = difference
+            group = groups.get(kind) or groups.setdefault(kind, Group(tenant, kind, reason))
+            group.count += 1
+            if len(group.examples) < EXAMPLES and past.args not in [e.args for e in group.examples]:
+                group.examples.append(past)
+    report.groups += groups.values()
+    report.notes += dict.fromkeys(_blind_spots(tenant, current, proposed))
+
+
+def _as_they_began(records: Iterable[Past]) -> Iterator[tuple[float, Past]]:
+    """Each record with the time at which its call began. That time never runs backwards."""
+    waiting: list[tuple[float, int, Past]] = []
+
+    def in_order() -> Iterator[tuple[float, int, Past]]:
+        for past in records:
+            heapq.heappush(waiting, (past.started, past.seq, past))
+            if len(waiting) > OVERTAKEN_BY:
+                yield heapq.heappop(waiting)
+        yield from sorted(waiting)
+
+    now = 0.0
+    for started, _, past in in_order():
+        yield (now := max(now, started)), past
+
+
+def _difference(past: Past, before: Judged, after: Judged) -> tuple[Kind, str] | None:
+    was, verdict = before.verdict.decision, after.verdict
+    if (was, before.otherwise) == (verdict.decision, after.otherwise) and (
+        (before.doubts or {}).keys() == (after.doubts or {}).keys()
+    ):
+        return None
+    if before.doubts:  # The gateway saw what the record hides.
+        was = _as_recorded(past)
+    server, marker, _ = past.tool.partition("/resource:")
+    tool = f"{server}{marker}*" if marker else past.tool
+    if after.doubts:
+        new = [said for doubt, said in after.doubts.items() if doubt not in (before.doubts or ())]
+        reason = " ".join(new or after.doubts.values())
+        return Kind("undecidable", past.agent, tool, was, "", "", ""), reason
+    if was == verdict.decision:
+        return None
+    kind = Kind(verdict.decision, past.agent, tool, was, verdict.guard, verdict.code, verdict.rule)
+    return (
+        kind,
+        verdict.reason or f"Before: {before.verdict.reason or 'a hidden value stopped it.'}",
+    )
+
+
+def _as_recorded(past: Past) -> Decision:
+    evidence = past.evidence
+    if past.guard == "confirmation" or evidence.get("approvers"):
+        return "approval"
+    return "allowed" if past.decision == "allowed" else "denied"
+
+
+def _blind_spots(
+    tenant: str, current: Mapping[str, AgentView], proposed: Mapping[str, AgentView]
+) -> Iterator[str]:
+    """What the proposal asks of answers that nobody looked for, and so no record holds."""
+    for name in sorted(current.keys() & proposed.keys()):
+        old, new, who = current[name], proposed[name], f"{tenant}/{name}"
+        was, now = old.policy.spec, new.policy.spec
+        for key, action in now.inspection:
+            if action == "block" and getattr(was.inspection, key) == "ignore":
+                yield f"Answers to {who} were not inspected for {key}, so more may be blocked."
+        if _counts_tokens(new) and not _counts_tokens(old):
+            yield f"Answers to {who} were not measured, so token budgets will run out sooner."
+        if not new.policy.enforcing and was != now:
+            yield f"{who} is only monitored: use `mode: enforce` to see what would be stopped."
+
+
+def _counts_tokens(agent: AgentView) -> bool:
+    return any(b.tokens is not None for b in (*agent.policy.spec.budgets, *agent.tenant.budgets))
