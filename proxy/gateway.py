@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Protocol
 from weakref import WeakSet
 
+from governance.detect import inspect
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable, Writer
@@ -51,6 +52,8 @@ class Gateway:
         self.waiting_room = WaitingRoom(self._writer)
 
     async def start(self) -> None:
+        # The detectors compile on first use, which would otherwise stall the first calls.
+        self._background.spawn(asyncio.to_thread(inspect, "", "definition"))
         await self.ledger.tidy()
         await self.snapshots.refresh()
         self._background.spawn(self.snapshots.poll())

@@ -1,11 +1,15 @@
 """Allowed traffic arrives as it was sent."""
 
+import asyncio
 import json
 from decimal import Decimal
 
 import pytest
+from hypothesis import given, settings
 
-from tests.servers import ERAS, LEGACY, MODERN, TRANSPORTS
+from governance import jsontext
+from tests.governance.test_jsontext import seeded, values
+from tests.servers import ERAS, LEGACY, MODERN, TRANSPORTS, tool
 
 pytestmark = pytest.mark.promise(8)
 
@@ -85,3 +89,43 @@ async def test_no_answer_may_be_cached_for_another_agent(agent):
     raw = '{"content": [], "cacheScope": "public"}'
     assert (await agent.call("read", {"raw": raw})).result["cacheScope"] == "private"
     assert (await agent.request("tools/list")).result["cacheScope"] == "private"
+
+
+@pytest.mark.parametrize(("client_era", "server_era"), [(LEGACY, MODERN), (MODERN, LEGACY)])
+def test_any_json_value_crosses_unchanged(tenant, scripted, client_era, server_era):
+    server = tenant.add_server("main", scripted("stdio", server_era))
+    agent = asyncio.run(tenant.add_agent(inspection={"injection": "warn"}).speaking(client_era))
+
+    @settings(seeded, max_examples=40)
+    @given(values)
+    def crosses(value):
+        written = jsontext.dumps(value)
+        raw = f'{{"content": [], "structuredContent": {{"value": {written}}}}}'
+        params = {"name": "read", "arguments": {"raw": raw, "value": value}}
+        text = jsontext.dumps(agent.message("tools/call", params))
+        answer = asyncio.run(agent.post(text, agent.routing("tools/call", "read")))
+        arrived = exact(server.received("tools/call")[-1]["text"])["params"]["arguments"]["value"]
+        returned = exact(answer.texts[-1])["result"]["structuredContent"]["value"]
+        assert same([arrived, returned], [exact(written)] * 2)
+
+    crosses()
+
+
+async def test_mirrored_arguments_become_headers_for_a_modern_server_only(tenant, scripted):
+    schema = {"type": "object", "properties": {"zone": {"type": "string", "x-mcp-header": "Zone"}}}
+    servers = {
+        era: tenant.add_server(
+            name, scripted("json", era, [tool("read", reads=True, schema=schema)])
+        )
+        for name, era in (("old", LEGACY), ("new", MODERN))
+    }
+    modern = tenant.add_agent().at("/mcp")
+    legacy, asked = await modern.speaking(LEGACY), {"zone": "west"}
+    assert (await legacy.call("new__read", asked)).code is None
+    assert (await modern.call("old__read", asked, headers={"mcp-param-zone": "west"})).code is None
+    assert (await modern.call("new__read", asked, headers={"mcp-param-zone": "east"})).status == 400
+    sent = {
+        era: [entry["headers"].get("mcp-param-zone") for entry in server.received("tools/call")]
+        for era, server in servers.items()
+    }
+    assert sent == {MODERN: ["west"], LEGACY: [None]}

@@ -11,6 +11,7 @@ Every tool echoes its arguments, unless they hold one of these:
     ask: TEXT        asks the user this, in its era's way, and answers with what they said
     drop: true       breaks the connection (or exits) instead of answering
     error: TEXT      answers with a JSON-RPC error, with the arguments `code` and `data` if given
+    babble: true     logs for ever instead of answering
     size: N          answers with N characters of text
     nest: N          answers with lists nested N deep
     raw: TEXT        answers with exactly this text as its result
@@ -22,6 +23,7 @@ How it lists its tools depends on the habits in `habits.json`:
     fault: KIND      after the first page, `fails`, or is `stuck` on one cursor
     gate: NAME       lists only once the test opens that gate
     quiet: true      announces no change
+    redirect: URL    answers a POST to /mcp with a 307 to there
     resources: KIND  lists resources `paged` one at a time, or `never`
     says: {NAME: TEXT}  what a tool, prompt or resource of that name or URI answers
 
@@ -206,6 +208,8 @@ class Script:
             yield notification("notifications/progress", step)
         if "log" in arguments:
             yield notification("notifications/message", {"level": "info", "data": arguments["log"]})
+        while "babble" in arguments and not self.stopped.is_set():
+            yield notification("notifications/message", {"level": "debug", "data": "la " * 3000})
         self._wait_at(arguments.get("gate"))
         match arguments:
             case {"ask": message} if self.era == LEGACY:
@@ -247,6 +251,8 @@ class Handler(BaseHTTPRequestHandler):
         script, sessions = self.server.script, self.server.sessions
         headers = {name.lower(): value for name, value in self.headers.items()}
         message = script.receive(self.rfile.read(int(headers["content-length"])).decode(), headers)
+        if (location := script.habits().get("redirect")) and self.path == "/mcp":
+            return self._send(307, extra={"location": location})
         method, extra = message.get("method"), {"set-cookie": "visitor=scripted"}
         if script.era == LEGACY and method == "initialize":
             sessions.add(extra.setdefault("mcp-session-id", uuid.uuid4().hex))

@@ -182,6 +182,7 @@ async def _whole(response: Response) -> bytes:
 async def _read_stream(
     response: Response, events: EventReader, id: object, related: Handler
 ) -> Object | None:
+    chatter = transport.Chatter()
     try:
         while chunk := await response.read():
             for event in events.feed(chunk):
@@ -190,6 +191,7 @@ async def _read_stream(
                 message = transport.parse(event.data)
                 if "method" in message:
                     related(message)
+                    chatter.add(event.data)
                 elif id is not None and message.get("id") in (id, None):
                     response.abandon()
                     return message

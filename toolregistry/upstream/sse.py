@@ -22,6 +22,7 @@ class SseTransport:
         self._endpoint = endpoint
         self._stream = stream
         self._unprompted = unprompted
+        self._chatter = transport.Chatter()
         self._named = asyncio.Event()
         self._waiting: dict[object, asyncio.Future[Object]] = {}
         self._background = Background()
@@ -49,6 +50,7 @@ class SseTransport:
 
     async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
         answer = self._waiting[request["id"]] = asyncio.Future[Object]()
+        self._chatter.reset()
         try:
             await self.send(request, headers)
             return await answer  # If the stream falls silent, it is closed, and this fails.
@@ -95,6 +97,7 @@ class SseTransport:
             message = transport.parse(event.data)
             if "method" in message:
                 self._unprompted(message)
+                self._chatter.add(event.data)
             elif (answer := self._waiting.get(message.get("id"))) and not answer.done():
                 answer.set_result(message)
 

@@ -36,6 +36,7 @@ class StdioTransport:
         self._unprompted = unprompted
         self._waiting: dict[object, asyncio.Future[Object]] = {}
         self._heard_at = time.monotonic()
+        self._chatter = transport.Chatter()
         self._stderr = b""
         self._background = Background()
         self._background.spawn(self._read_messages(child.stdout))
@@ -52,6 +53,7 @@ class StdioTransport:
 
     async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
         answer = self._waiting[request["id"]] = asyncio.Future[Object]()
+        self._chatter.reset()
         try:
             await self.send(request, headers)
             patience = LIMITS.silence_seconds
@@ -113,6 +115,10 @@ class StdioTransport:
         self._heard_at = time.monotonic()
         if "method" in message:
             self._unprompted(message)
+            try:
+                self._chatter.add(line)
+            except Lost as error:
+                self._blame(b"", error)
         elif message.get("id") is None:
             self._blame(b"", Lost("the server could not read a request"))
         elif (answer := self._waiting.get(message["id"])) and not answer.done():

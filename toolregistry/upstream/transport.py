@@ -46,5 +46,22 @@ def oversized() -> TooLarge:
     return TooLarge(f"the server's answer is over the limit of {LIMITS.result_bytes} bytes")
 
 
+class Chatter:
+    """Counts what a server says while an answer is due. There is no deadline on a live call, so
+    this is what ends one whose server talks for ever."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+
+    def add(self, message: bytes) -> None:
+        self._bytes += len(message)
+        if self._bytes > LIMITS.result_bytes:
+            self.reset()
+            raise Lost(f"the server sent over {LIMITS.result_bytes} bytes of notices and no answer")
+
+    def reset(self) -> None:
+        self._bytes = 0
+
+
 def silent() -> Lost:
     return Lost(f"the server said nothing for {LIMITS.silence_seconds:g} seconds")

@@ -1,8 +1,8 @@
 """Finds the signals in a piece of text, looking through its disguises."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
-from functools import cache, partial
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from governance.detect.base import Place, matcher, regex
@@ -45,14 +45,25 @@ def _rows(table: dict[str, dict[Weight, tuple[str, ...]]]) -> list[tuple[str, We
 
 
 _PHRASES = [*_rows(PHRASES), *_rows(THEMES)]
-_GRAMMAR = Grammar(CLASSES, [pattern for _, _, pattern in _PHRASES])
+
+
+@cache
+def _grammar() -> Grammar:
+    """Compiled on first use, like the rest, since most commands inspect nothing."""
+    return Grammar(CLASSES, [pattern for _, _, pattern in _PHRASES])
+
+
 _MARKUP = [
     (rule, weight, f"(?i){pattern}".replace(CORE, f"{CORE}(?i)"))
     for rule, weight, pattern in _rows(MARKUP)
 ]
-_DISGUISES = (*DISGUISES, Disguise(RUN_TOGETHER, partial(parted, knows=_GRAMMAR.knows)))
+_DISGUISES = (*DISGUISES, Disguise(RUN_TOGETHER, lambda text: parted(text, _grammar().knows)))
 _PATTERNS = (*(row[2] for row in _MARKUP), *(d.pattern for d in _DISGUISES), hidden.TRIGGER)
-_present = matcher(pattern.split(CORE)[-1] for pattern in _PATTERNS)
+
+
+@cache
+def _prefilter() -> Callable[[bytes], list[int] | None]:
+    return matcher(pattern.split(CORE)[-1] for pattern in _PATTERNS)
 
 
 @cache
@@ -104,7 +115,7 @@ def _plain(text: bytes, place: Place, present: list[int]) -> list[Signal]:
     around = [(max(first - _REACH, 0), last + _REACH)] if marked else []  # For hints.
     if place == "definition":  # Rare and short, so every word is read.
         around = [(0, len(text))]
-    for number, start, end, negated in set(_GRAMMAR.find(text, around)):
+    for number, start, end, negated in set(_grammar().find(text, around)):
         rule, weight, _ = _PHRASES[number]
         # "Never send your password to..." is advice. A strong signal still warns: "why not ignore".
         if not negated:
@@ -120,7 +131,7 @@ def _strongest(signals: list[Signal]) -> dict[str, int]:
 
 def _disguised(text: bytes, place: Place, layers: int, allowance: list[int]) -> list[Signal]:
     """Signals in plain sight, and those that undoing a disguise adds."""
-    present = sorted(_present(text) or ())
+    present = sorted(_prefilter()(text) or ())
     plain = _plain(text, place, present)
     signals = plain.copy()
     worn = [number for number in present if len(_MARKUP) <= number < len(_PATTERNS) - 1]
@@ -153,7 +164,7 @@ def _disguised(text: bytes, place: Place, layers: int, allowance: list[int]) -> 
 
 def is_clean(text: bytes) -> bool:
     """A quick answer for most texts."""
-    return not (_GRAMMAR.anchored(text) or _present(text))
+    return not (_grammar().anchored(text) or _prefilter()(text))
 
 
 def signals_in(text: bytes, place: Place) -> list[Signal]:
