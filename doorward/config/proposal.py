@@ -1,9 +1,10 @@
 """Replaying a policy file, or a form's part of one, that has not been applied."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from doorward.config.apply import patterns_without_server
+from governance.audit.history import Stretch
 from governance.jsontext import Object
 from governance.models import Agent, Policy, Tenant
 from governance.policy.decisions import CompiledPolicy
@@ -17,13 +18,14 @@ from proxy.views import AgentView
 
 def replay_document(
     document: Document,
-    spans: Mapping[str, range],
+    stretches: Iterable[Stretch],
     prune: bool = False,
     advance: Callable[[int], None] = lambda records: None,
 ) -> Report:
-    """`spans` has the records to replay, by tenant. Servers and pins are taken as they are."""
+    """Each stretch is of one of its tenants. Servers and pins are taken as they are."""
     snapshot, report = load(), Report()
-    for name, spec in document.content.tenants.items():
+    for stretch in stretches:
+        name, spec = stretch.tenant, document.content.tenants[stretch.tenant]
         current = {a.name: a for a in snapshot.agents.values() if a.tenant.name == name}
         stored = Policy.objects.filter(tenant__name=name).values_list("name", "spec")
         policies = _laid_over({n: PolicySpec.model_validate(s) for n, s in stored}, spec, prune)
@@ -33,7 +35,7 @@ def replay_document(
             report.notes.append(f"There is no tenant {name} yet, so it has no calls.")
         elif current:
             proposed = _proposed(current, spec, policies, prune)
-            replay(report, name, current, proposed, spans[name], advance)
+            replay(report, stretch, current, proposed, advance)
             report.notes += _idle_patterns(document, name, next(iter(current.values())))
     return report
 

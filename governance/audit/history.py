@@ -1,12 +1,12 @@
 """A tenant's past calls, read quickly and in constant memory."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
 from governance import jsontext
 from governance.audit.records import MAX_DEPTH
+from governance.errors import Problem
 from governance.jsontext import Json, Object
 from governance.models import Record
 
@@ -39,53 +39,50 @@ class Past(NamedTuple):
 
     @property
     def arguments(self) -> Json:
-        return _parsed(self.args)
+        return self._parsed(self.args)
 
     @property
     def found(self) -> list[Object]:
-        return _parsed(self.findings) or []
+        return self._parsed(self.findings) or []
 
     @property
     def evidence(self) -> Object:
-        return _parsed(self.approval) or {}
+        return self._parsed(self.approval) or {}
 
     @property
     def notes(self) -> Object:
-        return _parsed(self.details) or {}
+        return self._parsed(self.details) or {}
+
+    def _parsed(self, text: str) -> Json:
+        try:
+            return jsontext.loads(text, MAX_DEPTH) if text else None
+        except jsontext.BadJson:
+            raise Problem(f"record {self.seq} is damaged; run `doorward audit verify`") from None
 
 
-def span(tenant: str, since: datetime | None) -> range:
-    """The `seq` of each record from that time on. A chain is in the order of time."""
-    chain = Record.objects.filter(tenant=tenant).order_by("seq")
-    numbers = chain.values_list("seq", flat=True)
-    kept = range(numbers.first() or 1, (numbers.last() or 0) + 1)
-    if since is None:
-        return kept
+class Stretch(NamedTuple):
+    """Part of a tenant's chain."""
 
-    def is_recent(seq: int) -> bool:
-        ts = chain.filter(seq__gte=seq).values_list("ts", flat=True).first()
-        return ts is None or ts >= since
+    tenant: str
+    numbers: range
+    since: datetime | None
 
-    return kept[bisect_left(kept, True, key=is_recent) :]
+    @classmethod
+    def of(cls, tenant: str, since: datetime | None, last: int | None = None) -> "Stretch":
+        """The records from that time on, of all or of the `last` so many."""
+        chain = Record.objects.filter(tenant=tenant).order_by("seq").values_list("seq", flat=True)
+        numbers = range(chain.first() or 1, (chain.last() or 0) + 1)
+        return cls(tenant, numbers[-last:] if last else numbers, since)
 
-
-def read(
-    tenant: str,
-    numbers: range,
-    events: Collection[str],
-    advance: Callable[[int], None],
-    agent: str | None = None,
-) -> Iterator[Past]:
-    """These events among these records. No cursor stays open between two pages."""
-    rows = Record.objects.filter(tenant=tenant, event__in=events).order_by("seq")
-    if agent is not None:
-        rows = rows.filter(agent=agent)
-    for start in numbers[::PAGE]:
-        stop = min(start + PAGE, numbers.stop)
-        page = rows.filter(seq__gte=start, seq__lt=stop).values_list(*Past._fields)
-        yield from map(Past._make, page)
-        advance(stop - start)
-
-
-def _parsed(text: str) -> Json:
-    return jsontext.loads(text, MAX_DEPTH) if text else None
+    def read(
+        self, events: Collection[str], advance: Callable[[int], None], agent: str | None = None
+    ) -> Iterator[Past]:
+        """`advance` hears how many records were passed. No cursor stays open between pages."""
+        rows = Record.objects.filter(tenant=self.tenant, event__in=events).order_by("seq")
+        rows = rows.filter(agent=agent) if agent else rows
+        rows = rows.filter(ts__gte=self.since) if self.since else rows
+        for start in self.numbers[::PAGE]:
+            stop = min(start + PAGE, self.numbers.stop)
+            page = rows.filter(seq__gte=start, seq__lt=stop).values_list(*Past._fields)
+            yield from map(Past._make, page)
+            advance(stop - start)

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from governance.audit import history
-from governance.audit.history import Past
+from governance.audit.history import Past, Stretch
 from governance.audit.records import timestamp
 from governance.jsontext import Object
 from proxy.guards import scope
@@ -107,16 +106,15 @@ class Report:
 
 def replay(
     report: Report,
-    tenant: str,
+    stretch: Stretch,
     current: Mapping[str, AgentView],
     proposed: Mapping[str, AgentView],
-    numbers: range,
-    advance: Callable[[int], None] = lambda records: None,
+    advance: Callable[[int], None],
 ) -> None:
     """Add to the report how the calls among these records would fare. Agents are by name."""
     worlds, groups = (World(current, current), World(proposed, current)), dict[Kind, Group]()
-    events = ("call", "round", "flow.cleared")
-    for at, past in _as_they_began(history.read(tenant, numbers, events, advance)):
+    tenant, events = stretch.tenant, ("call", "round", "flow.cleared")
+    for at, past in _as_they_began(stretch.read(events, advance)):
         if past.event == "flow.cleared":
             for world in worlds:
                 world.forget_marks(past.agent)

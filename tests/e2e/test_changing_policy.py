@@ -74,9 +74,9 @@ async def test_explain_foretells_each_call_and_has_no_effect(tenant, server):
     agent = tenant.add_agent(**STRICT | {"rate_limits": []})
     met = set()
     for name, arguments in TRAFFIC:
-        before = tenant.trail(), server.calls(), await tenant.approvals()
+        before = await tenant.approvals(), tenant.trail(), server.calls()
         told = explain(tenant, name, arguments)
-        assert (tenant.trail(), server.calls(), await tenant.approvals()) == before
+        assert (await tenant.approvals(), tenant.trail(), server.calls()) == before
         answer = await agent.call(name, arguments)
         assert (told["decision"], told["code"]) == (decision(answer), answer.code), name
         met.add(told["guard"])

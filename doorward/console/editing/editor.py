@@ -13,7 +13,7 @@ from doorward.config.parts import Part
 from doorward.config.proposal import replay_document
 from doorward.console.editing.fields import Fields, Inputs, NewName, sentence
 from doorward.console.editing.rows import Rows
-from governance.audit import history
+from governance.audit.history import Stretch
 from governance.jsontext import Object, Path, dotted
 from governance.models import Tenant, User
 from governance.policy import document, schema
@@ -21,9 +21,6 @@ from governance.policy.document import Fault, PolicyError
 from proxy.rehearsal.replay import Report
 
 NAMING = ("tenant", "name")
-REPLAYED_DAYS = 7
-REPLAYED_RECORDS = 20_000
-"""Few enough to answer within one request."""
 
 
 class Group(NamedTuple):
@@ -36,6 +33,7 @@ class Editor:
     model: ClassVar[type[Model]]
     key: ClassVar[str]
     spec_type: ClassVar[type[schema.Section]]
+    replayed_days, replayed_records = 7, 20_000  # few enough to answer within one request
 
     def __init__(self, user: User, tenant: Tenant | None, row: Any, data: QueryDict | None) -> None:
         """With no `row` it adds one, and with no `tenant` it adds that too."""
@@ -48,8 +46,6 @@ class Editor:
         self.theirs = ""
         """What someone else saved meanwhile, as the policy file spells it."""
         self.warnings: list[str] = []
-        self.replayed = ""
-        """Which records the replay read."""
 
         self.groups = [*self._naming(), *self.layout()]
         self.lists = {group.key: group for group in self.groups if isinstance(group, Rows)}
@@ -120,14 +116,11 @@ class Editor:
         if not self.is_valid():
             return None
         tenant = self.part.tenant
-        numbers = history.span(tenant, timezone.now() - timedelta(days=REPLAYED_DAYS))
-        self.replayed = f"This covers the last {REPLAYED_DAYS} days."
-        if len(numbers) > REPLAYED_RECORDS:
-            self.replayed = f"This covers the last {REPLAYED_RECORDS:,} records."
+        since = timezone.now() - timedelta(days=self.replayed_days)
         content = {"version": 1, "tenants": {tenant: self.part.within_tenant(spec)}}
         try:
             proposed = document.validate(content, "form", {})
-            return replay_document(proposed, {tenant: numbers[-REPLAYED_RECORDS:]})
+            return replay_document(proposed, [Stretch.of(tenant, since, self.replayed_records)])
         except PolicyError as error:
             for fault in error.faults:
                 self._blame(fault)

@@ -107,7 +107,9 @@ class _Pages:
         elif rows := editor.lists.get(step):
             rows.add()
         replaying = step == "replay" and editor.replays
-        replay = editor.replay() if replaying else None
+        replay = None
+        with reporting(request):
+            replay = editor.replay() if replaying else None
         context = editor.context() | {
             "title": title,
             "editor": editor,

@@ -17,7 +17,7 @@ class Command(whatif.Command):
             "tool", metavar="SERVER/TOOL", help="or SERVER/prompt:NAME, or SERVER/resource:URI"
         )
         parser.add_argument("--args", dest="given", metavar="JSON", default="", help="- is stdin")
-        parser.add_argument("--session", default="", help="as records name it; default: a new one")
+        parser.add_argument("--session", default="", help="as records name it")
         self.add_format(parser)
 
     def handle(self, agent: str, tool: str, given: str, session: str, **options: Any) -> None:

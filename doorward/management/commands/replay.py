@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from doorward.config.proposal import replay_document
 from doorward.management import base, whatif
-from governance.audit import history
+from governance.audit.history import Stretch
 from governance.policy import document
 from governance.text import printable
 from proxy.rehearsal.replay import Report
@@ -24,9 +24,9 @@ class Command(whatif.Command):
 
     def handle(self, file: str, since: datetime | None, prune: bool, **options: Any) -> None:
         proposed = document.parse(base.read_text(file), file)
-        spans = {tenant: history.span(tenant, since) for tenant in proposed.content.tenants}
-        with whatif.progress("Replaying", sum(map(len, spans.values()))) as advance:
-            report = replay_document(proposed, spans, prune, advance)
+        stretches = [Stretch.of(tenant, since) for tenant in proposed.content.tenants]
+        with whatif.progress("Replaying", sum(len(s.numbers) for s in stretches)) as advance:
+            report = replay_document(proposed, stretches, prune, advance)
         if options["format"] == "json":
             self.say_json(report.as_json())
         else:

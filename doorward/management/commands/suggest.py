@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 from doorward.config.suggest import suggest
 from doorward.management import whatif
 from governance.accounts.lookup import find_in_tenant
-from governance.audit import history
+from governance.audit.history import Stretch
 from governance.models import Agent
 from proxy.loading import load
 
@@ -21,9 +21,9 @@ class Command(whatif.Command):
 
     def handle(self, agent: str, since: datetime | None, format: str, **options: Any) -> None:
         row = find_in_tenant(Agent.objects.all(), agent)
-        numbers = history.span(row.tenant.name, since)
-        with whatif.progress("Reading", len(numbers)) as advance:
-            calls = history.read(row.tenant.name, numbers, ["call"], advance, row.name)
+        stretch = Stretch.of(row.tenant.name, since)
+        with whatif.progress("Reading", len(stretch.numbers)) as advance:
+            calls = stretch.read(["call"], advance, row.name)
             made = suggest(row, load().agents[str(row)], calls)
         if format == "json":
             self.say_json(made.as_json())
