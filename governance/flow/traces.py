@@ -39,7 +39,7 @@ class Trace(NamedTuple):
 
 def traces_in(value: Json) -> list[Trace]:
     """The first distinct ones, from the start of a value and, if that is long, from its end."""
-    text = joined(strings_in(value))
+    text = joined([*strings_in(value), *_long_numbers(value)])
     if len(text) > MAX_BYTES:
         text = text[: MAX_BYTES // 2] + b"\n" + text[-MAX_BYTES // 2 :]
     found: dict[Trace, None] = {}
@@ -48,6 +48,15 @@ def traces_in(value: Json) -> list[Trace]:
         if len(found) == MAX_TRACES:
             break
     return list(found)
+
+
+def _long_numbers(value: Json) -> Iterator[str]:
+    todo = [value]
+    for item in todo:
+        if isinstance(item, dict | list):
+            todo += item.values() if isinstance(item, dict) else item
+        elif isinstance(item, int) and 10**7 <= item < 10**23:
+            yield str(item)
 
 
 def _traces(text: bytes) -> Iterator[Trace]:

@@ -17,10 +17,10 @@ def agent(**policy):
 
 @pytest.mark.promise(2)
 @pytest.mark.parametrize("mode", ["enforce", "monitor"])
-def test_a_guard_that_raises_refuses_the_call(monkeypatch, mode):
-    monkeypatch.setattr(guards, "GUARDS", [guards.Guard("broken", lambda call: 1 / 0)])
+def test_a_guard_that_raises_refuses_the_call(mode):
+    broken = [guards.Guard("broken", lambda call: 1 / 0)]
     with pytest.raises(Refusal) as refused:
-        guards.decide(Call(SimpleNamespace(), agent(mode=mode), "tools/call", {}))
+        guards.decide(Call(SimpleNamespace(), agent(mode=mode), "tools/call", {}), broken)
     assert (refused.value.code, refused.value.guard) == ("GATEWAY_UNAVAILABLE", "broken")
 
 
