@@ -1,7 +1,9 @@
 """A tenant's past calls, read quickly and in constant memory."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from datetime import datetime
+from itertools import starmap
 from typing import NamedTuple
 
 from governance import jsontext
@@ -13,8 +15,9 @@ from governance.models import Record
 PAGE = 2000
 
 
-class Past(NamedTuple):
-    """A record, whose JSON is parsed on demand."""
+@dataclass
+class Past:
+    """A record: its columns as stored, and their JSON as values."""
 
     id: int
     seq: int
@@ -37,9 +40,9 @@ class Past(NamedTuple):
     def started(self) -> float:
         return self.ts.timestamp() - (self.duration_ms or 0) / 1000
 
-    @property
-    def arguments(self) -> Json:
-        return self._parsed(self.args)
+    def __post_init__(self) -> None:
+        self.arguments: Json = self._parsed(self.args)
+        self.notes: Object = self._parsed(self.details) or {}
 
     @property
     def found(self) -> list[Object]:
@@ -48,10 +51,6 @@ class Past(NamedTuple):
     @property
     def evidence(self) -> Object:
         return self._parsed(self.approval) or {}
-
-    @property
-    def notes(self) -> Object:
-        return self._parsed(self.details) or {}
 
     def _parsed(self, text: str) -> Json:
         try:
@@ -83,6 +82,6 @@ class Stretch(NamedTuple):
         rows = rows.filter(ts__gte=self.since) if self.since else rows
         for start in self.numbers[::PAGE]:
             stop = min(start + PAGE, self.numbers.stop)
-            page = rows.filter(seq__gte=start, seq__lt=stop).values_list(*Past._fields)
-            yield from map(Past._make, page)
+            page = rows.filter(seq__gte=start, seq__lt=stop).values_list(*Past.__annotations__)
+            yield from starmap(Past, page)
             advance(stop - start)

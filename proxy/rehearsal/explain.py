@@ -11,12 +11,11 @@ from governance.flow import marks
 from governance.jsontext import Json, Object
 from governance.limits import budgets
 from governance.models import Agent, Counter
-from governance.policy.patterns import Patterns
-from governance.text import suggestion
 from proxy import guards, holding, marking, metering
 from proxy.call import Call
 from proxy.guards import flow, rules
 from proxy.loading import load
+from proxy.rehearsal import wording
 from proxy.rehearsal.calls import Verdict, call_of, judge, passed
 
 METHODS = {"prompt:": "prompts/get", "resource:": "resources/read"}
@@ -93,7 +92,7 @@ def explain(row: Agent, subject: str, arguments: Object, session: str = "") -> E
         binds = call.enforcing or guard.binds_monitor
         if verdict.decision == "denied":
             word = "ask" if verdict.code == "CONFIRMATION_REQUIRED" else "deny"
-            detail = _why_not(call) if guard.name == "scope" else _shortened(verdict.reason)
+            detail = wording.reason(call, verdict)
             step = Step(guard.name, word if binds else f"would {word}", verdict.code, detail)
             refusal = refusal or (verdict._replace(reason=detail) if binds else None)
         elif guard.name == "confirmation":
@@ -116,36 +115,13 @@ def _meter(call: Call) -> dict[str, list[int]]:
     return usage
 
 
-def _shortened(reason: str) -> str:
-    """Without the words that are meant for the model."""
-    reason = reason.removeprefix("The call did not run").lstrip(":. ")
-    reason = reason.removesuffix(" Do not repeat it.").removesuffix(" Tell the user.")
-    return reason if "/" in reason.partition(" ")[0] else reason[:1].upper() + reason[1:]
-
-
-def _matching(globs: list[str], subject: str) -> str | None:
-    return next((glob for glob in globs if subject in Patterns([glob])), None)
-
-
-def _why_not(call: Call) -> str:
-    """The agent is not told which of these it is."""
-    spec, subject = call.agent.policy.spec, call.subject
-    if glob := _matching(spec.deny, subject):
-        return f"The pattern {glob} under deny matches."
-    if call.server is None or (call.pin and call.pin.status == "removed"):
-        pins = (pin for s in call.agent.tenant.servers.values() for pin in s.pins.values())
-        known = (p.subject for p in pins if p.served and call.agent.policy.terms(p.subject).allowed)
-        return f"No server offers {subject}{suggestion(subject, known) or '.'}"
-    if _matching(spec.allow, subject):
-        return "With its escapes and dot segments resolved, the URI is not allowed."
-    return "No pattern under allow matches."
-
-
 def _why(guard: str, call: Call, asked: Json, spent: dict[str, list[int]]) -> str:
     spec = call.agent.policy.spec
     match guard:
-        case "scope" if glob := _matching(spec.allow, call.subject):
+        case "scope" if glob := wording.matching(spec.allow, call.subject):
             return f"The pattern {glob} under allow matches."
+        case "pause":
+            return "Nothing is paused."
         case "budget" if call.accounts:
             uses = [
                 f"{used:,} of the {a.holder}'s {limit:,} {unit} per {a.budget.per}"
@@ -164,7 +140,7 @@ def _why(guard: str, call: Call, asked: Json, spent: dict[str, list[int]]) -> st
         case "validation" if call.pin and call.method == "tools/call":
             return f"The arguments fit the schema{' once coerced' * (call.arguments != asked)}."
         case "inspection":
-            found = ", ".join(f"{f.rule} at {f.location}" for f in call.findings)
+            found = wording.findings(call)
             return f"Found, and not blocked: {found}." if found else "No findings."
         case "rules" if call.waiver:
             return f"The rule {call.waiver} allows it."

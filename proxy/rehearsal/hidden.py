@@ -5,10 +5,9 @@ Where the two agree, what is hidden does not matter.
 """
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 from governance.audit.history import Past
 from governance.detect import Finding
@@ -20,7 +19,7 @@ from proxy.call import Call
 from proxy.guards import inspection, rules, validation
 from proxy.inspecting import ACTION_OF
 from proxy.refusals import Blocked, Refusal
-from proxy.rehearsal.calls import Verdict, judge
+from proxy.rehearsal.trials import Trial
 
 MARKER = re.compile(r"\[(?:REDACTED:([A-Z][A-Z0-9_]*)|(TRUNCATED):\d+ \w+)\]")
 PII_LABELS = {"EMAIL", "PHONE", "CARD", "IBAN", "SSN", "NATIONAL_ID"}
@@ -31,16 +30,13 @@ Doubts = dict[Hashable, str]
 """The questions that a record cannot answer, each with its wording."""
 
 
-class Judged(NamedTuple):
-    verdict: Verdict
-    """If what is hidden is harmless."""
-    otherwise: str = ""
-    """The decision if it is not, where that differs."""
-    doubts: Doubts | None = None
-
-
 def hides_something(past: Past) -> bool:
     return bool(MARKER.search(past.args) or MARKER.search(past.tool))
+
+
+def got_past(past: Past, guard: str) -> bool:
+    """Whether the call met this guard when it was made, and was not stopped there."""
+    return past.decision == "allowed" or past.guard in ORDER[ORDER.index(guard) + 1 :]
 
 
 def blocking(call: Call, past: Past, in_answer: bool) -> list[Finding]:
@@ -57,41 +53,39 @@ def blocking(call: Call, past: Past, in_answer: bool) -> list[Finding]:
 
 
 class Doubtful:
-    """One metered call. `usual` is the policy in force, under which its record is taken as made."""
+    """`usual` is the policy in force, under which the record is taken to have been made."""
 
-    def __init__(self, call: Call, past: Past, usual: CompiledPolicy) -> None:
-        self._call, self._past, self._usual = call, past, usual
-        self._doubts: Doubts = {}
+    def __init__(self, call: Call, past: Past, usual: CompiledPolicy, clean: bool) -> None:
+        """`clean` says that inspection finds nothing in the part that is not hidden."""
+        self._call, self._past, self._usual, self._clean = call, past, usual, clean
+        self._agent, self._params = call.agent, call.params
+        self.doubts: Doubts = {}
         found = list(_markers(past.arguments, ()))
         self._labels = {label for _, label in found}
         self._paths = {path for path, _ in found}
         if call.method != "tools/call":  # A rule's `args` are then a prompt's, or the URI.
             self._paths = {p[1:] if p[:1] == ("arguments",) else p for p in self._paths}
+        self._unknown = frozenset(self._rules_in_doubt())
+        self.nameless = bool(MARKER.search(call.subject)) and self._name_matters()
+        """Whether even its scope is unknown."""
 
-    def judged(self, chain: Iterable[guards.Guard]) -> Judged:
-        unknown = frozenset(self._rules_in_doubt())
-        best = self._judge(chain, unknown, harmless=True)
-        if MARKER.search(self._call.subject) and self._name_matters():
-            return Judged(best, "allowed" if best.decision == "denied" else "denied", self._doubts)
-        if not self._doubts:
-            return Judged(best)
-        worst = self._judge(chain, unknown, harmless=False).decision
-        return Judged(best) if worst == best.decision else Judged(best, worst, self._doubts)
+    def at_best(self) -> Trial:
+        return self._trial(self._call, harmless=True)
 
-    def _judge(
-        self, chain: Iterable[guards.Guard], unknown: frozenset[str], harmless: bool
-    ) -> Verdict:
-        agent = self._call.agent
-        if unknown:
-            agent = replace(agent, policy=_assuming(agent.policy, unknown, harmless))
-        own = {"validation": self._validate, "inspection": self._inspect}
-        return judge(
-            replace(self._call, agent=agent, notes={}, reasons=[]),
-            (
-                g._replace(check=partial(own[g.name], harmless)) if g.name in own else g
-                for g in chain
-            ),
-        )
+    def at_worst(self) -> Trial | None:
+        """Ask once the other trial has begun, since that is when doubts come to light."""
+        if not self.doubts:
+            return None
+        call = self._call
+        asked = call.method, self._params, call.subject, call.server, call.pin, call.via
+        return self._trial(Call(call.client, self._agent, *asked, at=call.at), harmless=False)
+
+    def _trial(self, call: Call, harmless: bool) -> Trial:
+        if self._unknown:
+            policy = _assuming(self._agent.policy, self._unknown, harmless)
+            call.agent = replace(self._agent, policy=policy)
+        validate, inspect = partial(self._validate, harmless), partial(self._inspect, harmless)
+        return Trial(call, {"validation": validate, "inspection": inspect})
 
     def _rules_in_doubt(self) -> Iterator[str]:
         for rule in rules.covering(self._call):
@@ -99,7 +93,7 @@ class Doubtful:
             read = sorted(dotted(p) for p in self._paths if any(_meet(p, f) for f in fields))
             if read:
                 said = f"The rule {rule.name} reads {read[0] or 'the arguments'}"
-                self._doubts[rule.when, rule.then] = f"{said}, which the record hides."
+                self.doubts[rule.when, rule.then] = f"{said}, which the record hides."
                 yield rule.name
 
     def _name_matters(self) -> bool:
@@ -110,14 +104,14 @@ class Doubtful:
             if glob.partition("/resource:")[2] not in ("", "*")
         )
         if globs:
-            self._doubts[globs] = "The policy has patterns for URIs, and the record hides this one."
+            self.doubts[globs] = "The policy has patterns for URIs, and the record hides this one."
         return bool(globs)
 
     def _validate(self, harmless: bool, call: Call) -> None:
         """The schema is the same under every policy, so the record says best how this went."""
         if self._refused_by("validation"):
             raise validation.invalid([])
-        if self._got_past("validation"):
+        if got_past(self._past, "validation"):
             return
         try:
             validation.check(call)
@@ -125,23 +119,25 @@ class Doubtful:
             hidden = tuple(dotted(path) for path in self._paths)
             if not all(fault["field"].startswith(hidden) for fault in refusal.details["fields"]):
                 raise
-            self._doubts["validation"] = "The tool's schema checks a value that the record hides."
+            self.doubts["validation"] = "The tool's schema checks a value that the record hides."
             if not harmless:
                 raise
 
     def _inspect(self, harmless: bool, call: Call) -> None:
-        inspection.check(call)
+        if not self._clean:
+            inspection.check(call)
         actions, waived = call.agent.policy.spec.inspection, _waived(call)
         own = {label for label, _ in call.agent.tenant.pii_patterns}
         personal = actions.pii == "block" and self._labels & (PII_LABELS | own)
         sure = personal and not any(rule.startswith("pii.") for rule in waived)
         if (found := blocking(call, self._past, in_answer=False)) or sure:
+            call.note(found)
             raise Blocked(found, ran=False, wrote=False)
         secret = actions.secrets == "block" and self._labels & SECRET_LABELS
-        cut = "TRUNCATED" in self._labels and "block" in actions.model_dump().values()
+        cut = "TRUNCATED" in self._labels and "block" in dict(actions).values()
         if (personal or secret or cut) and not self._inspected_alike(call):
             said = "Inspection would read a value that the record hides."
-            self._doubts["inspection", actions, waived] = said
+            self.doubts["inspection", actions, waived] = said
             if not harmless:
                 raise Blocked([], ran=False, wrote=False)
 
@@ -149,7 +145,7 @@ class Doubtful:
         """Whether all that this policy blocks was looked for when the call was made."""
         now, then = call.agent.policy.spec, self._usual.spec
         return (
-            (self._got_past("inspection") or self._refused_by("inspection"))
+            (got_past(self._past, "inspection") or self._refused_by("inspection"))
             and all(exception in now.exceptions for exception in then.exceptions)
             and all(
                 getattr(then.inspection, key) != "ignore"
@@ -161,10 +157,6 @@ class Doubtful:
     def _refused_by(self, guard: str) -> bool:
         noted = [would["guard"] for would in self._past.notes.get("would", ())]
         return guard in noted or (self._past.decision, self._past.guard) == ("denied", guard)
-
-    def _got_past(self, guard: str) -> bool:
-        past = self._past
-        return past.decision == "allowed" or past.guard in ORDER[ORDER.index(guard) + 1 :]
 
 
 def _waived(call: Call) -> frozenset[str]:

@@ -7,6 +7,7 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from governance.audit.history import Past, Stretch
@@ -14,8 +15,7 @@ from governance.audit.records import timestamp
 from governance.jsontext import Object
 from proxy.guards import scope
 from proxy.rehearsal.calls import Decision
-from proxy.rehearsal.hidden import Judged
-from proxy.rehearsal.world import World
+from proxy.rehearsal.world import CLEARED, Judged, World
 from proxy.views import AgentView
 
 CHANGES = {
@@ -26,6 +26,7 @@ CHANGES = {
 }
 WAS = {"allowed": "was allowed", "approval": "needed approval", "denied": "was denied"}
 EXAMPLES = 3
+BATCH = 50
 OVERTAKEN_BY = 2000
 """A record is written when its call ends. One is put back before at most this many others."""
 
@@ -50,6 +51,11 @@ class Group:
     """Of its first call."""
     count: int = 0
     examples: list[Past] = field(default_factory=list)
+
+    def add(self, past: Past) -> None:
+        self.count += 1
+        if len(self.examples) < EXAMPLES and all(e.args != past.args for e in self.examples):
+            self.examples.append(past)
 
     @property
     def past(self) -> str:
@@ -112,26 +118,31 @@ def replay(
     advance: Callable[[int], None],
 ) -> None:
     """Add to the report how the calls among these records would fare. Agents are by name."""
-    worlds, groups = (World(current, current), World(proposed, current)), dict[Kind, Group]()
-    tenant, events = stretch.tenant, ("call", "round", "flow.cleared")
-    for at, past in _as_they_began(stretch.read(events, advance)):
-        if past.event == "flow.cleared":
-            for world in worlds:
-                world.forget_marks(past.agent)
-            continue
-        before, after = (world.live_through(past, at) for world in worlds)
-        # Searches and earlier rounds use up limits, but it is the call that follows that counts.
-        if past.event == "round" or past.method not in scope.GOVERNED:
-            continue
-        report.calls += 1
-        if difference := _difference(past, before, after):
-            kind, reason = difference
-            group = groups.get(kind) or groups.setdefault(kind, Group(tenant, kind, reason))
-            group.count += 1
-            if len(group.examples) < EXAMPLES and past.args not in [e.args for e in group.examples]:
-                group.examples.append(past)
+    alike = {
+        n for n in current.keys() & proposed.keys() if _checks(current[n]) == _checks(proposed[n])
+    }
+    was, would_be = World(current, current, alike), World(proposed, current, alike)
+    records = _as_they_began(stretch.read(("call", "round", CLEARED), advance))
+    groups: dict[Kind, Group] = {}
+    while batch := list(islice(records, BATCH)):
+        fates = zip(batch, was.live_through(batch), would_be.live_through(batch), strict=True)
+        for (_, past), before, after in fates:
+            # Searches and earlier rounds use up limits, but only the call that follows is listed.
+            if past.event != "call" or past.method not in scope.GOVERNED:
+                continue
+            report.calls += 1
+            if kind := _difference(past, before, after):
+                if kind not in groups:
+                    groups[kind] = Group(stretch.tenant, kind, _reason(before, after))
+                groups[kind].add(past)
     report.groups += groups.values()
-    report.notes += dict.fromkeys(_blind_spots(tenant, current, proposed))
+    report.notes += _blind_spots(stretch.tenant, current, proposed)
+
+
+def _checks(agent: AgentView) -> object:
+    """All that bears on how recorded arguments are read, which hold no secrets or known PII."""
+    spec = agent.policy.spec
+    return spec.mode, spec.inspection.injection, spec.exceptions, agent.tenant.pii_patterns
 
 
 def _as_they_began(records: Iterable[Past]) -> Iterator[tuple[float, Past]]:
@@ -150,7 +161,7 @@ def _as_they_began(records: Iterable[Past]) -> Iterator[tuple[float, Past]]:
         yield (now := max(now, started)), past
 
 
-def _difference(past: Past, before: Judged, after: Judged) -> tuple[Kind, str] | None:
+def _difference(past: Past, before: Judged, after: Judged) -> Kind | None:
     was, verdict = before.verdict.decision, after.verdict
     if (was, before.otherwise) == (verdict.decision, after.otherwise) and (
         (before.doubts or {}).keys() == (after.doubts or {}).keys()
@@ -161,16 +172,17 @@ def _difference(past: Past, before: Judged, after: Judged) -> tuple[Kind, str] |
     server, marker, _ = past.tool.partition("/resource:")
     tool = f"{server}{marker}*" if marker else past.tool
     if after.doubts:
-        new = [said for doubt, said in after.doubts.items() if doubt not in (before.doubts or ())]
-        reason = " ".join(new or after.doubts.values())
-        return Kind("undecidable", past.agent, tool, was, "", "", ""), reason
+        return Kind("undecidable", past.agent, tool, was, "", "", "")
     if was == verdict.decision:
         return None
-    kind = Kind(verdict.decision, past.agent, tool, was, verdict.guard, verdict.code, verdict.rule)
-    return (
-        kind,
-        verdict.reason or f"Before: {before.verdict.reason or 'a hidden value stopped it.'}",
-    )
+    return Kind(verdict.decision, past.agent, tool, was, verdict.guard, verdict.code, verdict.rule)
+
+
+def _reason(before: Judged, after: Judged) -> str:
+    if after.doubts:
+        new = [said for doubt, said in after.doubts.items() if doubt not in (before.doubts or ())]
+        return " ".join(new or after.doubts.values())
+    return after.reason or f"Before: {' '.join((before.doubts or {}).values()) or before.reason}"
 
 
 def _as_recorded(past: Past) -> Decision:

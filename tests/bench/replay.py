@@ -91,7 +91,9 @@ def command(label, *argv, stdin=""):
     """Prints what it cost. Returns its JSON and its seconds."""
     manage, began = Path(__file__).parents[2] / "manage.py", time.perf_counter()
     argv = [sys.executable, manage, *argv, "--format", "json"]
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
         process.stdin.write(stdin)
         process.stdin.close()
         out, (_, status, used) = process.stdout.read(), os.wait4(process.pid, 0)
@@ -111,6 +113,7 @@ def main():
         os.environ["DJANGO_SETTINGS_MODULE"] = "doorward.settings"
         django.setup()
         from doorward import home
+        from tests import installation
 
         home.prepare()
         build(options.records)
@@ -119,6 +122,11 @@ def main():
         assert same["unchanged"] == options.records
         changed, took = command("replay, changed", "replay", "-", stdin=policy_file(PROPOSED))
         print({key: value for key, value in changed.items() if isinstance(value, int)})
+        strict = policy_file(PROPOSED | {"inspection": {"injection": "redact"}})
+        command("replay, inspection changed too", "replay", "-", stdin=strict)
+        installation.apply_text(policy_file({"allow": "shop/*"}))
+        scope_only = policy_file({"allow": "shop/*", "deny": "shop/tool_4"})
+        command("replay, patterns alone", "replay", "-", stdin=scope_only)
         command("suggest", "suggest", "acme/agent-0")
     sys.exit(took > TARGET_SECONDS)
 

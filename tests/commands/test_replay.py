@@ -142,6 +142,13 @@ def test_a_hidden_value_that_never_met_the_schema_is_undecidable(replay):
     assert replay(file()) == {checked: "undecidable", free: "allowed"}
 
 
+def test_arguments_are_inspected_again_when_the_proposal_reads_them_differently(replay):
+    seq = call(0, args={"note": "badge E-123456"})
+    blocking = {"inspection": {"pii": "block"}}
+    assert replay(file(blocking)) == {}
+    assert replay(file(blocking, pii_patterns={"BADGE": r"E-\d{6}"})) == {seq: "denied"}
+
+
 def test_a_file_is_checked_and_needs_none_of_its_variables(doorward, saved):
     call(0)
     text = file({"deny": "shpo/send"}, servers={"shop": {"url": "${NOT_SET}"}})
