@@ -69,7 +69,7 @@ def accessible(page):
 
 
 @pytest.fixture
-def sign_in(page, tenant):
+async def sign_in(page, tenant):
     """Adds a user and signs them in by the link that `user add` prints. Returns their name."""
 
     async def as_role(role):
@@ -81,4 +81,5 @@ def sign_in(page, tenant):
         await page.wait_for_url("**/admin/")
         return name
 
-    return as_role
+    yield as_role
+    await page.goto("about:blank")  # or it would ask for the cards that go with the tenant

@@ -52,3 +52,9 @@ def test_an_unknown_lifetime_makes_no_key():
     page = Visitor("owner").press(page_url(agent), "Create key", expires="soon")
     assert "Nothing was changed" in page.text
     assert not agent.keys.exists()
+
+
+def test_the_page_shows_what_each_surface_would_cost():
+    page = Visitor("admin").get(page_url(factories.agent())).text
+    assert "Search: a list of 4 tools" in page
+    assert "Use surface: direct" in page
