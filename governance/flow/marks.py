@@ -6,7 +6,7 @@ A `session` of "" means the whole agent. Such a call meets every mark, and leave
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -17,6 +17,7 @@ from governance.models import Agent, Mark
 from governance.policy.schema import PolicySpec
 
 IDLE = timedelta(minutes=30)
+TOUCH_EVERY = timedelta(seconds=1)
 KEPT = timedelta(days=1)
 """A lapsed mark's row waits this long for a call that began before it lapsed."""
 
@@ -27,25 +28,37 @@ def live(agent: Agent) -> QuerySet[Mark]:
 
 def keep_alive(agent_id: int, session: str, since: datetime) -> dict[str, str]:
     """Count a call that began at `since` as activity. Returns its marks, each with its source."""
-    marks = Mark.objects.filter(agent=agent_id, active_at__gt=since - IDLE)
-    if session:
-        marks = marks.filter(session__in=("", session))
-    rows = list(marks.order_by("-set_at").values_list("id", "label", "source"))
-    if rows:
-        Mark.objects.filter(id__in=[row[0] for row in rows]).update(active_at=timezone.now())
-    return {label: source for _, label, source in rows}
+    return {label: source for _, label, source in _touch(agent_id, session, since)}
 
 
 def leave(agent_id: int, session: str, since: datetime, sources: Mapping[str, str]) -> None:
     """Set marks, by label. One that is already set keeps its first source."""
-    keep_alive(agent_id, session, since)
-    if not sources:
-        return
-    now, own = timezone.now(), Mark.objects.filter(agent=agent_id, session=session)
-    held = set(own.filter(active_at__gt=since - IDLE).values_list("label", flat=True))
+    held = {label for its, label, _ in _touch(agent_id, session, since) if its == session}
+    now = timezone.now()
     for label in sources.keys() - held:
         fresh = {"source": sources[label], "set_at": now, "active_at": now}
         Mark.objects.update_or_create(fresh, agent_id=agent_id, session=session, label=label)
+
+
+def _touch(agent_id: int, session: str, since: datetime) -> list[tuple[str, str, str]]:
+    """The session, label and source of each mark that a call meets, newest first.
+
+    This runs twice for every call, where the ORM would cost more than the rest of it.
+    """
+    now, stored = timezone.now(), connection.ops.adapt_datetimefield_value
+    met = "agent_id = %s AND active_at > %s" + (" AND session IN ('', %s)" if session else "")
+    values = [agent_id, stored(since - IDLE), *filter(None, [session])]
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT session, label, source, active_at < %s FROM governance_mark "
+            f"WHERE {met} ORDER BY set_at DESC",
+            [stored(now - TOUCH_EVERY), *values],
+        )
+        rows = cursor.fetchall()
+        if any(stale for *_, stale in rows):
+            touch = f"UPDATE governance_mark SET active_at = %s WHERE {met}"
+            cursor.execute(touch, [stored(now), *values])
+    return [row[:3] for row in rows]
 
 
 def may_clear(agent: Agent, actor: Actor) -> bool:

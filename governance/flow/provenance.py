@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from datetime import timedelta
 
+from django.db import connection
 from django.utils import timezone
 
 from governance import vault
@@ -18,6 +19,16 @@ KEPT = timedelta(hours=24)
 MAX_ASKED = 100
 MAX_SHOWN = 8
 
+_ALIKE = "FROM governance_sighting WHERE agent_id = %s AND untrusted = %s"
+_TRIM = (
+    f"DELETE {_ALIKE} AND id <= "
+    f"(SELECT id {_ALIKE} ORDER BY id DESC LIMIT 1 OFFSET {RESULTS_PER_AGENT})"
+)
+_INSERT = (
+    "INSERT INTO governance_sighting (agent_id, untrusted, source, seen_at, digests) "
+    "VALUES (%s, %s, %s, %s, %s)"
+)
+
 
 def digests_of(agent_id: int, result: Json, asked: Json) -> bytes:
     """Of what a result brought. What it only repeats from its request, it did not."""
@@ -30,11 +41,10 @@ def digests_of(agent_id: int, result: Json, asked: Json) -> bytes:
 
 def remember(agent_id: int, source: str, untrusted: bool, digests: bytes) -> None:
     """Untrusted results are counted apart, so that ordinary reading cannot push them out."""
-    now, alike = timezone.now(), {"agent_id": agent_id, "untrusted": untrusted}
-    Sighting.objects.create(source=source, seen_at=now, digests=digests, **alike)
-    ids = Sighting.objects.filter(**alike).order_by("-id").values_list("id", flat=True)
-    if surplus := list(ids[RESULTS_PER_AGENT:]):
-        Sighting.objects.filter(id__in=surplus).delete()
+    now, alike = connection.ops.adapt_datetimefield_value(timezone.now()), [agent_id, untrusted]
+    with connection.cursor() as cursor:
+        cursor.execute(_INSERT, [*alike, source, now, digests])
+        cursor.execute(_TRIM, [*alike, *alike])
 
 
 def origins(agent_id: int, arguments: Json) -> list[Object]:

@@ -26,10 +26,10 @@ async def test_a_person_labels_tools_sees_where_a_url_came_from_and_clears_the_m
     await page.get_by_role("button", name="Add rule").click()
     for field, text in {"name": "small", "tools": "main/write", "when": "args.n <"}.items():
         await page.locator(f"[name=rules-0-{field}]").fill(text)
-    await page.get_by_label("Then").select_option("allow")
+    await page.get_by_label("Verdict").select_option("allow")
     await page.get_by_role("button", name="Save").click()
     await expect(page.locator(".errorlist")).to_contain_text("Not valid CEL")
-    await page.get_by_label("When").fill("args.n < 5")
+    await page.get_by_label("When").fill("// small ones\nargs.n < 5")
     await page.get_by_role("button", name="Save").click()
     await expect(page.get_by_role("status")).to_contain_text("Saved")
 

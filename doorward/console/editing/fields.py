@@ -48,6 +48,18 @@ class NewName(Text):
             raise forms.ValidationError(sentence(reason)) from None
 
 
+class Expression(Text):
+    """Code, in which a line break ends a comment and so has to be kept."""
+
+    widget = forms.Textarea({"rows": 2, "class": "expression"})
+
+    def prepare_value(self, value: Any) -> Any:
+        return value
+
+    def to_python(self, value: Any) -> Any:
+        return super().to_python(value and value.replace("\r\n", "\n"))
+
+
 class Lines(Text):
     """A list, one item to a line."""
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 from doorward.console.editing.editor import Editor, Group
-from doorward.console.editing.fields import Choice, Flag, Flags, Lines, Number, Text
+from doorward.console.editing.fields import Choice, Expression, Flag, Flags, Lines, Number, Text
 from doorward.console.editing.matches import matches
 from doorward.console.editing.rows import Rows
 from doorward.console.editing.tenants import budgets
@@ -50,8 +50,8 @@ EXCEPTION = {
 RULE = {
     "name": Text("Name", example="small-refunds"),
     "tools": Lines("Tools", example="shop/orders.refund_order", wide=True),
-    "when": Text("When", example="args.amount <= 5000", wide=True),
-    "then": Choice("Then", {"": "Choose one", "allow": "allow", "ask": "ask", "deny": "deny"}),
+    "then": Choice("Verdict", {"": "Choose one", "allow": "allow", "ask": "ask", "deny": "deny"}),
+    "when": Expression("When", example="args.amount <= 5000"),
 }
 RULES_HINT = (
     "Deny beats ask, and ask beats allow, which waives a write's approval. A condition is CEL over "
