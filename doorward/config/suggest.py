@@ -48,8 +48,6 @@ class Suggestion:
         """A policy file, whose comments say what it rests on."""
         said = [f"For {self.agent}, from {self.used.total():,} calls that ran."]
         said += ["It holds one policy and one agent, so apply it without --prune.", *self.notes]
-        if self.removed:
-            said += ["", "Removed, since it never ran:", *(f"  {name}" for name in self.removed)]
         if self.candidates:
             said += ["", "Always approved. To stop asking, read these and add them under `rules`:"]
         for _, approvals, rule in self.candidates:

@@ -35,7 +35,6 @@ class Kind(NamedTuple):
     """What the calls of one group have in common."""
 
     change: str
-    agent: str
     tool: str
     was: str
     guard: str
@@ -50,12 +49,20 @@ class Group:
     reason: str
     """Of its first call."""
     count: int = 0
+    agents: Counter[str] = field(default_factory=Counter)
     examples: list[Past] = field(default_factory=list)
 
     def add(self, past: Past) -> None:
         self.count += 1
+        self.agents[past.agent] += 1
         if len(self.examples) < EXAMPLES and all(e.args != past.args for e in self.examples):
             self.examples.append(past)
+
+    @property
+    def by(self) -> str:
+        names = [name for name, _ in self.agents.most_common()]
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        return ", ".join(names[:3]) + more
 
     @property
     def past(self) -> str:
@@ -63,11 +70,22 @@ class Group:
 
     def as_json(self) -> Object:
         examples = [
-            {"seq": past.seq, "ts": timestamp(past.ts), "tool": past.tool, "args": past.arguments}
+            {
+                "seq": past.seq,
+                "ts": timestamp(past.ts),
+                "agent": past.agent,
+                "tool": past.tool,
+                "args": past.arguments,
+            }
             for past in self.examples
         ]
         kind = {key: value or None for key, value in self.kind._asdict().items()}
-        rest = {"reason": self.reason, "count": self.count, "examples": examples}
+        rest = {
+            "reason": self.reason,
+            "count": self.count,
+            "agents": dict(self.agents),
+            "examples": examples,
+        }
         return {"tenant": self.tenant, **kind, **rest}
 
 
@@ -172,10 +190,10 @@ def _difference(past: Past, before: Judged, after: Judged) -> Kind | None:
     server, marker, _ = past.tool.partition("/resource:")
     tool = f"{server}{marker}*" if marker else past.tool
     if after.doubts:
-        return Kind("undecidable", past.agent, tool, was, "", "", "")
+        return Kind("undecidable", tool, was, "", "", "")
     if was == verdict.decision:
         return None
-    return Kind(verdict.decision, past.agent, tool, was, verdict.guard, verdict.code, verdict.rule)
+    return Kind(verdict.decision, tool, was, verdict.guard, verdict.code, verdict.rule)
 
 
 def _reason(before: Judged, after: Judged) -> str:

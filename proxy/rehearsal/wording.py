@@ -16,6 +16,7 @@ def reason(call: Call, verdict: Verdict) -> str:
         found = findings(call) or "a value that the record hides"
         return f"Inspection blocks {found}."
     said = verdict.reason.removeprefix("The call did not run").lstrip(":. ")
+    said = said.replace("Mend its arguments:", "The arguments do not fit the schema:", 1)
     for advice in FOR_THE_MODEL:
         said = said.removesuffix(advice)
     return said if "/" in said.partition(" ")[0] else said[:1].upper() + said[1:]

@@ -11,6 +11,7 @@ from governance.text import printable
 from proxy.rehearsal.replay import Report
 
 EXAMPLE_WIDTH = 160
+GROUPS_SHOWN = 20
 
 
 class Command(whatif.Command):
@@ -35,15 +36,16 @@ class Command(whatif.Command):
     def _print(self, report: Report) -> None:
         for title, count, groups in report.sections():
             self.say(f"{title}: {count:,}")
-            for group in groups:
-                kind = group.kind
-                self.say(
-                    f"{group.count:>8,}  {group.tenant}/{kind.agent}  {kind.tool}  ({group.past})"
-                )
+            for group in groups[:GROUPS_SHOWN]:
+                who = f"by {group.by} of {group.tenant}"
+                self.say(f"{group.count:>8,}  {group.kind.tool}, {who} ({group.past})")
                 self.say(f"{'':10}{printable(group.reason)}")
                 for past in group.examples:
                     shown = printable(past.args or "{}", EXAMPLE_WIDTH)
                     self.say(f"{'':12}#{past.seq}  {past.ts:%Y-%m-%d %H:%M}  {shown}")
+            if rest := groups[GROUPS_SHOWN:]:
+                calls = sum(group.count for group in rest)
+                self.say(f"{calls:>8,}  in {len(rest):,} smaller groups; --format json lists them")
             self.say("")
         self.say(report.summary)
         for note in report.notes:

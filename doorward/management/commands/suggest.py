@@ -29,3 +29,5 @@ class Command(whatif.Command):
             self.say_json(made.as_json())
         else:
             self.stdout.write(made.text)
+            if made.removed:
+                self.note(f"Removed, since they never ran: {', '.join(made.removed)}")
