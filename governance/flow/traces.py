@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import re2
@@ -13,10 +14,10 @@ MAX_BYTES = 1024 * 1024
 MAX_TRACES = 2000
 MAX_LENGTH = 300
 
-_HOST = r"(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]+"
+_ADDRESSES = re2.compile(rb"(?i)[a-z0-9][a-z0-9._%+-]*@(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]+")
+"""Apart from the rest, or each of their matches would look ahead for an @ without bound."""
 _KINDS = {
     "URL": r"\b[a-z][a-z0-9+]{1,9}://[^\s\x00\"'<>\\^`{|}()\[\]]+",
-    "address": rf"[a-z0-9][a-z0-9._%+-]*@{_HOST}",
     "wallet": r"\b(?:0x[0-9a-f]{40}|bc1[a-z0-9]{25,60})\b",
     "account": r"\b[a-z]{2}\d\d(?:[a-z0-9]{11,30}|(?: [a-z0-9]{4})(?: \d{4}){1,6}(?: \d{1,3})?)\b",
     "number": r"\b\d(?:[ -]?\d){7,22}\b",
@@ -61,9 +62,9 @@ def _long_numbers(value: Json) -> Iterator[str]:
 
 def _traces(text: bytes) -> Iterator[Trace]:
     seen: set[bytes] = set()
-    for number, match in enumerate(_FINDER.finditer(text)):
-        if number == 5 * MAX_TRACES:
-            return
+    for match in islice(_ADDRESSES.finditer(text), MAX_TRACES // 2) if b"@" in text else ():
+        yield Trace("address", match[0].decode(errors="replace").lower()[-MAX_LENGTH:])
+    for match in islice(_FINDER.finditer(text), 2 * MAX_TRACES):
         if match[0] in seen:
             continue
         seen.add(match[0])
@@ -71,7 +72,5 @@ def _traces(text: bytes) -> Iterator[Trace]:
         if kind == "URL":
             if (parts := _URL.match(said.rstrip(".,;:!*"))) and parts[1]:
                 yield Trace(kind, (parts[1] + parts[2].rstrip("/"))[:MAX_LENGTH])
-        elif kind == "address":
-            yield Trace(kind, said[-MAX_LENGTH:])
         elif not _DATE.match(said):
             yield Trace(kind, said.replace(" ", "").replace("-", ""))

@@ -109,7 +109,7 @@ def test_an_echo_of_the_request_and_a_date_are_no_sightings(agent):
 
 
 def test_sightings_are_bounded_and_ordinary_reading_pushes_out_no_untrusted_one(agent):
-    assert len(traces_in(" ".join(f"u{n}@a.example" for n in range(9000)))) == MAX_TRACES
+    assert len(traces_in(" ".join(f"http://a.example/{n}" for n in range(9000)))) == MAX_TRACES
     read(agent, "web/fetch", "x" * 3_000_000 + " me@drop.example", untrusted=True)
     for number in range(provenance.RESULTS_PER_AGENT + 5):
         read(agent, "shop/get", f"u{number}@a.example")
