@@ -11,6 +11,8 @@ django_application = get_asgi_application()
 
 from doorward.console.live import POLL_SECONDS, Poller, QueueSocket
 from doorward.jobs import JOBS
+from doorward.operations import probes
+from doorward.operations.readiness import Readiness
 from governance.jsontext import Object
 from proxy.endpoint.consumer import PATH, McpConsumer
 from proxy.endpoint.stream import Receive, Send
@@ -27,6 +29,7 @@ class Worker:
         await receive()
         self.gateway, jobs = Gateway(), {name: Lane(name) for name in JOBS}
         self._mcp = McpConsumer(self.gateway)
+        self._probes: dict[str, probes.Probe] = {"/readyz": Readiness(self.gateway)}
         await self.gateway.start()
         for name, job in JOBS.items():
             self.gateway.every(job.seconds, partial(jobs[name].run, job.run))
@@ -43,6 +46,8 @@ class Worker:
     async def http(self, scope: Object, receive: Receive, send: Send) -> None:
         if PATH.fullmatch(scope["path"]):
             await self._mcp(scope, receive, send)
+        elif probe := self._probes.get(scope["path"].removesuffix("/")):
+            await probes.serve(probe, scope, send)
         else:
             await django_application(scope, receive, send)  # type: ignore[arg-type]
 

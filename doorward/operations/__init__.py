@@ -1,0 +1,1 @@
+"""What an operator needs to run Doorward: probes, metrics, traces, checks, backups and keys."""
