@@ -1,26 +1,46 @@
 """The folder that holds an installation's state."""
 
+import os
+
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from doorward import stores
 from governance.errors import Problem
 from toolregistry.pins.reinspection import reinspect
 
 
 def prepare() -> None:
     """Create the home and bring its database up to date. Safe to run beside a server."""
+    if settings.CLUSTER and (faults := stores.faults(os.environ)):
+        heading = "DATABASE_URL or REDIS_URL is set, so this is a cluster, and:"
+        raise Problem("\n  ".join([heading, *faults]))
     try:
         settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if settings.CLUSTER:
+            if _is_behind():
+                with connection.patient():  # type: ignore[attr-defined]
+                    _migrate()
+            reinspect()
+            return
         with FileLock(settings.HOME / "migrate.lock", mode=0o600):
             database = settings.HOME / "doorward.sqlite3"
             if not database.exists():
                 database.touch(mode=0o600)  # SQLite gives its journal the same mode.
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, skip_checks=True)
+            _migrate()
             reinspect()
     except OSError as error:
         raise Problem(f"cannot use {settings.HOME} as DOORWARD_HOME: {error.strerror}") from None
+
+
+def _is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def _migrate() -> None:
+    if _is_behind():
+        call_command("migrate", verbosity=0, skip_checks=True)

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import django_stubs_ext
@@ -10,6 +11,7 @@ import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import lazy
 
+from doorward import stores
 from governance import keyring
 from governance.limits.settings import LIMITS
 
@@ -132,7 +134,12 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-DATABASES = {
+REDIS_URL: str = env.str("REDIS_URL", "")
+_database_url = env.str("DATABASE_URL", "")
+# Faults are reported when the database is first needed: `scan` may run in another project's shell.
+CLUSTER = bool(_database_url or REDIS_URL)
+
+DATABASES: dict[str, dict[str, Any]] = {
     "default": {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": HOME / "doorward.sqlite3",
@@ -143,6 +150,8 @@ DATABASES = {
         },
     }
 }
+if CLUSTER:
+    DATABASES["default"] = stores.database(_database_url) or {"ENGINE": "django.db.backends.dummy"}
 
 TEMPLATES = [
     {
@@ -183,7 +192,7 @@ if _mail_url := env.str("DOORWARD_EMAIL_URL", ""):
     EMAIL_HOST_PASSWORD = unquote(_mail.password or "")
     EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtp+ssl"
 
-CELERY_BROKER_URL = env.str("REDIS_URL", "memory://")
+CELERY_BROKER_URL = REDIS_URL or "memory://"
 
 LOGGING = {
     "version": 1,

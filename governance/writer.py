@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.db import DatabaseError, OperationalError, connection, transaction
 
+from governance import database
 from governance.audit import chain
 from governance.jsontext import Object
 from governance.limits import budgets
@@ -147,7 +148,7 @@ def _commit_or_fail(batch: Sequence[_Job]) -> None:
 
 
 def _commit(batch: Sequence[_Job]) -> None:
-    with transaction.atomic():
+    with database.side_by_side(allowed=not any(job.action for job in batch)):
         if charged := [job for job in batch if job.charge]:
             verdicts = budgets.settle([job.charge for job in batch if job.charge])
             for job, verdict in zip(charged, verdicts, strict=True):

@@ -2,14 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 
-from django.db import connection
 from django.db.models import Max
 
-from governance import jsontext
+from governance import database, jsontext
 from governance.detect import Finding
 from governance.models import Agent, Generation, Key, Policy, Tenant
 from governance.policy.decisions import CompiledPolicy
@@ -38,7 +35,7 @@ def load(before: Snapshot | None = None) -> Snapshot:
     before = before or Snapshot()
     if _generation() == before.generation:
         return before
-    with _one_moment():
+    with database.one_moment():
         servers = _servers(before)
         tenants = {
             row.pk: TenantView(
@@ -77,20 +74,6 @@ def load(before: Snapshot | None = None) -> Snapshot:
 
 def _generation() -> int:
     return Generation.objects.values_list("number", flat=True).first() or 0
-
-
-@contextmanager
-def _one_moment() -> Iterator[None]:
-    """A reading transaction. `atomic` would take SQLite's write lock and stall every call."""
-    if connection.in_atomic_block:
-        yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("BEGIN")
-        try:
-            yield
-        finally:
-            cursor.execute("ROLLBACK")
 
 
 @lru_cache(maxsize=4096)

@@ -6,6 +6,8 @@ SQLite drops a table's triggers when Django rebuilds it, so a later migration th
 
 from django.db import migrations
 
+from governance.migrations import SqlFor
+
 REFUSE = "SELECT RAISE(ABORT, 'audit records are append-only')"
 TRIGGERS = {
     "record_no_update": "BEFORE UPDATE ON governance_record",
@@ -21,7 +23,8 @@ class Migration(migrations.Migration):
     dependencies = [("governance", "0001_initial")]
 
     operations = [
-        migrations.RunSQL(
+        SqlFor(
+            "sqlite",
             [
                 f"CREATE TRIGGER {name} {when} BEGIN {REFUSE}; END"
                 for name, when in TRIGGERS.items()

@@ -2,6 +2,8 @@
 
 from django.db import migrations, models
 
+from governance.migrations import SqlFor
+
 NO_DELETE = """CREATE TRIGGER record_no_delete BEFORE DELETE ON governance_record {}
     BEGIN SELECT RAISE(ABORT, 'audit records are append-only'); END"""
 UNLESS_PERMITTED = """WHEN NOT EXISTS (
@@ -70,11 +72,13 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        migrations.RunSQL(
+        SqlFor(
+            "sqlite",
             "CREATE VIRTUAL TABLE governance_search USING fts5(facets, words, content='', columnsize=0)",
             "DROP TABLE governance_search",
         ),
-        migrations.RunSQL(
+        SqlFor(
+            "sqlite",
             ["DROP TRIGGER record_no_delete", NO_DELETE.format(UNLESS_PERMITTED)],
             ["DROP TRIGGER record_no_delete", NO_DELETE.format("")],
         ),

@@ -5,12 +5,14 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from subprocess import PIPE
 from typing import NamedTuple
 
 import psutil
+
+from tests import stores
 
 ROOT = Path(__file__).parents[3]
 DOORWARD = [sys.executable, str(ROOT / "manage.py")]
@@ -25,14 +27,22 @@ class Ran(NamedTuple):
 
 
 class Gateway:
-    def __init__(self, folder, **limits):
-        """`limits` are named as in `governance/limits/settings.py`."""
+    def __init__(self, folder, cluster=stores.CLUSTER, postgres=None, **limits):
+        """`limits` are named as in `governance/limits/settings.py`.
+
+        A cluster has a Redis of its own, and a database in the common PostgreSQL or the given one.
+        """
+        self.cluster, self.postgres, self._parts = cluster, postgres, ExitStack()
         self.home, self._log = folder / "home", folder / "gateway.log"
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
         self.env |= {f"DOORWARD_LIMIT_{name.upper()}": str(n) for name, n in limits.items()}
         self.env["DOORWARD_HOME"] = str(self.home)
 
     def __enter__(self):
+        if self.cluster:
+            self.postgres = self.postgres or stores.shared(stores.Postgres)
+            self.redis = self._parts.enter_context(stores.Redis())
+            self.env = stores.environment(self.postgres, self.redis) | self.env
         self._runner = subprocess.Popen(
             RUNNER, cwd=ROOT, env=self.env, stdin=PIPE, stdout=PIPE, text=True
         )
@@ -44,8 +54,9 @@ class Gateway:
         return self
 
     def __exit__(self, *error):
-        self._runner.communicate()
-        self.stop()
+        with self._parts:
+            self._runner.communicate()
+            self.stop()
 
     def start(self, port=0):
         with self._log.open("a") as log:
