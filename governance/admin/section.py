@@ -73,6 +73,7 @@ class Section(admin.ModelAdmin[M]):
     list_template: ClassVar[str] = "console/list.html"
     page_template: ClassVar[str]
     list_per_page = 50
+    in_menu = True
 
     def visible(self, user: User) -> QuerySet[M]:
         """All that this user may see. Every page and action starts from here."""

@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from doorward.config import revisions
 from doorward.config.export import export
 from doorward.management import base
-from governance.errors import Problem
-from governance.models import Revision, Tenant
+from governance.models import Tenant
 
 
 class Command(base.Command):
@@ -15,10 +15,5 @@ class Command(base.Command):
         parser.add_argument("--revision", type=int, help="the revision that a record cites")
 
     def handle(self, revision: int | None, **options: Any) -> None:
-        if revision is None:
-            text = export(Tenant.objects.all())
-        elif stored := Revision.objects.filter(pk=revision).first():
-            text = stored.text
-        else:
-            raise Problem(f"there is no revision {revision}")
+        text = export(Tenant.objects.all()) if revision is None else revisions.find(revision).text
         self.stdout.write(text)
