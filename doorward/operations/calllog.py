@@ -1,0 +1,32 @@
+"""Calls in the log: a line for each, and its id on whatever else is logged while it runs."""
+
+import logging
+
+from proxy import observers
+from proxy.call import Call
+
+logger = logging.getLogger("doorward.calls")
+
+
+def attach(watching: observers.Observers) -> None:
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(_name_the_call)
+    if logger.isEnabledFor(logging.INFO):
+        watching.append(_log_call)
+
+
+def _name_the_call(record: logging.LogRecord) -> bool:
+    if call := observers.current_call():
+        agent = call.agent
+        record.call = {"call_id": call.id, "tenant": agent.tenant.name, "agent": agent.name}
+    return True
+
+
+def _log_call(call: Call, result: str, seconds: float) -> None:
+    fields = {
+        "method": observers.method_of(call),
+        "tool": observers.tool_of(call),
+        "result": result,
+        "duration_ms": round(seconds * 1000, 3),
+    }
+    logger.info("call", extra={"fields": fields})

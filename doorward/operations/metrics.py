@@ -1,0 +1,92 @@
+"""`/metrics`: who may read it, and what the database adds to the workers' counts."""
+
+import contextlib
+import hmac
+from collections.abc import Collection
+from functools import partial
+
+from django.conf import settings
+from django.db.models import Count, QuerySet
+from django.utils import timezone
+
+from doorward.operations.probes import Answer, json_answer
+from doorward.operations.tally import Tally
+from governance import vault
+from governance.accounts import roles, users
+from governance.errors import Forbidden
+from governance.jsontext import Object
+from governance.models import Approval, ChainHead, Notification
+from governance.writer import StoreUnavailable
+from proxy.endpoint.admission import bearer
+from proxy.store import Lane
+from toolregistry.models import Pin, Server
+
+DEADLINE_SECONDS = 3
+
+State = dict[str, list[tuple[str | int, ...]]]
+"""By metric: each row's labels, of which the tenant is the first, and then its value."""
+
+
+class Metrics:
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
+        self._lane = Lane("metrics", DEADLINE_SECONDS)
+
+    async def __call__(self, scope: Object) -> Answer:
+        token = bearer({k.decode("latin-1"): v.decode("latin-1") for k, v in scope["headers"]})
+        try:
+            tenants = await self._readable(token)
+        except LookupError:
+            message = "Send DOORWARD_METRICS_TOKEN or a user's token as 'Authorization: Bearer'."
+            return json_answer(401, {"error": message}, (b"www-authenticate", b"Bearer"))
+        except Forbidden as error:
+            return json_answer(403, {"error": str(error)})
+        except StoreUnavailable:
+            return json_answer(503, {"error": "The database did not answer."})
+        state = None
+        with contextlib.suppress(StoreUnavailable):  # The counts matter most when it is down.
+            state = await self._lane.run(_state)
+        from doorward.operations import exposition  # Only a worker that is scraped loads it.
+
+        totals = await self._tally.totals()
+        return Answer(200, exposition.render(totals, state, tenants), exposition.KIND)
+
+    async def _readable(self, token: str) -> Collection[str] | None:
+        """The tenants whose metrics this token may read, or None for all there is."""
+        if not token:
+            raise LookupError
+        if hmac.compare_digest(vault.token_hash(token), vault.token_hash(settings.METRICS_TOKEN)):
+            return None
+        return await self._lane.run(partial(_audited_by, token))
+
+    def close(self) -> None:
+        self._lane.close()
+
+
+def _audited_by(token: str) -> Collection[str] | None:
+    if not (user := users.user_for_token(token)):
+        raise LookupError
+    if roles.is_operator(user):
+        return None
+    if tenants := set(roles.tenants_with(user, roles.Right.AUDIT).values_list("name", flat=True)):
+        return tenants
+    raise Forbidden("Metrics are for a tenant's admins and auditors.")
+
+
+def _state() -> State:
+    pending = Approval.objects.filter(
+        is_open__in=[True], expires_at__gt=timezone.now(), status=Approval.Status.PENDING
+    )
+    unsent = Notification.objects.filter(status=Notification.Status.WAITING)
+    servers = Server.objects.values_list("tenant__name", "name", "error", "read_at")
+    return {
+        "approvals_pending": _counted(pending, "tenant__name"),
+        "notifications_waiting": _counted(unsent, "approval__tenant__name"),
+        "pins": _counted(Pin.objects.all(), "server__tenant__name", "server__name", "status"),
+        "server_up": [(t, name, int(bool(at) and not error)) for t, name, error, at in servers],
+        "audit_seq": list(ChainHead.objects.values_list("tenant", "seq")),
+    }
+
+
+def _counted(rows: QuerySet[Approval | Notification | Pin], *by: str) -> list[tuple[str | int, ...]]:
+    return list(rows.order_by().values_list(*by).annotate(Count("pk")))

@@ -1,0 +1,34 @@
+"""All that watches one worker, started and stopped together."""
+
+import asyncio
+
+from django.conf import settings
+
+from doorward.operations import calllog, tally
+from doorward.operations.metrics import Metrics
+from doorward.operations.probes import Probe
+from doorward.operations.readiness import Readiness
+from proxy.gateway import Gateway
+
+
+class Monitoring:
+    def __init__(self, gateway: Gateway) -> None:
+        observers = gateway.ledger.observers
+        self._tally = tally.Tally(observers)
+        observers.append(self._tally.count)
+        gateway.every(tally.WRITE_SECONDS, self._tally.write)
+        calllog.attach(observers)
+        self._traces = None
+        if settings.TRACES_URL:
+            from doorward.operations.traces import Traces
+
+            self._traces = Traces(settings.TRACES_URL)
+            observers.append(self._traces.trace)
+        self._metrics = Metrics(self._tally)
+        self.probes: dict[str, Probe] = {"/readyz": Readiness(gateway), "/metrics": self._metrics}
+
+    async def close(self) -> None:
+        await self._tally.write()
+        self._metrics.close()
+        if self._traces:
+            await asyncio.to_thread(self._traces.close)

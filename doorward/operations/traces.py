@@ -1,0 +1,78 @@
+"""OpenTelemetry spans, sent over OTLP. Nothing imports this unless `DOORWARD_TRACES_URL` is set.
+
+A call's spans are made once it has ended, from the times that it noted, so the call path holds
+no tracing code. They carry names and numbers, never arguments or results.
+"""
+
+import time
+from importlib.metadata import version
+
+from opentelemetry.context import Context
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.resources import OTELResourceDetector, Resource
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.trace import SpanKind, StatusCode, set_span_in_context
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+from proxy import observers
+from proxy.call import Call
+
+EXPORT_SECONDS = 5
+_W3C = TraceContextTextMapPropagator()
+
+
+class Traces:
+    def __init__(self, url: str) -> None:
+        ours = Resource.create({"service.name": "doorward", "service.version": version("doorward")})
+        # Not the global provider, to which libraries would add spans that nobody has redacted.
+        self._provider = TracerProvider(resource=ours.merge(OTELResourceDetector().detect()))
+        exporter = OTLPSpanExporter(url, timeout=EXPORT_SECONDS)
+        self._provider.add_span_processor(BatchSpanProcessor(exporter))
+        self._tracer = self._provider.get_tracer("doorward")
+
+    def trace(self, call: Call, result: str, seconds: float) -> None:
+        epoch = time.time() - time.monotonic()
+
+        def at(moment: float) -> int:
+            return int((epoch + moment) * 1e9)
+
+        method, tool = observers.method_of(call), observers.tool_of(call)
+        name = f"{method} {tool}".rstrip()
+        attributes = {
+            "mcp.method.name": method,
+            "doorward.call_id": call.id,
+            "doorward.tenant": call.agent.tenant.name,
+            "doorward.agent": call.agent.name,
+            "doorward.server": call.server.name if call.server else "",
+            "doorward.tool": tool,
+            "doorward.result": result,
+            "doorward.approval_id": str((call.approval or {}).get("id", "")),
+        }
+        span = self._tracer.start_span(
+            name,
+            _parent(call),
+            SpanKind.SERVER,
+            {key: value for key, value in attributes.items() if value},
+            start_time=at(call.started),
+        )
+        if call.forwarded:
+            self._tracer.start_span(
+                name, set_span_in_context(span), SpanKind.CLIENT, start_time=at(call.sent_at)
+            ).end(at(call.answered_at))
+        if result != "ok":
+            span.set_attribute("error.type", result)
+            span.set_status(StatusCode.ERROR)
+        span.end(at(call.started + seconds))
+
+    def close(self) -> None:
+        self._provider.shutdown()
+
+
+def _parent(call: Call) -> Context:
+    """MCP carries the client's span in `_meta`; an HTTP library may have put it in a header."""
+    meta = call.params.get("_meta")
+    given = meta.get("traceparent") if isinstance(meta, dict) else None
+    if not isinstance(given, str):
+        given = call.client.headers.get("traceparent", "")
+    return _W3C.extract({"traceparent": given})
