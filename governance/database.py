@@ -1,7 +1,7 @@
-"""Transactions that take less than the whole write lock, which `atomic` takes in both databases."""
+"""Where SQLite and PostgreSQL differ. In both, `atomic` takes the whole write lock."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from django.db import Error, connection, connections, transaction
@@ -11,19 +11,36 @@ def is_postgresql() -> bool:
     return connection.vendor == "postgresql"
 
 
-@contextmanager
-def side_by_side(allowed: bool = True) -> Iterator[None]:
+def side_by_side() -> AbstractContextManager[None]:
     """A transaction that, in PostgreSQL, runs beside others of its kind.
 
     It must lock each row before reading it: counters first, then chain heads, each in key order.
     """
+    return _atomic("shared")
+
+
+def apart() -> AbstractContextManager[None]:
+    """A transaction that, in PostgreSQL, leaves the write lock alone. It must bring its own."""
+    return _atomic("none")
+
+
+@contextmanager
+def _atomic(lock: str) -> Iterator[None]:
     wrapper: Any = connections["default"]
-    wrapper.shares_lock = allowed
+    wrapper.write_lock = lock
     try:
         with transaction.atomic():
             yield
     finally:
-        wrapper.shares_lock = False
+        wrapper.write_lock = "whole"
+
+
+def copy(table: str, columns: Iterable[str], rows: Iterable[Sequence[Any]]) -> None:
+    """PostgreSQL's way to add many rows."""
+    sql = f"COPY {table} ({', '.join(map(connection.ops.quote_name, columns))}) FROM STDIN"
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(sql) as sink:
+        for row in rows:
+            sink.write_row(row)
 
 
 @contextmanager

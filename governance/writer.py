@@ -12,7 +12,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-from django.db import DatabaseError, OperationalError, connection, transaction
+from django.db import (
+    DatabaseError,
+    InterfaceError,
+    InternalError,
+    OperationalError,
+    connection,
+    transaction,
+)
 
 from governance import database
 from governance.audit import chain
@@ -45,6 +52,10 @@ class _Job:
 class _Batch(NamedTuple):
     jobs: list[_Job]
     timer: asyncio.TimerHandle
+
+    @property
+    def timed_out(self) -> bool:
+        return all(job.future.done() for job in self.jobs)
 
 
 class Writer:
@@ -123,18 +134,24 @@ class Writer:
         self._loop.call_soon(self._hand_over_if_idle)
 
     def _work(self) -> None:
+        failing = False
         while batch := self._batches.get():
-            _commit_or_fail(batch.jobs)
+            # Trying in turn what nobody awaits any more would let the queue grow without bound.
+            if failing and batch.timed_out and not self._batches.empty():
+                logger.error("%d writes were given up: the database is failing", len(batch.jobs))
+            else:
+                failing = not _commit_or_fail(batch.jobs)
             with suppress(RuntimeError):  # the loop has closed, so nobody waits
                 self._loop.call_soon_threadsafe(self._release, batch)
         connection.close()
 
 
-def _commit_or_fail(batch: Sequence[_Job]) -> None:
+def _commit_or_fail(batch: Sequence[_Job]) -> bool:
+    """Returns whether the database works."""
     try:
         _commit(batch)
     except Exception as error:
-        store_failed = isinstance(error, OperationalError)
+        store_failed = isinstance(error, OperationalError | InterfaceError | InternalError)
         if store_failed:
             connection.close()
         if store_failed or len(batch) == 1:
@@ -145,10 +162,12 @@ def _commit_or_fail(batch: Sequence[_Job]) -> None:
             for job in batch:
                 job.result = job.error = None
                 _commit_or_fail([job])
+        return not store_failed
+    return True
 
 
 def _commit(batch: Sequence[_Job]) -> None:
-    with database.side_by_side(allowed=not any(job.action for job in batch)):
+    with transaction.atomic() if any(job.action for job in batch) else database.side_by_side():
         if charged := [job for job in batch if job.charge]:
             verdicts = budgets.settle([job.charge for job in batch if job.charge])
             for job, verdict in zip(charged, verdicts, strict=True):

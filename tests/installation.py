@@ -10,6 +10,10 @@ from governance.models import Record, Tenant
 from governance.policy import document
 
 OPERATOR = "cli:test"
+TABLES = {
+    "sqlite": "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%' ORDER BY 1",
+    "postgresql": "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1",
+}
 
 ACME = """\
 version: 1
@@ -46,11 +50,11 @@ def events(prefix=""):
 def everything():
     """Every stored row as text. A search index is read through the tables that hold it."""
     with connection.cursor() as cursor:
-        cursor.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%' ORDER BY 1")
+        cursor.execute(TABLES[connection.vendor])
         return [
             f"{table} {row}"
             for (table,) in cursor.fetchall()
-            for row in cursor.execute(f'SELECT * FROM "{table}"').fetchall()
+            for row in cursor.execute(f'SELECT * FROM "{table}" ORDER BY 1').fetchall()
         ]
 
 
@@ -58,6 +62,13 @@ def everything():
 def without_triggers():
     """A cursor with the powers of someone who holds the database file."""
     with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("SET session_replication_role = replica")
+            try:
+                yield cursor
+            finally:
+                cursor.execute("RESET session_replication_role")
+            return
         cursor.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'")
         triggers = cursor.fetchall()
         for name, _ in triggers:

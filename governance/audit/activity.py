@@ -3,10 +3,8 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from django.db import connection
-
 from governance.accounts.roles import trails_for
-from governance.audit import sqlite
+from governance.audit import index
 from governance.audit.search import Search
 from governance.models import Record, User
 
@@ -22,8 +20,7 @@ class Hour(NamedTuple):
 def hourly(user: User, since: datetime) -> list[Hour]:
     """The calls that this user may see, from the hour of `since` on. Idle hours are left out."""
     first = since.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
-    rows = sqlite.hours(trails_for(user), connection.ops.adapt_datetimefield_value(first))
-    return [Hour(datetime.fromisoformat(f"{start}Z"), *counts) for start, *counts in rows]
+    return [Hour(*row) for row in index.engine.hours(trails_for(user), first)]
 
 
 def recent(tenant: str, agent: str, before: datetime, limit: int) -> list[Record]:

@@ -9,6 +9,7 @@ from django.db import connection
 from django.db.backends.utils import CursorWrapper
 from django.utils import timezone
 
+from governance import database
 from governance.audit import records
 from governance.jsontext import Object
 
@@ -46,7 +47,14 @@ def _extend(cursor: CursorWrapper, tenant: str, entries: Iterable[Object]) -> No
         record |= {"seq": seq, "ts": ts, "prev": head}
         record["hash"] = head = records.hash_of(record)
         rows.append(records.to_row(record, column))
+    _insert(cursor, rows)
+    cursor.execute(_MOVE_HEAD, [seq, head, tenant])
+
+
+def _insert(cursor: CursorWrapper, rows: list[list[Any]]) -> None:
+    if len(rows) > 1 and database.is_postgresql():  # whose driver binds many values slowly
+        database.copy("governance_record", records.FIELDS, rows)
+        return
     for start in range(0, len(rows), ROWS_PER_INSERT):
         chunk = rows[start : start + ROWS_PER_INSERT]
         cursor.execute(_INSERT + ",".join([_ROW] * len(chunk)), [v for row in chunk for v in row])
-    cursor.execute(_MOVE_HEAD, [seq, head, tenant])

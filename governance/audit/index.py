@@ -3,15 +3,20 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Sum
 from django.db.models.functions import Length
 
-from governance.audit import sqlite
+from governance import database
+from governance.audit import postgresql, sqlite
 from governance.models import Record, Span, Tally
 
 BATCH_BYTES = 1024 * 1024
+LAST_ID = 2**63 - 1
+
+engine: Any = postgresql if database.is_postgresql() else sqlite
 
 
 def indexed() -> int:
@@ -22,18 +27,23 @@ def indexed() -> int:
 def catch_up(seconds: float = 2) -> None:
     """Take in new records. A backlog is left for the next run once the time is up."""
     until = time.monotonic() + seconds
-    while _next_id() and time.monotonic() < until:
-        with short_transaction():
-            filled = step()
+    if not _next_id():
+        return
+    turn, up_to = short_transaction, LAST_ID
+    if engine is postgresql:
+        turn, up_to = postgresql.turn, postgresql.settled()
+    while time.monotonic() < until:
+        with turn():
+            filled = step(up_to)
         if not filled:
             return
 
 
-def step() -> bool:
+def step(up_to: int = LAST_ID) -> bool:
     """Take in one batch, inside the caller's transaction. Returns whether more is waiting."""
-    if low := _next_id():
-        sqlite.add(low, batch_end(low, low - low % sqlite.SPAN + sqlite.SPAN - 1))
-    return bool(_next_id())
+    if low := _next_id(up_to):
+        engine.add(low, batch_end(low, min(up_to, low - low % sqlite.SPAN + sqlite.SPAN - 1)))
+    return bool(_next_id(up_to))
 
 
 def batch_end(low: int, high: int) -> int:
@@ -57,10 +67,12 @@ def short_transaction() -> Iterator[None]:
 
 @transaction.atomic
 def clear() -> None:
-    sqlite.clear()
+    engine.clear()
     Span.objects.all().delete()
     Tally.objects.all().delete()
 
 
-def _next_id() -> int | None:
-    return Record.objects.filter(id__gt=indexed()).values_list("id", flat=True).first()
+def _next_id(up_to: int = LAST_ID) -> int | None:
+    return (
+        Record.objects.filter(id__range=(indexed() + 1, up_to)).values_list("id", flat=True).first()
+    )

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from governance.audit import chain, checkpoints, index, records, sqlite, status, verify
+from governance.audit import chain, checkpoints, index, records, status, verify
 from governance.audit.changes import Actor
 from governance.audit.checkpoints import SignedCut, SignedHead
 from governance.errors import Problem
@@ -107,7 +107,7 @@ def _delete_some(tenant: str, seq: int) -> int:
     low = batch[0][0]
     high = index.batch_end(low, min(batch[-1][0], low + 4 * BATCH))
     last = max(seq for id, seq in batch if id <= high)
-    sqlite.remove(tenant, low, high)
+    index.engine.remove(tenant, low, high)
     permit = PrunePermit.objects.create(tenant=tenant, seq=last)
     count, _ = Record.objects.filter(tenant=tenant, seq__lte=last).delete()
     permit.delete()

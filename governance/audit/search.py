@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain, islice
+from typing import Any
 
 from django.db.models import Max, Min, Q
 
-from governance.audit import index, sqlite
+from governance.audit import index
 from governance.models import Record, Span
 
 Values = Mapping[str, str]
@@ -51,32 +52,31 @@ class Search:
             low, high = (low, min(start, high)) if newest_first else (start, high)
         implied = any(trail.items() <= self.values.items() for trail in self.trails)
         all_of = [[] if implied else self.trails, [self.values] if self.values else [], self.any_of]
-        query = sqlite.query([any_of for any_of in all_of if any_of], self.words)
+        query = index.engine.query([any_of for any_of in all_of if any_of], self.words)
         older = self._indexed(query, low, min(high, indexed), newest_first)
         newer = self._unindexed(query, max(low, indexed + 1), high, newest_first)
         for ids in chain(newer, older) if newest_first else chain(older, newer):
             if ids := self._in_time(ids):
                 yield ids
 
-    def _indexed(self, query: str, low: int, high: int, newest_first: bool) -> Iterator[list[int]]:
+    def _indexed(self, query: Any, low: int, high: int, newest_first: bool) -> Iterator[list[int]]:
         if self.since or self.until:
             spans = Span.objects.filter(self._times("latest", "earliest"))
             ends = spans.aggregate(low=Min("first_id", default=0), high=Max("last_id", default=0))
             low, high = max(low, ends["low"]), min(high, ends["high"])
         while low <= high:
-            yield (ids := sqlite.matching(query, low, high, PAGE, newest_first))
+            yield (ids := index.engine.matching(query, low, high, PAGE, newest_first))
             if len(ids) < PAGE:
                 return
             low, high = (low, ids[-1] - 1) if newest_first else (ids[-1] + 1, high)
 
     def _unindexed(
-        self, query: str, low: int, high: int, newest_first: bool
+        self, query: Any, low: int, high: int, newest_first: bool
     ) -> Iterator[list[int]]:
         starts = range(low, high + 1, PAGE)
         for start in reversed(starts) if newest_first else starts:
             end = min(start + PAGE - 1, high)
-            table = sqlite.index_for_now(start, end, self.values)
-            yield sqlite.matching(query, start, end, PAGE, newest_first, table)
+            yield index.engine.matching_unindexed(query, start, end, self.values, newest_first)
 
     def _in_time(self, ids: list[int]) -> list[int]:
         if not (self.since or self.until):

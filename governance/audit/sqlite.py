@@ -1,10 +1,11 @@
-"""All the SQL of the index that is particular to SQLite. Another database needs its own.
+"""All the SQL of the index that is particular to SQLite. `postgresql.py` is its twin.
 
 The index is an FTS5 table that keeps no text, with a row for each record. No Python runs for
 any record: each would wait its turn with the event loop while the database is locked.
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from django.db import connection
@@ -114,8 +115,10 @@ def matching(
     return [id for (id,) in _run(f"{sql} ORDER BY rowid {order} LIMIT %s", query, low, high, limit)]
 
 
-def index_for_now(low: int, high: int, values: Mapping[str, str]) -> str:
-    """Index these records in this connection's own table, which locks nothing. Returns its name."""
+def matching_unindexed(
+    query: str, low: int, high: int, values: Mapping[str, str], newest_first: bool
+) -> list[int]:
+    """Indexes these records in this connection's own table, which locks nothing."""
     _run(
         "CREATE VIRTUAL TABLE IF NOT EXISTS temp.unindexed "
         "USING fts5(facets, words, content='', columnsize=0)"
@@ -125,10 +128,10 @@ def index_for_now(low: int, high: int, values: Mapping[str, str]) -> str:
     narrowed = "".join(f" AND {name} = %s" for name in equal)
     sql = f"INSERT INTO unindexed (rowid, facets, words) SELECT {_ROWS}{narrowed}"
     _run(sql, low, high, *equal.values())
-    return "unindexed"
+    return matching(query, low, high, high - low + 1, newest_first, "unindexed")
 
 
-def hours(trails: Sequence[Mapping[str, str]], since: Any) -> list[Any]:
+def hours(trails: Sequence[Mapping[str, str]], since: datetime) -> list[Any]:
     """Tallies and the records not yet tallied, in one statement so that none counts twice."""
     names = ["/".join(trail.values()) for trail in trails]
     listed = ", ".join(["%s"] * len(names))
@@ -139,4 +142,5 @@ def hours(trails: Sequence[Mapping[str, str]], since: Any) -> list[Any]:
         ) WHERE start >= %s AND (tenant IN ({listed}) OR tenant || '/' || agent IN ({listed}))
         GROUP BY start ORDER BY start
     """
-    return _run(sql, since, *names, *names)
+    rows = _run(sql, connection.ops.adapt_datetimefield_value(since), *names, *names)
+    return [(datetime.fromisoformat(f"{start}Z"), *counts) for start, *counts in rows]

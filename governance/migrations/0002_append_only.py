@@ -17,6 +17,19 @@ TRIGGERS = {
         SELECT 1 FROM governance_record WHERE id = NEW.id OR (tenant = NEW.tenant AND seq = NEW.seq)
     )""",
 }
+IN_POSTGRESQL = [
+    """CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        IF EXISTS (SELECT FROM governance_record) THEN
+            RAISE integrity_constraint_violation USING MESSAGE = 'audit records are append-only';
+        END IF;
+        RETURN NULL;
+    END $$""",
+    *(
+        f"CREATE TRIGGER record_no_{verb} BEFORE {verb} ON governance_record "
+        f"FOR EACH {unit} EXECUTE FUNCTION refuse_change()"
+        for verb, unit in (("update", "ROW"), ("delete", "ROW"), ("truncate", "STATEMENT"))
+    ),
+]
 
 
 class Migration(migrations.Migration):
@@ -30,5 +43,6 @@ class Migration(migrations.Migration):
                 for name, when in TRIGGERS.items()
             ],
             [f"DROP TRIGGER {name}" for name in TRIGGERS],
-        )
+        ),
+        SqlFor("postgresql", IN_POSTGRESQL, "DROP FUNCTION refuse_change CASCADE"),
     ]

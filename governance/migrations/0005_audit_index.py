@@ -9,6 +9,12 @@ NO_DELETE = """CREATE TRIGGER record_no_delete BEFORE DELETE ON governance_recor
 UNLESS_PERMITTED = """WHEN NOT EXISTS (
     SELECT 1 FROM governance_prunepermit WHERE tenant = OLD.tenant AND seq >= OLD.seq
 )"""
+PERMITTED = """CREATE FUNCTION prune_permitted(of_tenant text, at_seq bigint) RETURNS boolean
+    LANGUAGE sql STABLE AS $$
+        SELECT EXISTS (SELECT FROM governance_prunepermit WHERE tenant = of_tenant AND seq >= at_seq)
+    $$"""
+NO_DELETE_IN_POSTGRESQL = """CREATE OR REPLACE TRIGGER record_no_delete
+    BEFORE DELETE ON governance_record FOR EACH ROW {} EXECUTE FUNCTION refuse_change()"""
 
 
 class Migration(migrations.Migration):
@@ -81,5 +87,21 @@ class Migration(migrations.Migration):
             "sqlite",
             ["DROP TRIGGER record_no_delete", NO_DELETE.format(UNLESS_PERMITTED)],
             ["DROP TRIGGER record_no_delete", NO_DELETE.format("")],
+        ),
+        SqlFor(
+            "postgresql",
+            [
+                'CREATE TABLE governance_search (id bigint PRIMARY KEY, terms text[] COLLATE "C" NOT NULL, words text NOT NULL)',
+                "CREATE INDEX search_terms ON governance_search USING gin (terms)",
+            ],
+            "DROP TABLE governance_search",
+        ),
+        SqlFor(
+            "postgresql",
+            [
+                PERMITTED,
+                NO_DELETE_IN_POSTGRESQL.format("WHEN (NOT prune_permitted(OLD.tenant, OLD.seq))"),
+            ],
+            [NO_DELETE_IN_POSTGRESQL.format(""), "DROP FUNCTION prune_permitted"],
         ),
     ]

@@ -64,7 +64,10 @@ class Checkpoint(models.Model):
 
 
 class Intent(models.Model):
-    """A write that was forwarded and has no outcome yet. A crash leaves it behind."""
+    """A write that was forwarded and has no outcome yet. A crash leaves it behind.
+
+    In a cluster its worker keeps moving `created_at` on, to show that it is alive.
+    """
 
     call_id = models.CharField(primary_key=True, max_length=32)
     entry = models.TextField()

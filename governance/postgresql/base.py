@@ -4,6 +4,7 @@ A transaction starts by taking one lock, as SQLite's IMMEDIATE does, so what it 
 until it commits. No wait is endless, and a connection that died while idle is replaced unnoticed.
 """
 
+import json
 import math
 import select
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ import psycopg
 from django.core.signals import request_started
 from django.db import connections
 from django.db.backends.postgresql import base
+from django.db.backends.postgresql.operations import DatabaseOperations
 from django.dispatch import receiver
 from psycopg.errors import _WaitTimeout
 from psycopg_pool import ConnectionPool
@@ -53,6 +55,23 @@ class Connection(psycopg.Connection[Any]):
         return bool(poll.poll(0))
 
 
+class Cursor(base.Cursor):
+    def execute(self, query: Any, params: Any = None, **options: Any) -> Any:
+        try:
+            return super().execute(query, params, **options)
+        except psycopg.DataError as error:
+            if error.sqlstate or not isinstance(params, list | tuple):
+                raise
+        # Nothing was sent: text cannot hold a NUL. So a search for one finds nothing.
+        cleaned = [p.replace("\0", "\ufffd") if isinstance(p, str) else p for p in params]
+        return super().execute(query, cleaned, **options)
+
+
+class Operations(DatabaseOperations):
+    def adapt_json_value(self, value: Any, encoder: Any) -> str:
+        return json.dumps(value, cls=encoder)
+
+
 class _Driver:
     """psycopg, with our kind of connection."""
 
@@ -64,7 +83,11 @@ class _Driver:
 
 class DatabaseWrapper(base.DatabaseWrapper):
     Database = _Driver()
-    shares_lock = False
+    # As in SQLite, text has no length and JSON is kept as written: jsonb would reorder its keys,
+    # rewrite its numbers and refuse a NUL.
+    data_types = base.DatabaseWrapper.data_types | {"CharField": "varchar", "JSONField": "text"}
+    ops_class = Operations
+    write_lock = "whole"
     serves_request = False
     _pools: dict[str, ConnectionPool[Connection]] = {}
 
@@ -74,7 +97,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         options += ["-c synchronous_commit=on", "-c timezone=UTC", "-c jit=off"]
         options += [r"-c default_transaction_isolation=read\ committed"]
         defaults = {"application_name": "doorward", "connect_timeout": LIMITS.store_seconds}
-        return defaults | given | {"options": " ".join([given.get("options", ""), *options])}
+        ours = {"options": " ".join([given.get("options", ""), *options]), "cursor_factory": Cursor}
+        return defaults | given | ours
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         if not self.serves_request:
@@ -119,8 +143,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _set_autocommit(self, autocommit: bool) -> None:
         with self.wrap_database_errors:
             self.connection.autocommit = autocommit
-            if not autocommit:
-                lock = "pg_advisory_xact_lock" + "_shared" * self.shares_lock
+            if not autocommit and self.write_lock != "none":
+                lock = "pg_advisory_xact_lock" + "_shared" * (self.write_lock == "shared")
                 try:
                     self.connection.execute(f"SELECT {lock}({WRITING})")
                 except BaseException:

@@ -14,6 +14,7 @@ from governance.audit import chain, checkpoints, export, index, records, retenti
 from governance.audit.search import Search
 from governance.models import Checkpoint, Record
 from tests.installation import make_acme, trail, without_triggers
+from tests.stores import CLUSTER
 
 PRUNE = ("audit", "prune", "acme", "--older-than", "30d")
 
@@ -74,12 +75,17 @@ def test_pruned_words_leave_the_index_and_others_stay(doorward, indexed):
     for tenant, word, count in ("acme", "old", 0), ("acme", "recent", 5), ("globex", "old", 2):
         assert len(Search([{"tenant": tenant}], words=word).ids(50)) == count
     with connection.cursor() as cursor:
-        cursor.execute("INSERT INTO governance_search(governance_search) VALUES('integrity-check')")
+        if CLUSTER:
+            cursor.execute("SELECT id FROM governance_search ORDER BY id")
+            assert cursor.fetchall() == list(Record.objects.order_by("id").values_list("id"))
+        else:
+            check = "INSERT INTO governance_search(governance_search) VALUES('integrity-check')"
+            cursor.execute(check)
 
 
 def test_a_prune_that_is_interrupted_verifies_and_can_be_finished(doorward):
     with (
-        mock.patch.object(retention.sqlite, "remove", side_effect=[None, KeyboardInterrupt]),
+        mock.patch.object(index.engine, "remove", side_effect=[None, KeyboardInterrupt]),
         contextlib.suppress(KeyboardInterrupt),
     ):
         doorward(*PRUNE)

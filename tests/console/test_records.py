@@ -1,5 +1,4 @@
 import pytest
-from django.db import connection
 
 from governance import jsontext
 from governance.admin.section import page_url
@@ -7,6 +6,7 @@ from governance.approvals import decisions
 from governance.models import Record
 from tests import factories
 from tests.console.pages import Visitor
+from tests.installation import without_triggers
 
 TRAIL = "/admin/governance/record/"
 
@@ -91,8 +91,7 @@ def test_an_intact_chain_verifies():
 )
 def test_an_edited_record_is_named_and_can_still_be_read(edit):
     record, visitor = factories.call(), Visitor("auditor")
-    with connection.cursor() as cursor:
-        cursor.execute("DROP TRIGGER record_no_update")
+    with without_triggers() as cursor:
         cursor.execute(f"UPDATE governance_record SET {edit} WHERE id = {record.pk}")
     page = visitor.press(TRAIL, "Verify chain", tenant="acme")
     assert f"is broken: record {record.seq} was altered" in page.text

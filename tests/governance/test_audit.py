@@ -10,6 +10,7 @@ from governance.audit import chain, checkpoints, export, records, verify
 from governance.audit.arguments import for_the_record
 from governance.models import Record
 from tests.installation import trail, without_triggers
+from tests.stores import CLUSTER
 
 pytestmark = pytest.mark.django_db
 
@@ -49,7 +50,9 @@ def test_each_tenant_has_its_own_chain_however_long():
     [
         "UPDATE governance_record SET actor = 'x'",
         "DELETE FROM governance_record",
-        "INSERT OR REPLACE INTO governance_record SELECT * FROM governance_record",
+        "TRUNCATE governance_record"
+        if CLUSTER
+        else "INSERT OR REPLACE INTO governance_record SELECT * FROM governance_record",
     ],
 )
 def test_the_database_refuses_to_change_a_record(sql):
@@ -61,11 +64,13 @@ def test_the_database_refuses_to_change_a_record(sql):
 @pytest.mark.parametrize(
     "change",
     [
-        *(f"{name} = 7" for name in records.FIELDS if name not in ("seq", "tenant")),
+        *(f"{name} = 7" for name in records.FIELDS if name not in ("seq", "tenant", "ts")),
         "ts = '2020-01-01 00:00:00'",
-        "ts = '2020-13-45 00:00:00'",
-        "actor = x'ff'",
-        "duration_ms = 9e999",
+        *(
+            ["ts = 'infinity'", "duration_ms = 'NaN'", "duration_ms = 'infinity'"]
+            if CLUSTER
+            else ["ts = 7", "ts = '2020-13-45 00:00:00'", "actor = x'ff'", "duration_ms = 9e999"]
+        ),
         "args = '{'",
         """args = '{"n":2,"n":1}'""",
     ],

@@ -11,6 +11,7 @@ from governance.audit.search import Search
 from governance.models import Record
 from tests import factories
 from tests.installation import without_triggers
+from tests.stores import CLUSTER
 
 ACME = [{"tenant": "acme"}]
 NOON = datetime(2020, 1, 1, 12, tzinfo=UTC)
@@ -109,9 +110,9 @@ def test_large_arguments_are_taken_in_a_few_at_a_time(db):
 def test_a_damaged_record_does_not_stop_the_index(db):
     factories.call()
     with without_triggers() as cursor:
-        cursor.execute(
-            r"UPDATE governance_record SET args = '{\', findings = '[', approval = 'x', ts = 'y'"
-        )
+        cursor.execute(r"UPDATE governance_record SET args = '{\', findings = '[', approval = 'x'")
+        if not CLUSTER:  # PostgreSQL keeps to a column's type.
+            cursor.execute("UPDATE governance_record SET ts = 'y'")
     last = factories.call()
     index.catch_up()
     assert index.indexed() == last.id

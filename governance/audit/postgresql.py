@@ -1,0 +1,226 @@
+"""The index in PostgreSQL: a row of terms for each record, under a GIN index.
+
+The terms are made here, since PostgreSQL's JSON refuses some of what a record holds, and its text
+search needs an extension for accents and forgets the order of words in a long text.
+"""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db import connection, transaction
+
+from governance import database, jsontext
+from governance.audit import records
+from governance.audit.sqlite import COLUMNS, LETTERS, SPAN
+from governance.jsontext import Json, Object
+from governance.models import Record
+
+INDEXING = 0x646F6F72_0003
+"""An advisory lock. Whoever needs the write lock too takes that first."""
+LONGEST_TERM = 100
+
+_WORD = re.compile(r"[^\W_]+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_FINDING = dict.fromkeys(("rule", "category", "severity"), "finding")
+_APPROVAL = {"user": "approver", "id": "approval", "grant": "approval"}
+
+# Text inside a JSON string has its quotes escaped, so this counts keys only.
+_TALLIES = """
+    SELECT date_trunc('hour', ts) AS start, tenant, agent, count(*) AS calls,
+        count(*) FILTER (WHERE decision = 'denied') AS denied,
+        sum((length(findings) - length(replace(findings, '"severity":', ''))) / 11) AS findings
+    FROM governance_record WHERE event = 'call' AND {ids} GROUP BY 1, 2, 3
+"""
+_ADD = (
+    f"""INSERT INTO governance_tally AS old (start, tenant, agent, calls, denied, findings)
+        {_TALLIES.format(ids="id BETWEEN %s AND %s")}
+        ON CONFLICT (start, tenant, agent) DO UPDATE SET calls = old.calls + excluded.calls,
+            denied = old.denied + excluded.denied, findings = old.findings + excluded.findings""",
+    f"""INSERT INTO governance_span AS old (number, first_id, last_id, earliest, latest)
+        SELECT id / {SPAN}, min(id), max(id), min(ts), max(ts)
+        FROM governance_record WHERE id BETWEEN %s AND %s GROUP BY 1
+        ON CONFLICT (number) DO UPDATE SET last_id = excluded.last_id,
+            earliest = least(old.earliest, excluded.earliest),
+            latest = greatest(old.latest, excluded.latest)""",
+)
+_INDEXED = "coalesce((SELECT last_id FROM governance_span ORDER BY number DESC LIMIT 1), 0)"
+
+
+class Query(NamedTuple):
+    all_of: list[list[set[str]]]
+    phrase: str
+
+
+class _Row(NamedTuple):
+    id: int
+    terms: set[str]
+    words: str
+
+
+def _run(sql: str, *values: Any) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values)
+        return list(cursor.fetchall()) if cursor.description else []
+
+
+def settled() -> int:
+    """An id up to which all records are committed. Tenants' records commit out of order, but
+    none is on its way while the whole write lock is held."""
+    with transaction.atomic():
+        return Record.objects.values_list("id", flat=True).last() or 0
+
+
+@contextmanager
+def turn() -> Iterator[None]:
+    """The transaction for one step of indexing, which no call waits for."""
+    with database.apart():
+        _lock()
+        yield
+
+
+def _lock() -> None:
+    _run("SELECT pg_advisory_xact_lock(%s)", INDEXING)
+
+
+def add(low: int, high: int) -> None:
+    """Take in the records with these ids, which lie in one span."""
+    rows = [(row.id, list(row.terms), row.words) for row in _rows(low, high, {})]
+    database.copy("governance_search", ("id", "terms", "words"), rows)
+    for sql in _ADD:
+        _run(sql, low, high)
+
+
+def remove(tenant: str, low: int, high: int) -> None:
+    _lock()
+    _run(
+        "DELETE FROM governance_search WHERE id = ANY(ARRAY("
+        "SELECT id FROM governance_record WHERE id BETWEEN %s AND %s AND tenant = %s))",
+        *(low, high, tenant),
+    )
+
+
+def clear() -> None:
+    _lock()
+    _run("TRUNCATE governance_search")
+
+
+def query(all_of: Sequence[Sequence[Mapping[str, str]]], words: str) -> Query:
+    """Matches a record with these words that, from each list, has all of one mapping's values."""
+    lists = [[{_facet(*item) for item in values.items()} for values in any_of] for any_of in all_of]
+    if not words:
+        return Query(lists, "")
+    split = _words(words)  # Punctuation alone is a term that no record has.
+    return Query([*lists, [{_term("w", word) for word in split or [""]}]], _spaced(split))
+
+
+def matching(query: Query, low: int, high: int, limit: int, newest_first: bool) -> list[int]:
+    tests = [" OR ".join(["terms @> %s::text[]"] * len(any_of)) for any_of in query.all_of]
+    values: list[Any] = [list(terms) for any_of in query.all_of for terms in any_of]
+    if query.phrase:
+        tests.append("strpos(words, %s) > 0")
+        values.append(query.phrase)
+    where = " AND ".join(f"({test})" for test in [*tests, "id BETWEEN %s AND %s"])
+    order = "DESC" if newest_first else "ASC"
+    sql = f"SELECT id FROM governance_search WHERE {where} ORDER BY id {order} LIMIT %s"
+    return [id for (id,) in _run(sql, *values, low, high, limit)]
+
+
+def matching_unindexed(
+    query: Query, low: int, high: int, values: Mapping[str, str], newest_first: bool
+) -> list[int]:
+    ids = [
+        row.id
+        for row in _rows(low, high, values)
+        if query.phrase in row.words
+        and all(any(terms <= row.terms for terms in any_of) for any_of in query.all_of)
+    ]
+    return sorted(ids, reverse=newest_first)
+
+
+def hours(trails: Sequence[Mapping[str, str]], since: datetime) -> list[Any]:
+    """Tallies and the records not yet tallied, in one statement so that none counts twice."""
+    names = ["/".join(trail.values()) for trail in trails]
+    sql = f"""
+        SELECT start, sum(calls)::bigint, sum(denied)::bigint, sum(findings)::bigint FROM (
+            SELECT start, tenant, agent, calls, denied, findings FROM governance_tally
+            UNION ALL {_TALLIES.format(ids=f"id BETWEEN {_INDEXED} + 1 AND {2**63 - 1}")}
+        ) AS all_hours
+        WHERE start >= %s AND (tenant = ANY(%s) OR tenant || '/' || agent = ANY(%s))
+        GROUP BY start ORDER BY start
+    """
+    return _run(sql, since, names, names)
+
+
+def _rows(low: int, high: int, values: Mapping[str, str]) -> Iterator[_Row]:
+    equal = {name: values[name] for name in COLUMNS if name in values}
+    found = Record.objects.filter(id__range=(low, high), **equal)
+    for row in found.values("id", *COLUMNS, "findings", "approval", "args"):
+        words = _words(_text_of(row["args"]))
+        terms = {*_facets(row), *(_term("w", word) for word in set(words))}
+        yield _Row(row["id"], terms, _spaced(words))
+
+
+def _facets(row: Object) -> Iterator[str]:
+    yield from (_facet(name, row[name]) for name in COLUMNS if row[name])
+    if row["findings"]:
+        yield _facet("finding", "any")
+    for column, names in ("findings", _FINDING), ("approval", _APPROVAL):
+        for key, value in _nodes(_parsed(row[column])):
+            if key in names and isinstance(value, str):
+                yield _facet(names[key], value)
+
+
+def _text_of(args: str) -> str:
+    """Escapes are decoded so that they join no word."""
+    if "\\" not in args or (parsed := _parsed(args)) is None:
+        return args
+    return " ".join(f"{key} {_atom(value)}" for key, value in _nodes(parsed))
+
+
+def _atom(value: Json) -> str:
+    if isinstance(value, dict | list):
+        return ""
+    return value if isinstance(value, str) else jsontext.dumps(value)
+
+
+def _parsed(text: str) -> Json:
+    """None if it is blank or damaged."""
+    with suppress(jsontext.BadJson):
+        return jsontext.loads(text, records.MAX_DEPTH) if text else None
+    return None
+
+
+def _nodes(value: Json) -> Iterator[tuple[str, Json]]:
+    """Each value with its key, in the order of the text."""
+    ahead: list[tuple[str, Json]] = [("", value)]
+    while ahead:
+        yield (node := ahead.pop())
+        if isinstance(node[1], dict):
+            ahead += reversed(node[1].items())
+        elif isinstance(node[1], list):
+            ahead += [("", item) for item in reversed(node[1])]
+
+
+def _words(text: str) -> list[str]:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
+    return _WORD.findall(text.lower())
+
+
+def _spaced(words: Iterable[str]) -> str:
+    return f" {' '.join(words)} "
+
+
+def _facet(name: str, value: str) -> str:
+    return _term(LETTERS[name], value)
+
+
+def _term(letter: str, text: str) -> str:
+    if len(text) <= LONGEST_TERM and text.isprintable():
+        return f"{letter}:{text}"
+    return f"{letter}#{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()}"
