@@ -1,10 +1,35 @@
-"""The log's format. Whatever a message or a traceback quotes, no secret or PII is written."""
+"""The log's formats. Whatever a message or a traceback quotes, no secret or PII is written."""
 
 import logging
+from datetime import UTC, datetime
 
+from governance import jsontext
 from governance.detect import sanitize
+from governance.jsontext import Object
 
 
 class Redacting(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return str(sanitize(super().format(record)))
+        fields = "".join(f" {name}={value}" for name, value in _fields(record).items())
+        line, newline, rest = str(sanitize(super().format(record))).partition("\n")
+        return f"{line}{fields}{newline}{rest}"
+
+
+class JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line: Object = {
+            "ts": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "pid": record.process,
+            "message": sanitize(record.getMessage()),
+            **_fields(record),
+        }
+        if record.exc_info:
+            line["exception"] = sanitize(self.formatException(record.exc_info))
+        return jsontext.dumps(line)
+
+
+def _fields(record: logging.LogRecord) -> Object:
+    """Doorward's own names and numbers, which redaction could only spoil."""
+    return getattr(record, "call", {}) | getattr(record, "fields", {})  # type: ignore[no-any-return]

@@ -1,6 +1,8 @@
 """Django settings. Importing this touches no file: secrets are made when first needed."""
 
+import os
 from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -138,6 +140,7 @@ REDIS_URL: str = env.str("REDIS_URL", "")
 _database_url = env.str("DATABASE_URL", "")
 # Faults are reported when the database is first needed: `scan` may run in another project's shell.
 CLUSTER = bool(_database_url or REDIS_URL)
+CLUSTER_FAULTS = stores.faults(os.environ) if CLUSTER else []
 
 DATABASES: dict[str, dict[str, Any]] = {
     "default": {
@@ -192,7 +195,19 @@ if _mail_url := env.str("DOORWARD_EMAIL_URL", ""):
     EMAIL_HOST_PASSWORD = unquote(_mail.password or "")
     EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtp+ssl"
 
-CELERY_BROKER_URL = REDIS_URL or "memory://"
+METRICS_TOKEN: str = env.str("DOORWARD_METRICS_TOKEN", "")
+if 0 < len(METRICS_TOKEN) < 16:
+    raise ImproperlyConfigured("DOORWARD_METRICS_TOKEN is a secret of 16 characters or more")
+
+TRACES_URL: str = env.str("DOORWARD_TRACES_URL", "")
+if TRACES_URL and not TRACES_URL.startswith(("http://", "https://")):
+    raise ImproperlyConfigured("DOORWARD_TRACES_URL is like http://localhost:4318/v1/traces")
+if TRACES_URL and not all(find_spec(f"opentelemetry.{part}") for part in ("sdk", "exporter")):
+    raise ImproperlyConfigured("DOORWARD_TRACES_URL needs: pip install 'doorward[traces]'")
+
+_log_format = env.str("DOORWARD_LOG_FORMAT", "") or "plain"
+if _log_format not in ("plain", "json"):
+    raise ImproperlyConfigured("DOORWARD_LOG_FORMAT is plain or json")
 
 LOGGING = {
     "version": 1,
@@ -201,9 +216,10 @@ LOGGING = {
         "plain": {
             "class": "doorward.logs.Redacting",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
+        },
+        "json": {"class": "doorward.logs.JsonLines"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["stderr"], "level": env.str("DOORWARD_LOG_LEVEL", "WARNING").upper()},
     "loggers": {"django.request": {"level": "ERROR"}},
 }

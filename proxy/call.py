@@ -92,6 +92,8 @@ class Call:
     """Its intent record is written."""
     link: Link | None = None
     forwarded: bool = False
+    sent_at: float = 0
+    answered_at: float = 0
     answer_tokens: int = 0
     _recorded: tuple[Object | None, Json] = (None, None)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 
 from mcp.shared.inbound import mcp_param_headers
 
@@ -81,6 +82,7 @@ async def _send(link: Link, call: Call, params: Object, relay: Relay) -> Reply:
         arguments = jsontext.map_strings(call.arguments, _well_formed)
         headers = mcp_param_headers(call.pin.definition.mirrored, arguments)
     first, call.forwarded = not call.forwarded, True
+    call.sent_at = call.sent_at or time.monotonic()
     try:
         return await link.request(call.method, params, relay, headers, not call.writes)
     except UpstreamError as error:
@@ -92,6 +94,8 @@ async def _send(link: Link, call: Call, params: Object, relay: Relay) -> Reply:
             message = f"The call ran, but {error}. Ask for less at a time."
             raise Refusal("TOO_LARGE", message, ran=True) from None
         raise _broken_off(call, str(error)) from None
+    finally:
+        call.answered_at = time.monotonic()
 
 
 def _questions(call: Call, result: Object, relay: Relay) -> Object:

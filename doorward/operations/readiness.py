@@ -2,8 +2,9 @@
 is down for every worker, and must not take the gateway out of a load balancer."""
 
 import asyncio
-import os
 import time
+
+from django.conf import settings
 
 from doorward.operations.probes import Answer, json_answer
 from governance.jsontext import Object
@@ -35,8 +36,8 @@ class Readiness:
         async with self._turn:
             if time.monotonic() - self._checked_at > REUSE_SECONDS:
                 checks = {"database": self._database()}
-                if url := os.environ.get("REDIS_URL"):
-                    checks["redis"] = _redis(url)
+                if settings.CLUSTER:
+                    checks["redis"] = _redis(settings.REDIS_URL)
                 self._stores = dict(
                     zip(checks, await asyncio.gather(*checks.values()), strict=True)
                 )
