@@ -32,4 +32,4 @@ class JsonLines(logging.Formatter):
 
 def _fields(record: logging.LogRecord) -> Object:
     """Doorward's own names and numbers, which redaction could only spoil."""
-    return getattr(record, "call", {}) | getattr(record, "fields", {})  # type: ignore[no-any-return]
+    return getattr(record, "call", {}) | getattr(record, "fields", {})

@@ -6,6 +6,8 @@ A cluster has no common home, so it takes them from the environment and makes no
 import os
 import re
 import secrets
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +17,9 @@ from filelock import FileLock
 from governance.errors import Problem
 
 NAMES = ("digest", "django", "encryption", "signing")
+ROTATING = ("encryption", "signing")
+
+Ring = tuple[bytes, ...]
 
 
 def variable(name: str) -> str:
@@ -22,34 +27,77 @@ def variable(name: str) -> str:
 
 
 def is_key(text: str) -> bool:
-    return bool(re.fullmatch(r"[0-9a-f]{64}", text))
+    """One key, or during a rotation several, of which the first is in use."""
+    return bool(re.fullmatch(r"[0-9a-f]{64}(,[0-9a-f]{64})*", text))
+
+
+def secret(home: Path, name: str) -> bytes:
+    """The 32 random bytes that this installation now uses under `name`."""
+    return ring(home, name)[0]
+
+
+def ring(home: Path, name: str) -> Ring:
+    """The key in use, then those that it replaced. A rotation counts at once, in every process."""
+    if settings.CLUSTER or name not in ROTATING:
+        return _fixed(home, name)
+    with suppress(OSError, ValueError):
+        return _parse(_path(home, name).read_text().strip())
+    return from_file(home, name)
 
 
 @cache
-def secret(home: Path, name: str) -> bytes:
-    """The 32 random bytes that this installation keeps under `name`."""
+def _fixed(home: Path, name: str) -> Ring:
     if not settings.CLUSTER:
         return from_file(home, name)
     if not is_key(given := os.environ.get(variable(name), "")):
         raise Problem(f"{variable(name)} must be 64 hex digits")
-    return bytes.fromhex(given)
+    return _parse(given)
 
 
-def from_file(home: Path, name: str) -> bytes:
-    folder = home / "keys"
+def from_file(home: Path, name: str) -> Ring:
+    path = _path(home, name)
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.mkdir(mode=0o700, exist_ok=True)
-    path = folder / f"{name}.key"
-    with FileLock(folder / ".lock", mode=0o600):
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    with FileLock(path.parent / ".lock", mode=0o600):
         if not path.exists():
-            draft = path.with_suffix(".new")
-            draft.touch(mode=0o600)
-            with draft.open("w") as file:
-                file.write(secrets.token_hex(32))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.rename(path)
-        stored = path.read_bytes().strip()
-    if not re.fullmatch(rb"[0-9a-f]{64}", stored):
-        raise Problem(f"{path} is damaged: it should hold 64 hex digits; restore it from a backup")
-    return bytes.fromhex(stored.decode())
+            store(home, name, [secrets.token_bytes(32)])
+    try:
+        return _parse(path.read_text().strip())
+    except ValueError:
+        fault = f"{path} is damaged: it should hold 64 hex digits; restore it from a backup"
+        raise Problem(fault) from None
+
+
+def store(home: Path, name: str, keys: Iterable[bytes]) -> None:
+    """On disk when this returns, since data may then be sealed that no other key opens."""
+    path = _path(home, name)
+    (draft := path.with_suffix(".new")).touch(mode=0o600)
+    with draft.open("w") as file:
+        file.write(as_text(keys))
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    if os.name == "posix":
+        folder = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def as_text(keys: Iterable[bytes]) -> str:
+    return ",".join(key.hex() for key in keys)
+
+
+def _parse(text: str) -> Ring:
+    if not is_key(text):
+        raise ValueError
+    return tuple(map(bytes.fromhex, text.split(",")))
+
+
+def _path(home: Path, name: str) -> Path:
+    return home / "keys" / f"{name}.key"

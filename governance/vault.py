@@ -4,8 +4,9 @@ import base64
 import hashlib
 import hmac
 import secrets
+from contextlib import suppress
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 
 from governance import jsontext, keyring
@@ -18,8 +19,9 @@ class BrokenSeal(Problem):
     """The text was altered, has expired, or was sealed by another installation."""
 
 
-def _fernet() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(keyring.secret(settings.HOME, "encryption")))
+def _fernet() -> MultiFernet:
+    keys = keyring.ring(settings.HOME, "encryption")
+    return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in keys])
 
 
 def seal(value: Json) -> str:
@@ -30,8 +32,21 @@ def unseal(sealed: str, max_age: int | None = None) -> Json:
     try:
         plain = _fernet().decrypt(sealed, max_age)
     except (InvalidToken, ValueError):
-        raise BrokenSeal("a stored value does not decrypt with keys/encryption.key") from None
+        raise BrokenSeal("a stored value does not decrypt with the encryption key") from None
     return jsontext.loads(plain, max_depth=LIMITS.nesting + 8)
+
+
+def reseal(sealed: str) -> str:
+    """The same bytes under the key in use. What is already under it comes back as it is."""
+    with suppress(InvalidToken, ValueError):
+        Fernet(base64.urlsafe_b64encode(keyring.secret(settings.HOME, "encryption"))).decrypt(
+            sealed
+        )
+        return sealed
+    try:
+        return _fernet().rotate(sealed).decode()
+    except (InvalidToken, ValueError):
+        raise BrokenSeal("a stored value does not decrypt with the encryption key") from None
 
 
 def mac(purpose: str, text: str) -> str:

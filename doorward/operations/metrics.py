@@ -88,5 +88,7 @@ def _state() -> State:
     }
 
 
-def _counted(rows: QuerySet[Approval | Notification | Pin], *by: str) -> list[tuple[str | int, ...]]:
+def _counted(
+    rows: QuerySet[Approval | Notification | Pin], *by: str
+) -> list[tuple[str | int, ...]]:
     return list(rows.order_by().values_list(*by).annotate(Count("pk")))

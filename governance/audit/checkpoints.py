@@ -43,8 +43,12 @@ class SignedHead:
         fields = {name: value for name, value in asdict(self).items() if name != "signature"}
         return jsontext.dumps_sorted(fields).encode()
 
-    def signed(self) -> Self:
-        return replace(self, signature=_signing_key().sign(self.message).hex())
+    def signed(self, secret: bytes | None = None) -> Self:
+        """By the key in use, unless another is given."""
+        secret = secret or keyring.secret(settings.HOME, "signing")
+        named = replace(self, public_key=public_key(secret))
+        signature = Ed25519PrivateKey.from_private_bytes(secret).sign(named.message)
+        return replace(named, signature=signature.hex())
 
     def signature_holds(self) -> bool:
         try:
@@ -65,12 +69,14 @@ class SignedCut(SignedHead):
     """The chain's last hash when it was cut, which vouches for the records that remained."""
 
 
-def _signing_key() -> Ed25519PrivateKey:
-    return Ed25519PrivateKey.from_private_bytes(keyring.secret(settings.HOME, "signing"))
+def public_key(secret: bytes | None = None) -> str:
+    secret = secret or keyring.secret(settings.HOME, "signing")
+    return Ed25519PrivateKey.from_private_bytes(secret).public_key().public_bytes_raw().hex()
 
 
-def public_key() -> str:
-    return _signing_key().public_key().public_bytes_raw().hex()
+def public_keys() -> list[str]:
+    """Of all the signing keys that the installation holds."""
+    return [public_key(secret) for secret in keyring.ring(settings.HOME, "signing")]
 
 
 def sign(tenant: str, seq: int, hash: str) -> SignedHead:

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from governance import jsontext
-from governance.audit import checkpoints, records
+from governance.audit import checkpoints, handovers, records
 from governance.audit.checkpoints import SignedCut, SignedHead
 from governance.errors import Problem
 from governance.jsontext import Json, Object
 from governance.models import ChainHead, Checkpoint, Record
 
 PRUNED = "audit.pruned"
+_FOREIGN = "its cut was altered or signed by another key"
 
 Watch = Callable[[Iterable[Object]], Iterable[Object]]
 """Passes the records through, to draw a progress bar."""
@@ -59,12 +60,16 @@ def first_seq(tenant: str) -> int | None:
 def _verify_stored(tenant: str, checkpoint: SignedHead | None, watch: Watch) -> Verified:
     stored = [kept(row) for row in Checkpoint.objects.filter(tenant=tenant)]
     heads = [*stored, checkpoint] if checkpoint else stored
-    for signed in heads:
-        if signed.public_key != checkpoints.public_key():
-            raise Broken(f"the checkpoint at record {signed.seq} was signed by another key")
+    held = checkpoints.public_keys()
+    if by_others := [signed for signed in heads if signed.public_key not in held]:
+        keys = handovers.Keys(held, handovers.stored(tenant))
+        pruned = (first_seq(tenant) or 1) - 1
+        for signed in by_others:  # A pruned handover takes with it all that the old key signed.
+            if signed.seq >= pruned and not keys.signs(signed.public_key, signed.seq):
+                raise Broken(f"the checkpoint at record {signed.seq} was signed by another key")
     head = ChainHead.objects.filter(tenant=tenant).first()
     chain = watch(records.stream(Record.objects.filter(tenant=tenant)))
-    verified = _verify(chain, heads, tenant, checkpoints.public_key())
+    verified = _verify(chain, heads, tenant, held)
     if head and verified.seq < head.seq:
         raise Broken(f"record {verified.seq + 1} is missing: the chain's head is at {head.seq}")
     if head and verified.seq == head.seq and verified.hash != head.hash:
@@ -95,8 +100,8 @@ def kept(stored: Checkpoint) -> SignedHead:
 
 def verify_lines(lines: Iterable[bytes], checkpoint: SignedHead | None = None) -> Verified:
     """Check a JSON Lines export."""
-    heads, key = ([checkpoint], checkpoint.public_key) if checkpoint else ([], None)
-    return _reaching(checkpoint, _verify(_parse(lines), heads, None, key))
+    heads, held = ([checkpoint], [checkpoint.public_key]) if checkpoint else ([], [])
+    return _reaching(checkpoint, _verify(_parse(lines), heads, None, held))
 
 
 def _parse(lines: Iterable[bytes]) -> Iterator[Object]:
@@ -113,8 +118,11 @@ def _parse(lines: Iterable[bytes]) -> Iterator[Object]:
 
 
 def _verify(
-    chain: Iterable[Object], heads: Sequence[SignedHead], tenant: str | None, key: str | None
+    chain: Iterable[Object], heads: Sequence[SignedHead], tenant: str | None, held: Sequence[str]
 ) -> Verified:
+    """With no key `held`, a cut may be signed by any."""
+    cuts: dict[int, SignedCut] = {}
+    rotations: list[handovers.Handover] = []
     signed_at: dict[int, set[str]] = {}
     for head in heads:
         if not head.signature_holds():
@@ -130,7 +138,7 @@ def _verify(
                     "the chain was rewritten at or before it"
                 )
 
-    count, seq, prev, cut = 0, 0, records.GENESIS, None
+    count, seq, prev = 0, 0, records.GENESIS
     for record in chain:
         tenant = tenant or str(record["tenant"])
         if not count and type(record["seq"]) is int and record["seq"] > 1:
@@ -146,10 +154,18 @@ def _verify(
             raise Broken(f"record {seq} does not follow record {seq - 1}: one was replaced")
         compare(seq, claimed)
         if record.get("event") == PRUNED:
-            found = _cut_in(record, key)
-            cut = found if cut is None or found.seq > cut.seq else cut
+            cuts[seq] = _cut_in(record)
+        elif record.get("event") == handovers.EVENT:
+            if not (handover := handovers.read(record)):
+                raise Broken(f"record {seq} replaces the signing key, but both did not sign it")
+            rotations.append(handover)
         prev = claimed
 
+    keys = handovers.Keys(held, rotations)
+    for at, found in cuts.items():
+        if held and not keys.signs(found.public_key, at):
+            raise Broken(f"record {at} says that records were pruned, but {_FOREIGN}")
+    cut = max(cuts.values(), key=lambda found: found.seq, default=None)
     _match_checkpoint(heads, tenant)
     if seq - count > (allowed := cut.seq if cut else 0):
         raise Broken(f"record {allowed + 1} is missing: the chain starts at {seq - count + 1}")
@@ -158,14 +174,14 @@ def _verify(
     return Verified(tenant or "", count, seq, prev, cut if seq > count else None)
 
 
-def _cut_in(record: Object, key: str | None) -> SignedCut:
+def _cut_in(record: Object) -> SignedCut:
     fault = f"record {record['seq']} says that records were pruned, but"
     try:
         cut = SignedCut.parse(jsontext.dumps(record.get("details")))
     except Problem:
         raise Broken(f"{fault} holds no signed cut") from None
-    if not cut.signature_holds() or cut.public_key != (key or cut.public_key):
-        raise Broken(f"{fault} its cut was altered or signed by another key")
+    if not cut.signature_holds():
+        raise Broken(f"{fault} {_FOREIGN}")
     if (cut.tenant, cut.head) != (record["tenant"], record["prev"]):
         raise Broken(f"{fault} its cut is of another chain: this one was rewritten before it")
     return cut

@@ -1,0 +1,48 @@
+"""Every stored value that is encrypted: checking that it opens, and moving it to a new key."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Model, QuerySet
+
+from governance import vault
+from governance.models import Approval, Channel
+from toolregistry.models import Server
+
+COLUMNS: dict[type[Model], str] = {Server: "sealed", Channel: "sealed", Approval: "sealed_params"}
+
+
+def unreadable() -> list[str]:
+    """The values that no encryption key opens."""
+    found = []
+    for name, _, _, text in _values():
+        try:
+            vault.reseal(text)
+        except vault.BrokenSeal:
+            found.append(name)
+    return found
+
+
+def reseal() -> tuple[int, list[str]]:
+    """Returns how many values moved to the key in use, and those that no key opens."""
+    with transaction.atomic():
+        pass  # Values are sealed under the write lock, so any under an old key have now committed.
+    moved, broken = 0, []
+    for name, row, column, text in _values():
+        try:
+            if (fresh := vault.reseal(text)) != text:
+                moved += row.filter(**{column: text}).update(**{column: fresh})
+        except vault.BrokenSeal:
+            broken.append(name)
+    return moved, broken
+
+
+def _values() -> Iterator[tuple[str, QuerySet[Any], str, str]]:
+    """One at a time, since arguments may be large and calls need the database meanwhile."""
+    for model, column in COLUMNS.items():
+        rows = model._default_manager.order_by("pk")
+        for pk in list(rows.values_list("pk", flat=True)):
+            row = rows.filter(pk=pk)
+            if (text := row.values_list(column, flat=True).first()) is not None:
+                yield f"{model._meta.model_name} {pk}", row, column, text
