@@ -72,16 +72,27 @@ def may_be_paths(command: str, args: Sequence[str]) -> Iterator[int]:
             return
 
 
-def warnings(command: str, args: Sequence[str]) -> Iterator[str]:
+def unversioned(command: str, args: Sequence[str]) -> str | None:
+    """The package that it fetches, if it names no exact version."""
     if package := _package(command, args):
         exact = re.search(r"(.@|==)v?\d+(\.\d+)+|[#@][0-9a-f]{7,40}$", package)
         if not exact and not re.match(r"[/.$~]", package):
-            name = re.sub(r"(?<=.)(@[^/]*|[<>~=].*)$", "", package)
-            yield (
-                f"{name} has no fixed version, so any start may run new code; "
-                f"name one, as in {name}@1.2.3"
-            )
-    if "server-filesystem" in _identity({"command": command, "args": args}):
+            return re.sub(r"(?<=.)(@[^/]*|[<>~=].*)$", "", package)
+    return None
+
+
+def follows_roots(command: str, args: Sequence[str]) -> bool:
+    """Whether a client's roots would replace the folders in its arguments."""
+    return "server-filesystem" in _identity({"command": command, "args": args})
+
+
+def warnings(command: str, args: Sequence[str]) -> Iterator[str]:
+    if name := unversioned(command, args):
+        yield (
+            f"{name} has no fixed version, so any start may run new code; "
+            f"name one, as in {name}@1.2.3"
+        )
+    if follows_roots(command, args):
         yield (
             "a client's roots would replace the folders in its arguments, so the policy "
             "relays no roots: list each folder that it may use"

@@ -1,0 +1,50 @@
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from django.conf import settings
+
+from doorward.doctor import Symptom
+from doorward.management import base
+from governance.detect import sanitize
+
+
+class Command(base.Command):
+    help = "Check the settings, the stores and every server, and say how to mend each fault."
+
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        return False  # That it cannot be opened is a thing to report.
+
+    def handle(self, **options: Any) -> None:
+        from doorward.doctor import installation, servers  # slow to import, so not for --help
+
+        self.found = Counter[str]()
+        self.report("settings", installation.check_settings())
+        usable = not settings.CLUSTER_FAULTS
+        if usable and settings.CLUSTER:
+            self.report("redis", installation.check_redis())
+        elif usable:
+            usable = self.report("home", installation.check_home())
+        if usable and self.report("database", installation.check_database()):
+            self.report("keys", installation.check_keys())
+            self.report("approvals", installation.check_people())
+            for server, symptoms in servers.examine_all():
+                self.report(f"server {server}", symptoms)
+        else:
+            self.say("skipped  keys, approvals and servers, which need the database")
+        self.say(f"\nFaults: {self.found['fault']}. Warnings: {self.found['warning']}.")
+        if self.found["fault"]:
+            sys.exit(base.CHECK_FAILED)
+
+    def report(self, subject: str, symptoms: Iterable[Symptom]) -> bool:
+        """Returns whether it has no fault."""
+        levels = []
+        for level, what, mend in symptoms:
+            levels.append(level)
+            self.say(f"{level:8} {subject}: {' '.join(sanitize(what).split())}")
+            self.say(f"{'':8} {sanitize(mend)}")
+        if not levels:
+            self.say(f"{'ok':8} {subject}")
+        self.found.update(levels)
+        return "fault" not in levels
