@@ -1,20 +1,87 @@
-"""The periodic jobs as Celery tasks: `celery -A doorward.celery worker --beat`."""
+"""A cluster's periodic jobs as Celery tasks, which `doorward cluster worker` and `beat` run."""
 
+import logging
 import os
+import threading
 
 import django
-from celery import Celery
+from celery import Celery, signals
+from django.conf import settings
+from django.db import Error, connection
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "doorward.settings")
 django.setup()
 
-from doorward.jobs import JOBS
+from doorward.jobs import CLUSTER_JOBS
+from governance.limits.settings import LIMITS
 
-app = Celery("doorward")
-app.config_from_object("django.conf:settings", namespace="CELERY")
+logger = logging.getLogger(__name__)
 
-for name, job in JOBS.items():
-    app.task(name=name, ignore_result=True)(job.run)
-app.conf.beat_schedule = {
-    name: {"task": name, "schedule": job.seconds} for name, job in JOBS.items()
-}
+SHORTEST_PERIOD = 0.5
+SHORTEST_WAIT = 30
+"""In the queue, after which a run is dropped: the next one does the same work."""
+
+# Without Celery's help for Django, which would reconnect to the database for every task.
+app = Celery("doorward", fixups=[])
+app.conf.update(
+    broker_url=settings.REDIS_URL,
+    broker_connection_max_retries=None,
+    broker_transport_options={
+        "global_keyprefix": "doorward:celery:",
+        "socket_timeout": LIMITS.store_seconds,
+        "socket_connect_timeout": LIMITS.store_seconds,
+    },
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_enable_remote_control=False,
+    # Notifications are sent by threads that outlive their task. And one for each job means that
+    # no job waits for another.
+    worker_pool="threads",
+    worker_concurrency=len(CLUSTER_JOBS),
+    beat_scheduler="celery.beat:Scheduler",  # The schedule is fixed, so it needs no file.
+    beat_schedule={
+        name: {
+            "task": name,
+            "schedule": max(job.seconds, SHORTEST_PERIOD),
+            "options": {"expires": max(job.seconds, SHORTEST_WAIT)},
+        }
+        for name, job in CLUSTER_JOBS.items()
+    },
+)
+
+_running = {name: threading.Lock() for name in CLUSTER_JOBS}
+
+
+def _register(name: str) -> None:
+    def run() -> None:
+        if not _running[name].acquire(blocking=False):
+            return
+        try:
+            CLUSTER_JOBS[name].run()
+            _show_life("worker")
+        except Error as error:
+            logger.error("%s: the database failed: %r", name, error)
+            connection.close()
+        finally:
+            _running[name].release()
+
+    app.task(name=name)(run)
+
+
+def _show_life(part: str) -> None:
+    """For a health check, which looks at the file's age."""
+    (settings.HOME / f"{part}.alive").touch(mode=0o600)
+
+
+def _on_publish(**_: object) -> None:
+    _show_life("beat")
+
+
+def _keep_our_logging(**_: object) -> None:
+    """Celery sets up no logging of its own if anything listens. Ours redacts."""
+
+
+for _name in CLUSTER_JOBS:
+    _register(_name)
+signals.after_task_publish.connect(_on_publish)
+signals.setup_logging.connect(_keep_our_logging)

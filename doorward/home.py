@@ -1,23 +1,23 @@
 """The folder that holds an installation's state."""
 
-import os
-
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from doorward import stores
 from governance.errors import Problem
 from toolregistry.pins.reinspection import reinspect
+
+DATABASE_FILE = "doorward.sqlite3"
+MOVED_FILE = "moved-to-cluster"
 
 
 def prepare() -> None:
     """Create the home and bring its database up to date. Safe to run beside a server."""
-    if settings.CLUSTER and (faults := stores.faults(os.environ)):
+    if settings.CLUSTER_FAULTS:
         heading = "DATABASE_URL or REDIS_URL is set, so this is a cluster, and:"
-        raise Problem("\n  ".join([heading, *faults]))
+        raise Problem("\n  ".join([heading, *settings.CLUSTER_FAULTS]))
     try:
         settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
         if settings.CLUSTER:
@@ -26,8 +26,13 @@ def prepare() -> None:
                     _migrate()
             reinspect()
             return
+        if (settings.HOME / MOVED_FILE).exists():
+            raise Problem(
+                f"{settings.HOME} has moved to a cluster: set DATABASE_URL and REDIS_URL. "
+                f"To go back to it as it was then, stop the cluster and delete {MOVED_FILE} there"
+            )
         with FileLock(settings.HOME / "migrate.lock", mode=0o600):
-            database = settings.HOME / "doorward.sqlite3"
+            database = settings.HOME / DATABASE_FILE
             if not database.exists():
                 database.touch(mode=0o600)  # SQLite gives its journal the same mode.
             _migrate()

@@ -1,4 +1,4 @@
-"""The periodic jobs. `serve` runs them itself; Celery's beat can run the same table."""
+"""The periodic jobs. An embedded `serve` runs them itself, and a cluster's Celery worker does."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,7 +7,9 @@ from doorward import upkeep
 from governance.approvals import lifecycle
 from governance.audit import checkpoints, index
 from governance.limits import budgets
+from governance.limits.settings import LIMITS
 from governance.notifications import outbox, sending
+from toolregistry.pins import sync
 
 
 class Job(NamedTuple):
@@ -25,3 +27,5 @@ JOBS = {
     "prune-records": Job(3600, upkeep.prune_if_due),
     "forget-old-budgets": Job(3600, budgets.forget_old_windows),
 }
+CLUSTER_JOBS = JOBS | {"sync-servers": Job(LIMITS.sync_seconds, sync.sync_remote_servers)}
+"""An embedded gateway reads the servers over its own links."""

@@ -9,6 +9,8 @@ from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from django.conf import settings
+
 from governance.audit.changes import DOORWARD
 from governance.text import printable
 from governance.writer import StoreUnavailable
@@ -124,7 +126,8 @@ class Catalogues:
     async def _read_server(self, server: ServerView) -> None:
         target, links = server.target, self._pool.links_to(server.target)
         # A process that is not running cannot change, and is read when it starts.
-        resting = target.spec.command and server.was_read
+        # In a cluster, one job reads the other servers for all workers.
+        resting = (target.spec.command or settings.CLUSTER) and server.was_read
         with contextlib.suppress(StoreUnavailable):
             try:
                 async with self._turns:

@@ -1,13 +1,17 @@
 """An installation in the test database, configured as a user would: by a policy file."""
 
+import os
 from contextlib import contextmanager
+from unittest import mock
 
 from django.db import connection
+from django.test import override_settings
 
 from doorward.config.apply import apply
 from governance.audit import records
 from governance.models import Record, Tenant
 from governance.policy import document
+from tests import stores
 
 OPERATOR = "cli:test"
 TABLES = {
@@ -56,6 +60,12 @@ def everything():
             for (table,) in cursor.fetchall()
             for row in cursor.execute(f'SELECT * FROM "{table}" ORDER BY 1').fetchall()
         ]
+
+
+@contextmanager
+def other_keys(home):
+    with override_settings(HOME=home), mock.patch.dict(os.environ, stores.new_keys()):
+        yield
 
 
 @contextmanager

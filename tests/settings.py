@@ -17,6 +17,9 @@ else:
 from doorward.settings import *  # noqa: F403
 from doorward.settings import CLUSTER, DATABASES, HOME
 
+# A process that a test starts is embedded, unless it is given stores of its own.
+del os.environ["DATABASE_URL"], os.environ["REDIS_URL"]
+
 if not CLUSTER:  # A file, not memory, so that threads lock it as they do in production.
     DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

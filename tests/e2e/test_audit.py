@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -91,6 +89,5 @@ async def test_verify_names_the_first_bad_record_of_an_export(gateway, tenant, a
     "change", ["UPDATE governance_record SET agent = 'x'", "DELETE FROM governance_record"]
 )
 async def test_the_database_refuses_to_change_a_record(gateway, tenant, agent, change):
-    database = sqlite3.connect(gateway.home / "doorward.sqlite3")
-    with closing(database), pytest.raises(sqlite3.IntegrityError):
-        database.execute(f"{change} WHERE tenant = ?", [tenant.name])
+    with gateway.database() as database, pytest.raises(database.IntegrityError):
+        database.execute(f"{change} WHERE tenant = '{tenant.name}'")

@@ -1,15 +1,16 @@
 """A gateway of its own, to stop, to kill and to cut off from its store."""
 
 import asyncio
-import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import aiohttp
 import pytest
 
+from governance.postgresql.base import WRITING
 from tests.e2e.harness import eventually
 from tests.e2e.harness.gateway import Gateway
 from tests.servers import LEGACY
+from tests.stores import CLUSTER
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +21,9 @@ def gateway(tmp_path_factory):
 
 @contextmanager
 def store_locked(gateway):
-    with closing(sqlite3.connect(gateway.home / "doorward.sqlite3")) as database:
-        database.execute("BEGIN IMMEDIATE")
+    with gateway.database() as database:
+        lock = f"SELECT pg_advisory_xact_lock({WRITING})" if gateway.cluster else "BEGIN IMMEDIATE"
+        database.execute(lock)
         yield
 
 
@@ -101,6 +103,7 @@ async def test_an_agent_cannot_flood_the_queue(tenant, server, agent):
     assert len(await tenant.approvals()) == 2
 
 
+@pytest.mark.skipif(CLUSTER, reason="a cluster may have any number")
 def test_a_second_gateway_on_the_same_home_is_refused(gateway):
     second = gateway.shell("serve", "--port", "0")
     assert second.code == 2

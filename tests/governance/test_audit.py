@@ -9,7 +9,7 @@ from governance import jsontext
 from governance.audit import chain, checkpoints, export, records, verify
 from governance.audit.arguments import for_the_record
 from governance.models import Record
-from tests.installation import trail, without_triggers
+from tests.installation import other_keys, trail, without_triggers
 from tests.stores import CLUSTER
 
 pytestmark = pytest.mark.django_db
@@ -103,11 +103,10 @@ def test_the_stored_head_and_checkpoints_are_checked_too(sql, says):
         verify.verify_stored("acme")
 
 
-def test_a_checkpoint_of_another_installation_is_refused(settings, tmp_path):
+def test_a_checkpoint_of_another_installation_is_refused(tmp_path):
     add()
-    home, settings.HOME = settings.HOME, tmp_path
-    foreign = checkpoints.sign("acme", 1, trail()[0]["hash"])
-    settings.HOME = home
+    with other_keys(tmp_path):
+        foreign = checkpoints.sign("acme", 1, trail()[0]["hash"])
     with pytest.raises(verify.Broken, match="another key"):
         verify.verify_stored("acme", foreign)
 

@@ -6,7 +6,7 @@ import pytest
 from doorward.config.export import export
 from governance.models import Tenant
 from governance.policy.document import PolicyError
-from tests.installation import apply_text, everything
+from tests.installation import apply_text, everything, other_keys
 from toolregistry.models import Server
 from toolregistry.servers import target_of
 from toolregistry.upstream.credentials import MASK, Scrubber
@@ -99,13 +99,13 @@ def test_a_stored_secret_does_not_follow_a_server_to_a_new_address_or_name():
         apply_text(exported().replace("shop", "other"))
 
 
-def test_applying_the_file_again_mends_a_lost_encryption_key(settings, tmp_path):
+def test_applying_the_file_again_mends_a_lost_encryption_key(tmp_path):
     configure({"env": {"TOKEN": SECRET}})
-    settings.HOME = tmp_path
-    with pytest.raises(PolicyError, match="give the value"):
-        apply_text(exported())
-    configure({"env": {"TOKEN": SECRET}})
-    assert target().spec.env == {"TOKEN": SECRET}
+    with other_keys(tmp_path):
+        with pytest.raises(PolicyError, match="give the value"):
+            apply_text(exported())
+        configure({"env": {"TOKEN": SECRET}})
+        assert target().spec.env == {"TOKEN": SECRET}
 
 
 def test_a_credential_is_scrubbed_in_its_url_and_json_spellings():

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from governance.audit.changes import Actor
+from governance.audit.changes import DOORWARD, Actor
 from toolregistry.models import Server
 from toolregistry.pins.definitions import Catalogue
 from toolregistry.pins.reading import read_afresh
@@ -32,6 +32,12 @@ def sync_servers(servers: Sequence[Server], *, by: Actor) -> list[Reading]:
         else:
             record_failure(target, reading)
     return readings
+
+
+def sync_remote_servers() -> None:
+    """Those that have been read before. A process is read by the worker that runs it."""
+    servers = Server.objects.select_related("tenant").exclude(revision="")
+    sync_servers([server for server in servers if not server.spec.get("command")], by=DOORWARD)
 
 
 async def _read_all(targets: Sequence[Target]) -> list[Reading]:

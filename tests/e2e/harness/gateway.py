@@ -3,16 +3,19 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from subprocess import PIPE
 from typing import NamedTuple
 
 import psutil
+import psycopg
 
 from tests import stores
+from tests.e2e.harness.jobs import running_jobs
 
 ROOT = Path(__file__).parents[3]
 DOORWARD = [sys.executable, str(ROOT / "manage.py")]
@@ -27,12 +30,15 @@ class Ran(NamedTuple):
 
 
 class Gateway:
-    def __init__(self, folder, cluster=stores.CLUSTER, postgres=None, **limits):
+    def __init__(
+        self, folder, cluster=stores.CLUSTER, postgres=None, workers=1, jobs=True, **limits
+    ):
         """`limits` are named as in `governance/limits/settings.py`.
 
         A cluster has a Redis of its own, and a database in the common PostgreSQL or the given one.
         """
         self.cluster, self.postgres, self._parts = cluster, postgres, ExitStack()
+        self.workers, self._has_jobs = workers, jobs
         self.home, self._log = folder / "home", folder / "gateway.log"
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
         self.env |= {f"DOORWARD_LIMIT_{name.upper()}": str(n) for name, n in limits.items()}
@@ -48,6 +54,8 @@ class Gateway:
         )
         try:
             self.start()
+            if self.cluster and self._has_jobs:
+                self.start_jobs()
         except BaseException:
             self.__exit__()
             raise
@@ -60,7 +68,7 @@ class Gateway:
 
     def start(self, port=0):
         with self._log.open("a") as log:
-            command = [*DOORWARD, "serve", "--port", str(port)]
+            command = [*DOORWARD, "serve", "--port", str(port), "--workers", str(self.workers)]
             self._process = subprocess.Popen(
                 command, env=self.env, stdout=PIPE, stderr=log, text=True
             )
@@ -69,6 +77,10 @@ class Gateway:
                 self.url = address[0]
                 return
         raise AssertionError(f"the gateway did not start:\n{self.log()}")
+
+    def start_jobs(self):
+        """A cluster's Celery worker and beat, which outlive a `stop` or `kill`."""
+        self._parts.enter_context(running_jobs(DOORWARD, self.env, self._log))
 
     def setup_link(self):
         """The link that makes the operator, which `serve` prints while there is none."""
@@ -89,6 +101,12 @@ class Gateway:
         for child in children:
             with suppress(psutil.NoSuchProcess):
                 child.kill()
+
+    def database(self):
+        """A connection as its owner, for a `with`."""
+        if self.cluster:
+            return closing(psycopg.connect(self.env["DATABASE_URL"]))
+        return closing(sqlite3.connect(self.home / "doorward.sqlite3"))
 
     def log(self):
         return self._log.read_text()
