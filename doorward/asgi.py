@@ -1,9 +1,11 @@
 """The ASGI application: MCP goes straight to its consumer, and all else through Django."""
 
 import os
+from contextlib import AsyncExitStack
 from functools import partial
 
 from channels.routing import ProtocolTypeRouter
+from django.conf import settings
 from django.core.asgi import get_asgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "doorward.settings")
@@ -12,7 +14,7 @@ django_application = get_asgi_application()
 from doorward.console.live import POLL_SECONDS, Poller, QueueSocket
 from doorward.jobs import JOBS
 from doorward.operations import probes
-from doorward.operations.readiness import Readiness
+from doorward.operations.monitoring import Monitoring
 from governance.jsontext import Object
 from proxy.endpoint.consumer import PATH, McpConsumer
 from proxy.endpoint.stream import Receive, Send
@@ -24,29 +26,50 @@ class Worker:
     """Owns the gateway, which lives as long as the event loop."""
 
     gateway: Gateway
+    _mcp: McpConsumer
 
     async def lifespan(self, scope: Object, receive: Receive, send: Send) -> None:
         await receive()
-        self.gateway, jobs = Gateway(), {name: Lane(name) for name in JOBS}
-        self._mcp = McpConsumer(self.gateway)
-        self._probes: dict[str, probes.Probe] = {"/readyz": Readiness(self.gateway)}
-        await self.gateway.start()
-        for name, job in JOBS.items():
-            self.gateway.every(job.seconds, partial(jobs[name].run, job.run))
+        jobs = {} if settings.CLUSTER else {name: Lane(name) for name in JOBS}  # else Celery's
+        running = await self._start_gateway()
+        self._monitoring = Monitoring(self.gateway)
+        for name, lane in jobs.items():
+            self.gateway.every(JOBS[name].seconds, partial(lane.run, JOBS[name].run))
         self._poller = Poller()
         self.gateway.every(POLL_SECONDS, self._poller.poll)
         await send({"type": "lifespan.startup.complete"})
         await receive()
-        await self.gateway.stop()
+        await running.aclose()
+        await self._monitoring.close()
         for lane in jobs.values():
             lane.close()
         self._poller.close()
         await send({"type": "lifespan.shutdown.complete"})
 
+    async def _start_gateway(self) -> AsyncExitStack:
+        """Returns what stops it."""
+        running, shared = AsyncExitStack(), None
+        if settings.CLUSTER:  # An embedded installation does not pay for importing Redis.
+            from governance.shared import Shared
+            from proxy.cluster.consumer import ClusterConsumer
+
+            shared = Shared(settings.REDIS_URL)
+            running.push_async_callback(shared.close)
+        self.gateway = Gateway(shared)
+        await self.gateway.start()
+        running.push_async_callback(self.gateway.stop)
+        if shared:
+            self._mcp = consumer = ClusterConsumer(self.gateway, shared)
+            await consumer.router.start()
+            running.push_async_callback(consumer.router.stop)
+        else:
+            self._mcp = McpConsumer(self.gateway)
+        return running
+
     async def http(self, scope: Object, receive: Receive, send: Send) -> None:
         if PATH.fullmatch(scope["path"]):
             await self._mcp(scope, receive, send)
-        elif probe := self._probes.get(scope["path"].removesuffix("/")):
+        elif probe := self._monitoring.probes.get(scope["path"].removesuffix("/")):
             await probes.serve(probe, scope, send)
         else:
             await django_application(scope, receive, send)  # type: ignore[arg-type]

@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 import logging
+import secrets
 from collections.abc import Awaitable, Callable
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 from weakref import WeakSet
 
 from governance.jsontext import Object
@@ -20,9 +21,12 @@ from toolregistry.upstream.link import Link
 from toolregistry.upstream.pool import Pool
 from toolregistry.wire import eras
 
+if TYPE_CHECKING:  # An embedded installation does not pay for importing Redis.
+    from governance.shared import Shared
+
 logger = logging.getLogger(__name__)
 
-TIDY_SECONDS = 10
+TIDY_SECONDS = min(10, LIMITS.store_seconds)
 
 
 class Hearer(Protocol):
@@ -35,17 +39,21 @@ class Hearer(Protocol):
 
 
 class Gateway:
-    def __init__(self) -> None:
+    def __init__(self, shared: "Shared | None" = None) -> None:
+        self.worker = secrets.token_hex(8)
         self._writer = Writer()
         self._background = Background()
         self._changed = asyncio.Event()
         self.draining = False
+        self.drain_begun = asyncio.Event()
+        self.drained_by = 0.0
+        """On the event loop's clock."""
         self.hearers = WeakSet[Hearer]()
         self.snapshots = Snapshots(self._on_change)
         self.pool = Pool(self._on_notice)
         self.catalogues: Catalogues = Catalogues(self.pool, self.snapshots)
         self.indexes = Indexes()
-        self.ledger = Ledger(self._writer)
+        self.ledger = Ledger(self._writer, shared)
         self.waiting_room = WaitingRoom(self._writer)
 
     async def start(self) -> None:
@@ -75,6 +83,8 @@ class Gateway:
     def drain(self) -> None:
         """End the requests that only wait, so that shutting down waits only for real work."""
         self.draining = True
+        self.drain_begun.set()
+        self.drained_by = asyncio.get_running_loop().time() + LIMITS.drain_seconds
         self.waiting_room.close()
         self._changed.set()
 

@@ -15,7 +15,7 @@ from governance.limits.settings import LIMITS
 from governance.text import printable
 from governance.writer import StoreUnavailable, Writer
 from proxy import invitations
-from proxy.call import Call
+from proxy.call import Call, Client
 from proxy.refusals import Refusal
 from proxy.store import Lane
 from toolregistry.wire import eras
@@ -35,6 +35,7 @@ class WaitingRoom:
         self._writer = writer
         self._lane = Lane("approvals", LIMITS.store_seconds)
         self._waiting: dict[UUID, set[asyncio.Future[Standing | None]]] = {}
+        self._seat_of: dict[Client, asyncio.Future[Standing | None]] = {}
         self._open = True
 
     async def hold(self, call: Call) -> None:
@@ -83,10 +84,15 @@ class WaitingRoom:
         for id in self._waiting:
             self._wake(id, None)
 
+    def dismiss(self, client: Client) -> None:
+        """Like `close`, for one client's call."""
+        if (decided := self._seat_of.get(client)) and not decided.done():
+            decided.set_result(None)
+
     async def _wait(self, call: Call, id: UUID) -> Standing | None:
         until = time.monotonic() + call.approval_terms.hold_seconds
         message = f"Waiting for a person to approve this call: {links.approval_url(id)}"
-        with self._seat(id) as decided:
+        with self._seat(id, call.client) as decided:
             while self._open and (left := until - time.monotonic()) > 0:
                 if call.client.wants_progress:
                     call.progress_floor += PROGRESS_STEP
@@ -98,13 +104,14 @@ class WaitingRoom:
         return None
 
     @contextlib.contextmanager
-    def _seat(self, id: UUID) -> Iterator[asyncio.Future[Standing | None]]:
-        decided = asyncio.get_running_loop().create_future()
+    def _seat(self, id: UUID, client: Client) -> Iterator[asyncio.Future[Standing | None]]:
+        decided = self._seat_of[client] = asyncio.get_running_loop().create_future()
         seats = self._waiting.setdefault(id, set())
         seats.add(decided)
         try:
             yield decided
         finally:
+            del self._seat_of[client]
             seats.remove(decided)
             if not seats:
                 del self._waiting[id]

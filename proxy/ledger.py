@@ -3,11 +3,12 @@
 import asyncio
 import time
 from functools import partial
+from typing import TYPE_CHECKING
 
 from governance.approvals import lifecycle
 from governance.audit import chain, intents, records
 from governance.jsontext import Json, Object
-from governance.limits import budgets
+from governance.limits import budgets, shared_rates
 from governance.limits.advances import Advances
 from governance.limits.budgets import Charge, Overdrawn
 from governance.limits.rates import RateWindows
@@ -16,20 +17,27 @@ from governance.writer import StoreUnavailable, Writer
 from proxy import holding, refusals
 from proxy.call import Call
 from proxy.guards import budget, continuation, scope
+from proxy.observers import Observers
+from proxy.orphans import Orphans
 from proxy.refusals import Refusal
 from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
+
+if TYPE_CHECKING:
+    from governance.shared import Shared
 
 OUTCOMES = {"OUTCOME_UNKNOWN": "unknown", "UPSTREAM_UNAVAILABLE": "error"}
 """Of an allowed call that ended in a refusal. Any other refusal blocked its answer."""
 
 
 class Ledger:
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, shared: "Shared | None") -> None:
+        self.observers = Observers()
         self._writer = writer
         self._advances = Advances(writer)
-        self._rates = RateWindows()
+        self._rates, self._shared = RateWindows(), shared
         self._writes: set[str] = set()
+        self._orphans = Orphans(writer, self._writes)
 
     async def meter(self, call: Call) -> None:
         """Charge the attempt and count it in its rate windows. The guards judge what that found."""
@@ -50,7 +58,10 @@ class Ledger:
             who = call.subject if call.pin else call.subject.partition("/")[0]
             if call.local:  # Looking at a tool does not use up the calls that may run it.
                 who = f"{call.via} {who if scope.in_scope(call) else ''}"
-            call.throttled = self._rates.take((agent.id, who), limits, time.monotonic())
+            if self._shared:
+                call.throttled = await shared_rates.take(self._shared, (agent.id, who), limits)
+            else:
+                call.throttled = self._rates.take((agent.id, who), limits, time.monotonic())
 
     async def commit_intent(self, call: Call) -> None:
         """Use up the approval and put the write on disk, both or neither."""
@@ -67,6 +78,10 @@ class Ledger:
                 await self._record(call, _refused(call, ending))
         except StoreUnavailable:
             ending = failure(call)
+        except BaseException:  # Its record is already in the writer's queue.
+            self.observers.end(call, None)
+            raise
+        self.observers.end(call, ending)
         if isinstance(ending, Refusal):
             return ending.reply(call.method, call.client.modern)
         return ending
@@ -78,6 +93,7 @@ class Ledger:
             held = "confirmation" if call.reasons else None
             entry = _entry(call, "denied", guard=held, code="CANCELLED")
         _unawaited(self._record(call, entry))
+        self.observers.end(call, None)
 
     def note_notice(self, call: Call) -> None:
         """Record the findings in a notification that belongs to no call."""
@@ -88,7 +104,7 @@ class Ledger:
     async def tidy(self) -> None:
         """Mark as unknown the writes that a crash or a failed commit left without an outcome."""
         self._rates.forget_idle(time.monotonic())
-        await self._writer.run(partial(intents.abandon, self._writes))
+        await self._orphans.look()
 
     def stop(self) -> None:
         self._advances.close()

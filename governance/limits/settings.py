@@ -26,8 +26,12 @@ class Limits(BaseModel):
     open_approvals: PositiveInt = 100
     definitions: PositiveInt = 20_000
     processes: PositiveInt = 64
+    tenant_requests: PositiveInt = 4096
     subscriptions: PositiveInt = 100
     store_seconds: PositiveFloat = 5
+    lease_seconds: Annotated[float, Field(ge=2)] = 10
+    drain_seconds: PositiveInt = 30
+    reader_seconds: Annotated[int, Field(ge=1, le=86400)] = 60
     connect_seconds: PositiveFloat = 30
     silence_seconds: PositiveFloat = 600
     idle_seconds: PositiveFloat = 600

@@ -57,8 +57,8 @@ def bearer(headers: Mapping[str, str]) -> str:
     return key.strip() if scheme.lower() == "bearer" else ""
 
 
-async def read_message(headers: Mapping[str, str], receive: Receive) -> tuple[Object, int]:
-    """The message, and how many bytes it took."""
+async def read_message(headers: Mapping[str, str], receive: Receive) -> tuple[Object, bytes]:
+    """The message, and the bytes that it came in."""
     if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise RpcError(INVALID_REQUEST, "Content-Type must be application/json.", status=415)
     try:
@@ -70,7 +70,7 @@ async def read_message(headers: Mapping[str, str], receive: Receive) -> tuple[Ob
         raise RpcError(PARSE_ERROR, f"The request is not JSON: {error}.", status=400) from None
     if fault := messages.fault(message):
         raise RpcError(INVALID_REQUEST, f"The request is not JSON-RPC: {fault}.", status=400)
-    return message, len(body)
+    return message, body
 
 
 async def _read_body(headers: Mapping[str, str], receive: Receive) -> bytes:

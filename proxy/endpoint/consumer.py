@@ -2,11 +2,13 @@
 
 import logging
 import re
+from collections import Counter
 
 from channels.consumer import AsyncConsumer
 
 from governance import vault
 from governance.jsontext import Object
+from governance.limits.settings import LIMITS
 from governance.text import printable
 from governance.writer import StoreUnavailable
 from proxy import refusals
@@ -31,21 +33,28 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
     to a thread for each message, so this one has its own `__call__`.
     """
 
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: Gateway, unnamed: sessions.Unnamed | None = None) -> None:
         self._gateway = gateway
-        unnamed = sessions.Unnamed()
+        self._in_flight = Counter[int]()
+        """Requests, by tenant."""
+        unnamed = unnamed or sessions.Unnamed()
         self._legacy = LegacyEdge(unnamed)
         self._modern = ModernEdge(unnamed)
 
     async def __call__(self, scope: Object, receive: Receive, send: Send) -> None:
         stream = Stream(receive, send)
         message: Object = {}
+        tenant = None
         try:
             request = await self._admit(scope, stream)
             if scope["method"] == "POST":
-                message, request.size = await admission.read_message(request.headers, receive)
-                await arrivals.await_new_servers(request, message)
-            await self._dispatch(scope["method"], request, message)
+                message, request.body = await admission.read_message(request.headers, receive)
+                request.size = len(request.body)
+            # Answers and cancellations always pass, since they are what ends other requests.
+            if scope["method"] == "GET" or ("method" in message and "id" in message):
+                tenant = self._take_seat(request)
+            await arrivals.await_new_servers(request, message)
+            await self._dispatch(scope, request, message)
         except admission.Disconnected:
             pass
         except Exception as error:
@@ -54,6 +63,18 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
             await stream.finish(messages.response(id, refusal.reply), refusal.status)
         finally:
             stream.close()
+            if tenant is not None:
+                self._in_flight[tenant] -= 1
+
+    def _take_seat(self, request: Request) -> int:
+        tenant, limit = request.agent.tenant.id, LIMITS.tenant_requests
+        if self._in_flight[tenant] >= limit:
+            said = f"The call did not run: its tenant has {limit} requests under way."
+            refusal = refusals.Refusal("RATE_LIMITED", said, retry_after_ms=1000)
+            request.stream.headers.append((b"retry-after", b"1"))
+            raise RpcError(INVALID_REQUEST, said, refusal.body, status=429)
+        self._in_flight[tenant] += 1
+        return tenant
 
     async def _admit(self, scope: Object, stream: Stream) -> Request:
         headers = admission.read_headers(scope["headers"])
@@ -79,8 +100,9 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
         stream.accepts_events = "text/event-stream" in accepted or "*/*" in accepted
         return Request(self._gateway, agent, key_hash, server or None, headers, stream)
 
-    async def _dispatch(self, verb: str, request: Request, message: Object) -> None:
-        modern = _is_modern(request, message)
+    async def _dispatch(self, scope: Object, request: Request, message: Object) -> None:
+        verb, modern = scope["method"], is_modern(request, message)
+        request.body = b""  # A call may be held for long.
         if verb == "POST":
             await (self._modern if modern else self._legacy).post(request, message)
         elif verb == "GET" and not modern:
@@ -92,7 +114,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
             raise RpcError(INVALID_REQUEST, "This HTTP method is not allowed.", status=405)
 
 
-def _is_modern(request: Request, message: Object) -> bool:
+def is_modern(request: Request, message: Object) -> bool:
     """A request that is modern in header or body is held to that era's rules for both."""
     meta = (message.get("params") or {}).get("_meta") or {} if "method" in message else {}
     header = request.headers.get("mcp-protocol-version")

@@ -23,6 +23,8 @@ class Request:
     headers: Mapping[str, str]
     stream: Stream
     size: int = 0
+    body: bytes = b""
+    """As it came, until it is known which worker serves it."""
 
     @property
     def surface(self) -> Direct:
@@ -92,6 +94,10 @@ class Exchange:
         self.stream = stream
         self._progress_token = token if messages.is_id(token) else None
         stream.attend(self._on_disconnect)
+        stream.recall = self._dismiss
+
+    def _dismiss(self) -> None:
+        self._request.gateway.waiting_room.dismiss(self)
 
     def _on_disconnect(self) -> None:
         self.cancel()

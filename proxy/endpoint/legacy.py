@@ -1,14 +1,13 @@
 """The edge for clients of the handshake era, 2025-03-26 to 2025-11-25."""
 
 import asyncio
-import secrets
 from collections import defaultdict
 
 from cachetools import TTLCache
 
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
-from proxy.endpoint import sessions
+from proxy.endpoint import sessions, tickets
 from proxy.endpoint.exchange import Exchange, Request, refuse_unanswerable
 from proxy.endpoint.listening import Listener
 from proxy.forwarding import link_owner
@@ -153,7 +152,7 @@ class _LegacyExchange(Exchange):
     questions: Questions
 
     async def ask(self, method: str, params: Object) -> Reply:
-        id = f"doorward-{secrets.token_hex(12)}"
+        id = tickets.issue(self._request.gateway.worker)
         if params.get("mode") == "url":  # A modern server gives it no id.
             params = {"elicitationId": id} | params
         answer = self.questions[self.agent.id, id] = asyncio.Future()

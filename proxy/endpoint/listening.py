@@ -99,6 +99,7 @@ class Listener:
         self._streams.append(stream)
         tasks = [asyncio.create_task(self._watch(stream)), asyncio.create_task(self._keep_links())]
         stream.attend(tasks[0].cancel)
+        stream.recall = tasks[0].cancel
         try:
             await asyncio.gather(tasks[0], return_exceptions=True)
         finally:

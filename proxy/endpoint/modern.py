@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import secrets
 from contextlib import closing
 from typing import Any
 
@@ -11,7 +10,7 @@ from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
 from governance import jsontext
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
-from proxy.endpoint import sessions
+from proxy.endpoint import sessions, tickets
 from proxy.endpoint.exchange import Exchange, Request, refuse_unanswerable
 from proxy.endpoint.listening import Listener
 from proxy.endpoint.stream import Stream
@@ -139,7 +138,7 @@ class _ModernExchange(Exchange):
         asked = {key: q for key, (q, answer) in self._questions.items() if not answer.done()}
         if self._resumed or not asked:
             return
-        self._state, self._resumed = secrets.token_urlsafe(32), asyncio.Future()
+        self._state, self._resumed = tickets.issue(self._request.gateway.worker), asyncio.Future()
         self.parked[self.agent.id, self._state] = self
         answered = self._answered
         result = {

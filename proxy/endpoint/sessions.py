@@ -62,6 +62,9 @@ class Unnamed:
                 message = f"Doorward-Session is up to {MAX_NAME} printable ASCII characters."
                 raise RpcError(INVALID_REQUEST, message, status=400)
             return named
+        return self._spell(agent_id)
+
+    def _spell(self, agent_id: int) -> str:
         now = time.monotonic()
         name, active_at = self._spells.get(agent_id, ("", 0))
         if not name or now - active_at > IDLE_SECONDS:

@@ -19,6 +19,8 @@ WATCH_AFTER_SECONDS = 0.1
 """A quicker call is answered without the cost of tasks that watch and feed its connection."""
 MAX_BACKLOG_BYTES = 8 * 1024 * 1024
 """Past this, a client that reads too slowly misses progress and log messages, never its answer."""
+RECALL = "doorward.recall"
+"""The event by which a draining worker asks for a request back that it handed over."""
 
 _EVENT_STREAM = [
     (b"content-type", b"text/event-stream"),
@@ -27,14 +29,21 @@ _EVENT_STREAM = [
 ]
 
 
+def as_event(message: Object | None) -> bytes:
+    if message is None:
+        return b": keep-alive\n\n"
+    return f"event: message\ndata: {jsontext.dumps(message)}\n\n".encode()
+
+
 class Stream:
     def __init__(self, receive: Receive, send: Send, accepts_events: bool = False) -> None:
         self.headers: list[Header] = []
         self.open = True
         """Whether the client can still be told anything."""
         self.accepts_events = accepts_events
-        self._receive = receive
-        self._send = send
+        self.recall: Callable[[], object] = lambda: None
+        """Ends the request if it only waits, for a person or for notices."""
+        self.receive, self.send = receive, send
         self._on_disconnect: Callable[[], object] = lambda: None
         self._timer: asyncio.TimerHandle | None = None
         self._watcher: asyncio.Task[None] | None = None
@@ -54,9 +63,7 @@ class Stream:
         full = droppable and self._backlog_bytes > MAX_BACKLOG_BYTES
         if not (self.open and self.accepts_events) or full:
             return False
-        event = b": keep-alive\n\n"
-        if message is not None:
-            event = f"event: message\ndata: {jsontext.dumps(message)}\n\n".encode()
+        event = as_event(message)
         self._backlog.append(event)
         self._backlog_bytes += len(event)
         self._streaming = True
@@ -90,11 +97,11 @@ class Stream:
         body = b"" if message is None else jsontext.dumps(message).encode()
         kind = [(b"content-type", b"application/json")] if body else []
         await self._start(status, [*kind, (b"content-length", b"%d" % len(body))])
-        await self._send({"type": "http.response.body", "body": body})
+        await self.send({"type": "http.response.body", "body": body})
 
     async def _start(self, status: int, headers: Iterable[Header]) -> None:
         headers = [*headers, *self.headers]
-        await self._send({"type": "http.response.start", "status": status, "headers": headers})
+        await self.send({"type": "http.response.start", "status": status, "headers": headers})
 
     def _start_tasks(self) -> None:
         if self._watcher is None:
@@ -102,8 +109,9 @@ class Stream:
             self._feeder = asyncio.create_task(self._feed())
 
     async def _watch(self) -> None:
-        while (await self._receive())["type"] != "http.disconnect":
-            pass
+        while (kind := (await self.receive())["type"]) != "http.disconnect":
+            if kind == RECALL:
+                self.recall()
         if self.open:
             self.close()
             self._on_disconnect()
@@ -122,6 +130,6 @@ class Stream:
             body, more = b"".join(self._backlog), self.open
             self._backlog.clear()
             self._backlog_bytes = 0
-            await self._send({"type": "http.response.body", "body": body, "more_body": more})
+            await self.send({"type": "http.response.body", "body": body, "more_body": more})
             if not more:
                 return

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Container
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ class Pool:
         self._connections = Connections()
         self._links: dict[_Key, Link] = {}
         self._opening: dict[_Key, asyncio.Task[Link | NotSent]] = {}
-        self._starting = 0
+        self._starting = Counter[str]()
         self._failures: dict[str, _Failure] = {}
         self._closing = Background()
 
@@ -70,6 +71,10 @@ class Pool:
         link.owner = owner
         await link.open(self._connect)
         return link
+
+    @property
+    def links(self) -> list[Link]:
+        return list(self._links.values())
 
     def links_to(self, target: Target) -> list[Link]:
         return [
@@ -117,8 +122,9 @@ class Pool:
         failure = self._failures.get(target.fingerprint)
         if failure and time.monotonic() < failure.retry_at:
             raise NotSent(str(failure.error), failure.error.detail)
-        self._make_room()
-        self._starting += 1
+        tenant = _tenant(target)
+        self._make_room(tenant)
+        self._starting[tenant] += 1
         try:
             link = await self.open(target, capabilities, owner)
         except NotSent as error:
@@ -127,14 +133,16 @@ class Pool:
             self._failures[target.fingerprint] = _Failure(error, count, time.monotonic() + pause)
             raise
         finally:
-            self._starting -= 1
+            self._starting[tenant] -= 1
         self._failures.pop(target.fingerprint, None)
         return link
 
-    def _make_room(self) -> None:
-        running = [link for link in self._links.values() if link.target.spec.command]
+    def _make_room(self, tenant: str) -> None:
+        """The limit is each tenant's own, so that none can take or end another's processes."""
+        own = [link for link in self._links.values() if _tenant(link.target) == tenant]
+        running = [link for link in own if link.target.spec.command]
         limit = LIMITS.processes
-        if len(running) + self._starting < limit:
+        if len(running) + self._starting[tenant] < limit:
             return
         if not (free := [link for link in running if not link.busy]):
             raise NotSent(f"all {limit} server processes are busy")
@@ -148,6 +156,10 @@ class Pool:
         if target.spec.command:
             return await StdioTransport.start(target, unprompted)
         return HttpTransport(target, self._connections, unprompted)
+
+
+def _tenant(target: Target) -> str:
+    return target.name.partition("/")[0]
 
 
 async def _close_when_free(link: Link) -> None:

@@ -1,6 +1,7 @@
 import contextlib
 import ipaddress
 import socket
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -8,12 +9,15 @@ from django.core.management.base import CommandParser
 from filelock import FileLock, Timeout
 
 from doorward.management import base
+from doorward.supervisor import Ready, Supervisor
 from governance import links
 from governance.accounts import signin
 from governance.errors import Problem
+from governance.limits.settings import LIMITS
 from governance.models import User
 
 BACKLOG = 2048
+MAX_WORKERS = 256
 
 
 class Command(base.Command):
@@ -22,22 +26,30 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000, help="0 takes a free one")
-        parser.add_argument("--workers", type=int, default=1)
+        parser.add_argument("--workers", type=int, default=1, help="more need a cluster")
 
     def handle(self, host: str, port: int, workers: int, **options: Any) -> None:
+        if not 1 <= workers <= MAX_WORKERS:
+            raise Problem(f"--workers is between 1 and {MAX_WORKERS}")
+        if settings.CLUSTER:
+            return self.serve(_listen(host, port), workers)
         if workers != 1:
-            raise Problem("an installation on SQLite runs one worker")
+            raise Problem("on SQLite there is one worker; more need DATABASE_URL and REDIS_URL")
         try:
             with FileLock(settings.HOME / "serve.lock", mode=0o600, timeout=0):
-                self.serve(_listen(host, port))
+                return self.serve(_listen(host, port), 1)
         except Timeout:
             raise Problem(f"another `doorward serve` is using {settings.HOME}") from None
 
-    def serve(self, listener: socket.socket) -> None:
+    def serve(self, listener: socket.socket, workers: int) -> None:
+        from doorward.operations import tally
         from doorward.server import Server  # slow to import, so not for --help
         from proxy.indexes import embedder
 
-        embedder()  # A model that cannot be loaded stops the start, not the first search.
+        def work(on_ready: Ready) -> None:
+            embedder()  # A model that cannot be loaded stops the start, not the first search.
+            with contextlib.suppress(KeyboardInterrupt):
+                Server(on_ready).run([listener])
 
         host, port = listener.getsockname()[:2]
         everywhere = ipaddress.ip_address(host).is_unspecified
@@ -52,14 +64,23 @@ class Command(base.Command):
         ]
         if not User.objects.filter(is_superuser=True).exists():
             lines += ["", "Create the first user, the operator, at:", f"  {signin.setup_url()}"]
-        with contextlib.suppress(KeyboardInterrupt):
-            Server(on_ready=lambda: self.say("\n".join(lines))).run([listener])
+        announce = partial(self.say, "\n".join(lines))
+        if workers == 1:
+            work(announce)
+        else:
+            with tally.shared_folder():
+                Supervisor(listener, work).run(workers, announce)
 
 
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=BACKLOG)
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
     except (OSError, OverflowError) as error:
         reason = getattr(error, "strerror", None) or str(error)
         raise Problem(f"cannot listen on {host}:{port}: {reason.partition(' (')[0]}") from None
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # Or a client that never reads keeps its answer here.
+        listener.setsockopt(
+            socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, LIMITS.reader_seconds * 1000
+        )
+    return listener

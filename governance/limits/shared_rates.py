@@ -1,0 +1,36 @@
+"""The sliding windows of `rates.py`, kept in Redis and timed by its clock."""
+
+import random
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
+
+from governance import vault
+from governance.limits.rates import Throttled
+from governance.policy.schema import RateLimit
+
+if TYPE_CHECKING:
+    from governance.shared import Shared
+
+_TAKE = """
+local time = redis.call('TIME')
+local now, full, longest = time[1] * 1000 + time[2] / 1000, 0, 0
+local function window(i) return P .. 'rate:' .. ARGV[1] .. ':' .. ARGV[i] end
+for i = 3, #ARGV, 2 do
+    redis.call('ZREMRANGEBYSCORE', window(i), '-inf', now)
+    local nth = redis.call('ZRANGE', window(i), -ARGV[i + 1], -ARGV[i + 1], 'WITHSCORES')[2]
+    if nth and nth - now > longest then full, longest = (i - 1) / 2, nth - now end
+end
+if full > 0 then return {full - 1, math.ceil(longest)} end
+for i = 3, #ARGV, 2 do
+    redis.call('ZADD', window(i), now + ARGV[i], ARGV[2])
+    redis.call('PEXPIRE', window(i), string.format('%d', math.ceil(ARGV[i]) + 1))
+end
+"""
+
+
+async def take(shared: "Shared", who: Hashable, limits: Sequence[RateLimit]) -> Throttled | None:
+    """Count a call if every limit has room. A refused call takes none, so waiting helps."""
+    terms = [term for limit in limits for term in (limit.seconds * 1000, limit.calls)]
+    name, call = vault.mac("rate", repr(who))[:32], f"{random.getrandbits(64):x}"
+    full = await shared.run(_TAKE, name, call, *terms)
+    return Throttled(limits[full[0]], full[1] / 1000) if full else None

@@ -1,0 +1,1 @@
+"""What workers share through Redis. An embedded installation imports none of it."""
