@@ -1,9 +1,10 @@
 PYTHON ?= python3
+KILLS ?= 50
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 NPM_INSTALLED := tests/conformance/node_modules/.installed
 
-.PHONY: install demo test conformance lint bench measure measure-search lock
+.PHONY: install demo test test-cluster faults conformance lint bench measure measure-search lock
 
 install: $(INSTALLED)
 
@@ -18,6 +19,16 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# The same tests and the cluster's own, on throwaway servers. Needs PostgreSQL and Redis installed.
+test-cluster: install
+	DOORWARD_TEST_CLUSTER=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
+		--ignore tests/browser
+
+# Needs PostgreSQL and Redis: see docs/faults.md.
+faults: install
+	DOORWARD_TEST_KILLS=$(KILLS) $(BIN)/pytest tests/faults -s
+	DOORWARD_TEST_KILLS=$(KILLS) DOORWARD_TEST_CLUSTER=1 $(BIN)/pytest tests/faults -s
 
 # Needs Node.js 22.19 or later.
 conformance: install $(NPM_INSTALLED)
