@@ -155,6 +155,7 @@ def _install_keys(scratch: Path) -> None:
         present = settings.HOME / path
         if present.exists() and present.read_bytes() != (scratch / path).read_bytes():
             raise Problem(f"{present} is another key, and a restore replaces nothing")
+    (settings.HOME / "keys").mkdir(mode=0o700, exist_ok=True)
     for name in keyring.NAMES:
         keyring.store(settings.HOME, name, keyring.from_file(scratch, name))
 

@@ -16,6 +16,8 @@ from prometheus_client.registry import Collector
 
 from doorward.operations.tally import BOUNDS, Totals
 
+State = dict[str, list[tuple[Any, ...]]]
+
 KIND = "text/plain; version=0.0.4; charset=utf-8"
 
 COUNTERS = {
@@ -33,8 +35,6 @@ GAUGES = {
     "server_up": ("Whether its definitions could last be read.", ["tenant", "server"]),
     "audit_seq": ("The number of the chain's last record.", ["tenant"]),
 }
-
-State = dict[str, list[tuple[Any, ...]]]
 
 
 def render(totals: Totals, state: State | None, tenants: Collection[str] | None) -> bytes:

@@ -31,6 +31,7 @@ class Metrics:
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
         self._lane = Lane("metrics", DEADLINE_SECONDS)
+        self._tokens = Lane("metrics-tokens", DEADLINE_SECONDS)  # Anyone can keep this one busy.
 
     async def __call__(self, scope: Object) -> Answer:
         token = bearer({k.decode("latin-1"): v.decode("latin-1") for k, v in scope["headers"]})
@@ -57,10 +58,11 @@ class Metrics:
             raise LookupError
         if hmac.compare_digest(vault.token_hash(token), vault.token_hash(settings.METRICS_TOKEN)):
             return None
-        return await self._lane.run(partial(_audited_by, token))
+        return await self._tokens.run(partial(_audited_by, token))
 
     def close(self) -> None:
         self._lane.close()
+        self._tokens.close()
 
 
 def _audited_by(token: str) -> Collection[str] | None:

@@ -1,8 +1,7 @@
 """Counting calls, in a way that adds up over workers.
 
 A worker counts in plain dictionaries and writes its totals to a file each second. A scrape reads
-only files, a dead worker's too, so no counter falls whichever worker answers. prometheus-client's
-own counters would cost each call several times as much.
+only files, a dead worker's too, so no counter falls whichever worker answers.
 """
 
 import contextlib
@@ -14,7 +13,7 @@ import shutil
 import tempfile
 import time
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,17 +30,12 @@ ALIVE_SECONDS = 5
 BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 Labels = tuple[str, ...]
-Table = defaultdict[Labels, list[float]]
-"""A histogram's row is a count for each bound, one for what is past them all, and the sum."""
+Row = list[float]
 
 
-def _table(width: int) -> Table:
-    return defaultdict(lambda: [0] * width)
-
-
-def _tables() -> dict[str, Table]:
-    histograms = {name: _table(len(BOUNDS) + 2) for name in ("seconds", "server_seconds")}
-    return {"calls": _table(1), "findings": _table(1), **histograms}
+def _histogram() -> Row:
+    """A count for each bound, one for what is past them all, and the sum."""
+    return [0] * (len(BOUNDS) + 2)
 
 
 @contextlib.contextmanager
@@ -57,44 +51,49 @@ def shared_folder() -> Iterator[None]:
 
 @dataclass
 class Totals:
-    tables: dict[str, Table] = field(default_factory=_tables)
+    tables: dict[str, dict[Labels, Row]] = field(default_factory=lambda: defaultdict(dict))
     workers: int = 0
     running: int = 0
     cpu_seconds: float = 0
 
     def add(self, written: str) -> None:
         worker = json.loads(written)
-        for name, rows in worker["tables"].items():
-            for labels, numbers in rows:
-                row = self.tables[name][tuple(labels)]
-                row[:] = map(sum, zip(row, numbers, strict=True))
+        for labels, (whole, at_server) in worker["calls"]:
+            self._add("calls", labels, [sum(whole[:-1])])
+            self._add("seconds", labels[:2], whole)
+            self._add("server_seconds", labels[:2], at_server)
+        for labels, count in worker["findings"]:
+            self._add("findings", labels, [count])
         self.cpu_seconds += worker["cpu_seconds"]
         if time.monotonic() - worker["at"] < ALIVE_SECONDS:
             self.workers += 1
             self.running += worker["running"]
 
+    def _add(self, table: str, labels: list[str], numbers: Row) -> None:
+        row = self.tables[table].setdefault(tuple(labels), [0] * len(numbers))
+        row[:] = map(sum, zip(row, numbers, strict=True))
+
 
 class Tally:
     def __init__(self, observers: Observers) -> None:
         self._observers = observers
-        self._tables = _tables()
-        self._calls, self._findings, self._seconds, self._server_seconds = self._tables.values()
+        self._calls = defaultdict[Labels, tuple[Row, Row]](lambda: (_histogram(), _histogram()))
+        self._findings = Counter[Labels]()
         folder = os.environ.get(FOLDER)  # A pid can come again, so it would not do for a name.
         self._file = Path(folder, f"{secrets.token_hex(8)}.json") if folder else None
         self._failing = False
 
     def count(self, call: Call, result: str, seconds: float) -> None:
-        where = tenant, server = call.agent.tenant.name, call.server.name if call.server else ""
-        self._calls[tenant, server, method_of(call), result][0] += 1
-        row = self._seconds[where]
-        row[bisect_left(BOUNDS, seconds)] += 1
-        row[-1] += seconds
+        tenant, server = call.agent.tenant.name, call.server.name if call.server else ""
+        whole, at_server = self._calls[tenant, server, method_of(call), result]
+        whole[bisect_left(BOUNDS, seconds)] += 1
+        whole[-1] += seconds
         if call.forwarded:
-            row, seconds = self._server_seconds[where], call.answered_at - call.sent_at
-            row[bisect_left(BOUNDS, seconds)] += 1
-            row[-1] += seconds
+            seconds = call.answered_at - call.sent_at
+            at_server[bisect_left(BOUNDS, seconds)] += 1
+            at_server[-1] += seconds
         for finding in call.findings:
-            self._findings[tenant, finding.category, finding.severity][0] += 1
+            self._findings[tenant, finding.category, finding.severity] += 1
 
     async def write(self) -> None:
         if not self._file:
@@ -123,7 +122,8 @@ class Tally:
     def _text(self) -> str:
         return json.dumps(
             {
-                "tables": {name: list(table.items()) for name, table in self._tables.items()},
+                "calls": list(self._calls.items()),
+                "findings": list(self._findings.items()),
                 "running": self._observers.running,
                 "cpu_seconds": time.process_time(),
                 "at": time.monotonic(),
