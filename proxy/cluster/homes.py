@@ -6,6 +6,7 @@ Such requests have the same home, and a home is leased to one worker. This modul
 from cachetools import LRUCache
 
 from governance.jsontext import Object
+from proxy.endpoint import sessions
 from proxy.views import AgentView, ServerView
 from toolregistry.wire import eras
 
@@ -41,7 +42,8 @@ class Homes:
         if modern and method in ALONE:
             addressed = agent.tenant.servers.get(server or "")
             return None if addressed and not is_live(addressed) else of_links
-        if session and not modern and not of_links:
+        issued = session and sessions.capabilities_of(agent.id, session) is not None
+        if issued and not modern and not of_links:
             return f"session:{session}"
         return of_links or f"agent:{agent.id}"
 

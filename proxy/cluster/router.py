@@ -46,12 +46,13 @@ class Router:
             await asyncio.wait_for(self._pipes.subscribed.wait(), LIMITS.store_seconds)
             await self._leases.beat()
         self._loops.spawn(self._keep_pipes())
-        self._loops.spawn(self._keep_leases())
+        self._keeping_leases = self._loops.spawn(self._keep_leases())
 
     async def stop(self) -> None:
         """Lets the requests that were handed in finish, in what is left of the time to drain."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout_at(self._gateway.drained_by):
+                await self._keeping_leases
                 while self._guests:
                     await self._guests.finish()
         await self._guests.cancel()
@@ -116,6 +117,7 @@ class Router:
                 await asyncio.wait_for(self._gateway.drain_begun.wait(), BEAT_SECONDS)
         with contextlib.suppress(StoreUnavailable):
             await self._leases.resign()
+            await asyncio.sleep(BEAT_SECONDS)  # for requests that were already on their way here
 
     async def _evict(self, snapshot: Snapshot, lapsed: bool) -> None:
         """End the links and streams whose home is now another worker's."""

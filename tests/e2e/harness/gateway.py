@@ -82,6 +82,14 @@ class Gateway:
         """A cluster's Celery worker and beat, which outlive a `stop` or `kill`."""
         self._parts.enter_context(running_jobs(DOORWARD, self.env, self._log))
 
+    @property
+    def pid(self):
+        return self._process.pid
+
+    @property
+    def exit_code(self):
+        return self._process.poll()
+
     def setup_link(self):
         """The link that makes the operator, which `serve` prints while there is none."""
         return next(line.strip() for line in self._process.stdout if "/admin/setup/" in line)
