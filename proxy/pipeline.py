@@ -20,6 +20,7 @@ Answer = Callable[[], Awaitable[Reply]]
 async def run(gateway: Gateway, call: Call, own: Answer | None = None) -> Reply:
     """`own` answers in place of a server, once the guards have passed the call."""
     ending: Reply | Refusal
+    gateway.ledger.observers.begin(call)
     try:
         ending = await _govern(gateway, call, own)
     except Refusal as refusal:
