@@ -16,6 +16,8 @@ from doorward.jobs import CLUSTER_JOBS
 from governance.limits.settings import LIMITS
 
 logger = logging.getLogger(__name__)
+# At INFO it would log three lines for each run of each job.
+logging.getLogger("celery").setLevel(max(logging.WARNING, logging.root.level))
 
 SHORTEST_PERIOD = 0.5
 SHORTEST_WAIT = 30

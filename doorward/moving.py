@@ -28,7 +28,8 @@ def keys_of(home: Path) -> dict[str, str]:
     try:
         if not (home / DATABASE_FILE).is_file():
             raise Problem(f"{home} is no embedded installation: it has no {DATABASE_FILE}")
-        return {keyring.variable(n): keyring.as_text(keyring.from_file(home, n)) for n in keyring.NAMES}
+        rings = {name: keyring.from_file(home, name) for name in keyring.NAMES}
+        return {keyring.variable(name): keyring.as_text(ring) for name, ring in rings.items()}
     except OSError as error:
         raise Problem(f"cannot use {home}: {error.strerror}") from None
 

@@ -73,6 +73,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
+    "doorward.outage.Outage",
 ]
 
 # Approvers read hostile text, so nothing runs or loads that is not one of our own files.

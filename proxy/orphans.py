@@ -9,7 +9,7 @@ from django.conf import settings
 from governance.audit import intents
 from governance.writer import StoreUnavailable, Writer
 
-SILENT_LOOKS = 4
+SILENT_LOOKS = 3
 
 
 class Orphans:

@@ -20,12 +20,15 @@ from pathlib import Path
 
 import psutil
 import psycopg
+import pytest
 import redis
 
 from governance import keyring
 
 CLUSTER = os.environ.get("DOORWARD_TEST_CLUSTER") == "1"
 START_SECONDS = 90
+
+only_cluster = pytest.mark.skipif(not CLUSTER, reason="needs DOORWARD_TEST_CLUSTER=1")
 
 
 def program(name):
@@ -49,9 +52,9 @@ class Store:
     stop_signal = signal.SIGTERM
     account = {}
 
-    def __init__(self):
+    def __init__(self, password=None):
         self.folder = Path(tempfile.mkdtemp(prefix="doorward-store-"))
-        self.port, self.password = free_port(), secrets.token_hex(12)
+        self.port, self.password = free_port(), password or secrets.token_hex(12)
 
     def __enter__(self):
         self.start()
@@ -103,8 +106,8 @@ class Store:
 class Postgres(Store):
     stop_signal = signal.SIGINT  # It does not wait for its clients to leave.
 
-    def __init__(self):
-        super().__init__()
+    def __init__(self, password=None):
+        super().__init__(password)
         self._numbers = itertools.count(1)
         (self.folder / "password").write_text(self.password)
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
@@ -126,9 +129,9 @@ class Postgres(Store):
             return True
         return False
 
-    def new_database(self):
+    def new_database(self, name=None):
         """Returns its URL."""
-        name = f"doorward_{next(self._numbers)}"
+        name = name or f"doorward_{next(self._numbers)}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)

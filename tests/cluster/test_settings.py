@@ -1,0 +1,53 @@
+import os
+import subprocess
+
+import pytest
+
+from doorward import stores
+from tests.e2e.harness.gateway import DOORWARD
+from tests.stores import new_keys
+
+GOOD = {
+    "DATABASE_URL": "postgresql://u@127.0.0.1/d",
+    "REDIS_URL": "redis://127.0.0.1",
+    **new_keys(),
+}
+
+
+def test_a_url_is_read_as_libpq_reads_it():
+    read = stores.database("postgres://u:p%40%2F@[::1]:6/d?sslmode=verify-full")
+    assert [read[name] for name in ("USER", "PASSWORD", "HOST", "PORT")] == ["u", "p@/", "::1", "6"]
+    assert read["OPTIONS"] == {"sslmode": "verify-full"}
+    assert stores.faults(GOOD) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *((name, "") for name in GOOD),
+        ("DATABASE_URL", "mysql://u:hidden@127.0.0.1/d"),
+        ("DATABASE_URL", "postgresql://u:hidden@127.0.0.1"),
+        ("DATABASE_URL", "postgresql://u:hidden@127.0.0.1/d?nonsense=1"),
+        ("REDIS_URL", "redis://:hidden@127.0.0.1:port"),
+        ("REDIS_URL", "redis://:hidden@127.0.0.1/zero"),
+        ("DOORWARD_SIGNING_KEY", "hidden"),
+    ],
+)
+def test_a_bad_setting_is_named_and_not_repeated(name, value):
+    (fault,) = stores.faults(GOOD | {name: value})
+    assert fault.startswith(name)
+    assert "hidden" not in fault
+
+
+def test_another_projects_variable_stops_only_what_needs_the_database(tmp_path):
+    env = {k: v for k, v in os.environ.items() if not k.startswith("DOORWARD")}
+    env |= {"DATABASE_URL": "mysql://127.0.0.1/shop", "DOORWARD_HOME": str(tmp_path / "home")}
+
+    def run(*argv):
+        return subprocess.run([*DOORWARD, *argv], env=env, input="", capture_output=True, text=True)
+
+    assert run("inspect", "-").returncode == 0
+    refused = run("export")
+    assert refused.returncode == 2
+    assert all(name in refused.stderr for name in GOOD)
+    assert not (tmp_path / "home").exists()
