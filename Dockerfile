@@ -1,4 +1,4 @@
-FROM python:3.13-slim AS build
+FROM python:3.13-slim-trixie AS build
 
 WORKDIR /src
 RUN python -m venv /opt/doorward
@@ -11,8 +11,12 @@ COPY toolregistry toolregistry
 # As constraints, the lock fixes every version and leaves the development tools out.
 RUN /opt/doorward/bin/pip install --no-cache-dir --constraint requirements.lock .
 
-FROM python:3.13-slim
+FROM python:3.13-slim-trixie
 
+# `backup` and `restore` run its programs. This release has those of PostgreSQL 17.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends postgresql-client \
+    && rm -r /var/lib/apt/lists
 RUN useradd --uid 10001 --create-home doorward \
     && install --directory --owner doorward --group doorward --mode 700 /data
 COPY --from=build /opt/doorward /opt/doorward
