@@ -43,11 +43,12 @@ def main():
     empty = stored_bytes(connection)
     for size, count in RECORDS.items():
         batches = [[entry() for _ in range(size)] for _ in range(count // size)]
-        started = time.perf_counter()
+        started, spent = time.perf_counter(), time.process_time()
         for batch in batches:
             with database.side_by_side():
                 chain.append(batch)
-        print(f"batches of {size:3}: {count / (time.perf_counter() - started):7,.0f} records/s")
+        rate, cpu = count / (time.perf_counter() - started), (time.process_time() - spent) / count
+        print(f"batches of {size:3}: {rate:7,.0f} records/s, {cpu * 1e6:5,.0f} µs of our CPU each")
     total, started, spans = sum(RECORDS.values()), time.perf_counter(), None
     while spans != (spans := list(Span.objects.values())):
         index.catch_up()
