@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from django.db import (
@@ -31,6 +32,8 @@ from governance.limits.settings import LIMITS
 logger = logging.getLogger(__name__)
 
 MAX_BATCH = 512
+ACTIONS_PER_TURN = 8
+"""In PostgreSQL, where other workers wait for the lock that a transaction with actions holds."""
 
 T = TypeVar("T")
 
@@ -140,10 +143,21 @@ class Writer:
             if failing and batch.timed_out and not self._batches.empty():
                 logger.error("%d writes were given up: the database is failing", len(batch.jobs))
             else:
-                failing = not _commit_or_fail(batch.jobs)
+                failing = not _commit_in_turns(batch.jobs)
             with suppress(RuntimeError):  # the loop has closed, so nobody waits
                 self._loop.call_soon_threadsafe(self._release, batch)
         connection.close()
+
+
+def _commit_in_turns(batch: Sequence[_Job]) -> bool:
+    """Returns whether the database works."""
+    actions = [at for at, job in enumerate(batch) if job.action] if database.is_postgresql() else []
+    for start, end in pairwise([0, *actions[ACTIONS_PER_TURN::ACTIONS_PER_TURN], len(batch)]):
+        if not _commit_or_fail(batch[start:end]):
+            for job in batch[end:]:
+                job.error = StoreUnavailable()
+            return False
+    return True
 
 
 def _commit_or_fail(batch: Sequence[_Job]) -> bool:

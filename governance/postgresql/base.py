@@ -55,7 +55,7 @@ class Connection(psycopg.Connection[Any]):
         return bool(poll.poll(0))
 
 
-class Cursor(base.Cursor):
+class Cursor(psycopg.ClientCursor[Any]):
     def execute(self, query: Any, params: Any = None, **options: Any) -> Any:
         try:
             return super().execute(query, params, **options)
@@ -82,7 +82,7 @@ class _Driver:
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
-    Database = _Driver()
+    Database: Any = _Driver()
     # As in SQLite, text has no length and JSON is kept as written: jsonb would reorder its keys,
     # rewrite its numbers and refuse a NUL.
     data_types = base.DatabaseWrapper.data_types | {"CharField": "varchar", "JSONField": "text"}

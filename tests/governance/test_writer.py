@@ -1,9 +1,10 @@
 import asyncio
 import threading
+from collections import Counter
 from contextlib import asynccontextmanager
 
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, connection
 
 from governance.audit import chain, records, verify
 from governance.limits.advances import Advances
@@ -13,6 +14,7 @@ from governance.models import Tenant
 from governance.policy.schema import Budget
 from governance.writer import StoreUnavailable, Writer
 from tests.installation import events, without_triggers
+from tests.stores import only_cluster
 
 
 @pytest.fixture(autouse=True)
@@ -146,3 +148,14 @@ async def test_an_unspent_advance_is_given_back(writer):
     assert await writer.run(lambda: lock(held)[0][1][0]) > calls
     advances.close()
     assert await writer.run(lambda: lock(held)[0][1][0]) == calls
+
+
+@only_cluster
+async def test_a_long_batch_lets_other_workers_have_the_lock_in_between(writer):
+    def transaction_id():
+        with connection.cursor() as cursor:
+            return cursor.execute("SELECT txid_current()").fetchone()[0]
+
+    ids = await asyncio.gather(*(writer.run(transaction_id) for _ in range(20)))
+    assert ids == sorted(ids)
+    assert list(Counter(ids).values()) == [8, 8, 4]

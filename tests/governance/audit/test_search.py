@@ -147,3 +147,9 @@ def test_recent_calls_are_the_agents_own_before_a_moment(settle):
     call_at(NOON, "globex/helpdesk")
     settle()
     assert activity.recent("acme", "helpdesk", made[3].ts, 2) == [made[2], made[1]]
+
+
+def test_a_nul_in_a_filter_finds_nothing(settle):
+    factories.call()
+    settle()
+    assert Search(ACME, {"tool": "a\0b"}).first(5) == []
