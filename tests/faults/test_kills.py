@@ -16,6 +16,7 @@ from tests.faults.books import LOST, Books, workers_of
 from tests.servers import ERAS, LEGACY
 
 PAUSE_SECONDS = 0.05
+LONGEST_WRITE_SECONDS = 2
 
 
 @pytest.fixture(scope="module")
@@ -27,26 +28,32 @@ def gateway(tmp_path_factory):
 
 async def read(books, agent):
     while True:
-        await books.call(agent, "read")
-        await asyncio.sleep(PAUSE_SECONDS)
+        lost = await books.call(agent, "read") == LOST
+        await asyncio.sleep(PAUSE_SECONDS * (10 if lost else 1))
 
 
 async def write(books, agent):
     """As a careless client would: it repeats a write whatever it was told."""
     while True:
         n = books.number()
-        for _ in range(3):
-            if await books.call(agent, "write", n) == LOST:
+        for _ in range(2):
+            while await books.call(agent, "write", n, gate=n) == LOST:  # noqa: ASYNC110
                 await asyncio.sleep(10 * PAUSE_SECONDS)
 
 
-async def decide(books, waiting):
-    """Approves two writes in three, once each, and denies all else."""
+async def decide(books, waiting, chance):
+    """Approves two writes in three, once each, and denies all else.
+
+    A write stays at its server for a while, so that kills find some there.
+    """
     while True:
         with suppress(aiohttp.ClientError):
             pending = await books.tenant.approvals("pending")
             for approval in sorted(pending, key=lambda a: a["arguments"]["n"] in books.approved):
                 if (n := approval["arguments"]["n"]) % 3 and n not in {waiting, *books.approved}:
+                    for server in books.servers:
+                        delay = chance.uniform(0, LONGEST_WRITE_SECONDS)
+                        asyncio.get_running_loop().call_later(delay, server.open_gate, n)
                     await books.approve(approval)
                 elif n != waiting:
                     await books.tenant.api("POST", f"approvals/{approval['id']}/deny", {})
@@ -75,7 +82,7 @@ async def test_no_kill_loses_a_record_or_repeats_a_write(gateway, tenant, script
     for name, era in itertools.product(servers, ERAS):
         agent = tenant.add_agent(f"{name}-{era}", allow=f"{name}/*", approval={"hold_seconds": 20})
         agent = await agent.at(f"/mcp/{name}").speaking(era)
-        load += [read(books, agent), write(books, agent), write(books, agent)]
+        load += [read(books, agent), write(books, agent)]
 
     def writes_served():
         return sum(None in books.told[n] for n in books.writes & books.told.keys())
@@ -86,7 +93,7 @@ async def test_no_kill_loses_a_record_or_repeats_a_write(gateway, tenant, script
             return sum(w.status() != psutil.STATUS_ZOMBIE for w in workers) == gateway.workers
 
     async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(work) for work in (*load, decide(books, waiting))]
+        tasks = [group.create_task(work) for work in (*load, decide(books, waiting, chance))]
         for _ in range(kills):
             before = writes_served()
             await eventually(lambda before=before: writes_served() > before and all_running())

@@ -104,7 +104,8 @@ def no_room_in_postgresql(gateway):
             database.commit()
 
     execute("""
-        CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
+        CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql
+            AS $$ BEGIN RAISE disk_full; END $$;
         CREATE TRIGGER no_room BEFORE INSERT ON governance_record EXECUTE FUNCTION no_room()
     """)
     try:

@@ -51,7 +51,10 @@ async def test_of_200_calls_against_a_budget_of_100_exactly_100_run(twin, tenant
 
 
 async def test_a_rate_limit_counts_the_calls_of_both_workers(twin, tenant, server):
-    limits = [{"tools": "*", "calls": 50, "seconds": 60}, {"tools": "*", "calls": 7, "seconds": 600}]
+    limits = [
+        {"tools": "*", "calls": 50, "seconds": 60},
+        {"tools": "*", "calls": 7, "seconds": 600},
+    ]
     agent = tenant.add_agent(rate_limits=limits)
     answers = await asyncio.gather(*(a.call("read") for a in [agent, via(twin, agent)] * 10))
     assert Counter(answer.code for answer in answers) == {None: 7, "RATE_LIMITED": 13}
