@@ -1,5 +1,6 @@
 """Django settings. Importing this touches no file: secrets are made when first needed."""
 
+import logging
 import os
 from datetime import timedelta
 from importlib.util import find_spec
@@ -209,6 +210,8 @@ if TRACES_URL and not all(find_spec(f"opentelemetry.{part}") for part in ("sdk",
 _log_format = env.str("DOORWARD_LOG_FORMAT", "") or "plain"
 if _log_format not in ("plain", "json"):
     raise ImproperlyConfigured("DOORWARD_LOG_FORMAT is plain or json")
+if _log_format == "json":  # Or a library's warning would be a line that does not parse.
+    logging.captureWarnings(True)
 
 LOGGING = {
     "version": 1,
