@@ -125,7 +125,10 @@ class Pipes:
         self._open: dict[bytes, Pipe] = {}
         self._farewells = Background()
 
-    def connect(self, peer: str) -> Pipe:
+    async def connect(self, peer: str) -> Pipe:
+        if not self.subscribed.is_set():  # The answer would be lost.
+            async with self._shared.deadline():
+                await self.subscribed.wait()
         pipe = Pipe(self, peer, os.urandom(ID_BYTES), opens=True)
         self._open[pipe.id] = pipe
         return pipe

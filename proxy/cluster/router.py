@@ -69,7 +69,7 @@ class Router:
             if owner == self._me:
                 return False
             outgoing = Outgoing(
-                self._pipes.connect(owner), request.stream.receive, request.stream.send
+                await self._pipes.connect(owner), request.stream.receive, request.stream.send
             )
             try:
                 await outgoing.run(scope, request.body, self._gateway.drain_begun)

@@ -77,7 +77,8 @@ class Incoming:
         try:
             head, self._body = _unpack(await self._pipe.receive())
             scope = head | {"headers": _as_bytes(head["headers"]), "handed_over": True}
-            await application(scope, self._receive, self._send)
+            if self._pipe.open:  # A worker that hung finds requests that were given up long ago.
+                await application(scope, self._receive, self._send)
         except Broken:
             pass
         finally:

@@ -196,8 +196,8 @@ async def test_a_subscriber_hears_updates_through_the_other_worker(twin, tenant,
 @pytest.mark.parametrize("era", [LEGACY, MODERN])
 async def test_a_write_whose_owner_dies_is_not_sent_again(twin, tenant, scripted, era):
     server = tenant.add_server("main", scripted("stdio"))
-    agent, books = await tenant.add_agent().speaking(era), Books(tenant, server)
-    n = await books.approved_write(via(twin, agent), gate="never")
+    at_owner, books = await via(twin, tenant.add_agent()).speaking(era), Books(tenant, server)
+    n, agent = await books.approved_write(at_owner, gate="never"), via(tenant.gateway, at_owner)
     call = asyncio.create_task(books.call(agent, "write", n, gate="never"))
     await eventually(server.calls)
     twin.kill()
