@@ -9,18 +9,43 @@ from filelock import FileLock
 from governance.errors import Problem
 from toolregistry.pins.reinspection import reinspect
 
+DATABASE_FILE = "doorward.sqlite3"
+MOVED_FILE = "moved-to-cluster"
+
 
 def prepare() -> None:
     """Create the home and bring its database up to date. Safe to run beside a server."""
+    if settings.CLUSTER_FAULTS:
+        heading = "DATABASE_URL or REDIS_URL is set, so this is a cluster, and:"
+        raise Problem("\n  ".join([heading, *settings.CLUSTER_FAULTS]))
     try:
         settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if settings.CLUSTER:
+            if _is_behind():
+                with connection.patient():  # type: ignore[attr-defined]
+                    _migrate()
+            reinspect()
+            return
+        if (settings.HOME / MOVED_FILE).exists():
+            raise Problem(
+                f"{settings.HOME} has moved to a cluster: set DATABASE_URL and REDIS_URL. "
+                f"To go back to it as it was then, stop the cluster and delete {MOVED_FILE} there"
+            )
         with FileLock(settings.HOME / "migrate.lock", mode=0o600):
-            database = settings.HOME / "doorward.sqlite3"
+            database = settings.HOME / DATABASE_FILE
             if not database.exists():
                 database.touch(mode=0o600)  # SQLite gives its journal the same mode.
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, skip_checks=True)
+            _migrate()
             reinspect()
     except OSError as error:
         raise Problem(f"cannot use {settings.HOME} as DOORWARD_HOME: {error.strerror}") from None
+
+
+def _is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def _migrate() -> None:
+    if _is_behind():
+        call_command("migrate", verbosity=0, skip_checks=True)

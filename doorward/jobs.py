@@ -1,4 +1,4 @@
-"""The periodic jobs. `serve` runs them itself; Celery's beat can run the same table."""
+"""The periodic jobs. An embedded `serve` runs them itself, and a cluster's Celery worker does."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,7 +8,9 @@ from governance.approvals import lifecycle
 from governance.audit import checkpoints, index
 from governance.flow import marks, provenance
 from governance.limits import budgets
+from governance.limits.settings import LIMITS
 from governance.notifications import outbox, sending
+from toolregistry.pins import sync
 
 
 class Job(NamedTuple):
@@ -28,3 +30,5 @@ JOBS = {
     "forget-lapsed-marks": Job(3600, marks.forget_lapsed),
     "forget-old-sightings": Job(3600, provenance.forget_old),
 }
+CLUSTER_JOBS = JOBS | {"sync-servers": Job(LIMITS.sync_seconds, sync.sync_remote_servers)}
+"""An embedded gateway reads the servers over its own links."""

@@ -10,10 +10,19 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
-from django.db import DatabaseError, OperationalError, connection, transaction
+from django.db import (
+    DatabaseError,
+    InterfaceError,
+    InternalError,
+    OperationalError,
+    connection,
+    transaction,
+)
 
+from governance import database
 from governance.audit import chain
 from governance.jsontext import Object
 from governance.limits import budgets
@@ -23,6 +32,8 @@ from governance.limits.settings import LIMITS
 logger = logging.getLogger(__name__)
 
 MAX_BATCH = 512
+ACTIONS_PER_TURN = 8
+"""In PostgreSQL, where other workers wait for the lock that a transaction with actions holds."""
 
 T = TypeVar("T")
 
@@ -44,6 +55,10 @@ class _Job:
 class _Batch(NamedTuple):
     jobs: list[_Job]
     timer: asyncio.TimerHandle
+
+    @property
+    def timed_out(self) -> bool:
+        return all(job.future.done() for job in self.jobs)
 
 
 class Writer:
@@ -122,18 +137,35 @@ class Writer:
         self._loop.call_soon(self._hand_over_if_idle)
 
     def _work(self) -> None:
+        failing = False
         while batch := self._batches.get():
-            _commit_or_fail(batch.jobs)
+            # Trying in turn what nobody awaits any more would let the queue grow without bound.
+            if failing and batch.timed_out and not self._batches.empty():
+                logger.error("%d writes were given up: the database is failing", len(batch.jobs))
+            else:
+                failing = not _commit_in_turns(batch.jobs)
             with suppress(RuntimeError):  # the loop has closed, so nobody waits
                 self._loop.call_soon_threadsafe(self._release, batch)
         connection.close()
 
 
-def _commit_or_fail(batch: Sequence[_Job]) -> None:
+def _commit_in_turns(batch: Sequence[_Job]) -> bool:
+    """Returns whether the database works."""
+    actions = [at for at, job in enumerate(batch) if job.action] if database.is_postgresql() else []
+    for start, end in pairwise([0, *actions[ACTIONS_PER_TURN::ACTIONS_PER_TURN], len(batch)]):
+        if not _commit_or_fail(batch[start:end]):
+            for job in batch[end:]:
+                job.error = StoreUnavailable()
+            return False
+    return True
+
+
+def _commit_or_fail(batch: Sequence[_Job]) -> bool:
+    """Returns whether the database works."""
     try:
         _commit(batch)
     except Exception as error:
-        store_failed = isinstance(error, OperationalError)
+        store_failed = isinstance(error, OperationalError | InterfaceError | InternalError)
         if store_failed:
             connection.close()
         if store_failed or len(batch) == 1:
@@ -144,10 +176,12 @@ def _commit_or_fail(batch: Sequence[_Job]) -> None:
             for job in batch:
                 job.result = job.error = None
                 _commit_or_fail([job])
+        return not store_failed
+    return True
 
 
 def _commit(batch: Sequence[_Job]) -> None:
-    with transaction.atomic():
+    with transaction.atomic() if any(job.action for job in batch) else database.side_by_side():
         if charged := [job for job in batch if job.charge]:
             verdicts = budgets.settle([job.charge for job in batch if job.charge])
             for job, verdict in zip(charged, verdicts, strict=True):

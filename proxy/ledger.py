@@ -3,11 +3,12 @@
 import asyncio
 import time
 from functools import partial
+from typing import TYPE_CHECKING
 
 from governance.approvals import lifecycle
 from governance.audit import chain, intents, records
 from governance.jsontext import Json, Object
-from governance.limits import budgets
+from governance.limits import budgets, shared_rates
 from governance.limits.advances import Advances
 from governance.limits.budgets import Charge, Overdrawn
 from governance.limits.rates import RateWindows
@@ -16,27 +17,37 @@ from governance.writer import StoreUnavailable, Writer
 from proxy import holding, metering, refusals
 from proxy.call import Call
 from proxy.guards import budget, continuation, scope
+from proxy.observers import Observers
+from proxy.orphans import Orphans
 from proxy.refusals import Refusal
 from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
+
+if TYPE_CHECKING:
+    from governance.shared import Shared
 
 OUTCOMES = {"OUTCOME_UNKNOWN": "unknown", "UPSTREAM_UNAVAILABLE": "error"}
 """Of an allowed call that ended in a refusal. Any other refusal blocked its answer."""
 
 
 class Ledger:
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, shared: "Shared | None") -> None:
+        self.observers = Observers()
         self._writer = writer
         self._advances = Advances(writer)
-        self._rates = RateWindows()
+        self._rates, self._shared = RateWindows(), shared
         self._writes: set[str] = set()
+        self._orphans = Orphans(writer, self._writes)
 
     async def meter(self, call: Call) -> None:
         """Charge the attempt and count it in its rate windows. The guards judge what that found."""
         charge = metering.open_accounts(call, time.time())
         if charge and not self._advances.spend(charge):
             call.overdrawn = await self._writer.charge(charge)
-        metering.count(call, self._rates, time.monotonic())
+        if not self._shared:
+            metering.count(call, self._rates, time.monotonic())
+        elif window := metering.window_of(call):
+            call.throttled = await shared_rates.take(self._shared, window, call.terms.rate_limits)
 
     async def commit_intent(self, call: Call) -> None:
         """Use up the approval and put the write on disk, both or neither."""
@@ -53,6 +64,10 @@ class Ledger:
                 await self._record(call, _refused(call, ending))
         except StoreUnavailable:
             ending = failure(call)
+        except BaseException:  # Its record is already in the writer's queue.
+            self.observers.end(call, None)
+            raise
+        self.observers.end(call, ending)
         if isinstance(ending, Refusal):
             return ending.reply(call.method, call.client.modern)
         return ending
@@ -64,6 +79,7 @@ class Ledger:
             held = "confirmation" if call.reasons else None
             entry = _entry(call, "denied", guard=held, code="CANCELLED")
         _unawaited(self._record(call, entry))
+        self.observers.end(call, None)
 
     def note_notice(self, call: Call) -> None:
         """Record the findings in a notification that belongs to no call."""
@@ -74,7 +90,7 @@ class Ledger:
     async def tidy(self) -> None:
         """Mark as unknown the writes that a crash or a failed commit left without an outcome."""
         self._rates.forget_idle(time.monotonic())
-        await self._writer.run(partial(intents.abandon, self._writes))
+        await self._orphans.look()
 
     def stop(self) -> None:
         self._advances.close()

@@ -20,11 +20,17 @@ def open_accounts(call: Call, now: float) -> Charge | None:
 
 def count(call: Call, rates: RateWindows, now: float) -> None:
     """Count a call that has been charged in its rate windows."""
-    limits = call.terms.rate_limits
-    counted = limits and (call.local or scope.in_scope(call))
-    if counted and not (call.overdrawn and call.enforcing):
-        # A server's resources share a window, or each new URI would open another.
-        who = call.subject if call.pin else call.subject.partition("/")[0]
-        if call.local:  # Looking at a tool does not use up the calls that may run it.
-            who = f"{call.via} {who if scope.in_scope(call) else ''}"
-        call.throttled = rates.take((call.agent.id, who), limits, now)
+    if window := window_of(call):
+        call.throttled = rates.take(window, call.terms.rate_limits, now)
+
+
+def window_of(call: Call) -> tuple[int, str] | None:
+    """Whose calls this one is counted with, or None if it is not counted."""
+    counted = call.terms.rate_limits and (call.local or scope.in_scope(call))
+    if not counted or (call.overdrawn and call.enforcing):
+        return None
+    # A server's resources share a window, or each new URI would open another.
+    who = call.subject if call.pin else call.subject.partition("/")[0]
+    if call.local:  # Looking at a tool does not use up the calls that may run it.
+        who = f"{call.via} {who if scope.in_scope(call) else ''}"
+    return call.agent.id, who

@@ -1,15 +1,23 @@
 """An installation in the test database, configured as a user would: by a policy file."""
 
+import os
 from contextlib import contextmanager
+from unittest import mock
 
 from django.db import connection
+from django.test import override_settings
 
 from doorward.config.apply import apply
 from governance.audit import records
 from governance.models import Record, Tenant
 from governance.policy import document
+from tests import stores
 
 OPERATOR = "cli:test"
+TABLES = {
+    "sqlite": "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%' ORDER BY 1",
+    "postgresql": "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1",
+}
 
 ACME = """\
 version: 1
@@ -46,18 +54,31 @@ def events(prefix=""):
 def everything():
     """Every stored row as text. A search index is read through the tables that hold it."""
     with connection.cursor() as cursor:
-        cursor.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%' ORDER BY 1")
+        cursor.execute(TABLES[connection.vendor])
         return [
             f"{table} {row}"
             for (table,) in cursor.fetchall()
-            for row in cursor.execute(f'SELECT * FROM "{table}"').fetchall()
+            for row in cursor.execute(f'SELECT * FROM "{table}" ORDER BY 1').fetchall()
         ]
+
+
+@contextmanager
+def other_keys(home):
+    with override_settings(HOME=home), mock.patch.dict(os.environ, stores.new_keys()):
+        yield
 
 
 @contextmanager
 def without_triggers():
     """A cursor with the powers of someone who holds the database file."""
     with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("SET session_replication_role = replica")
+            try:
+                yield cursor
+            finally:
+                cursor.execute("RESET session_replication_role")
+            return
         cursor.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'")
         triggers = cursor.fetchall()
         for name, _ in triggers:

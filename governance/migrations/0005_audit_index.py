@@ -2,11 +2,19 @@
 
 from django.db import migrations, models
 
+from governance.migrations import SqlFor
+
 NO_DELETE = """CREATE TRIGGER record_no_delete BEFORE DELETE ON governance_record {}
     BEGIN SELECT RAISE(ABORT, 'audit records are append-only'); END"""
 UNLESS_PERMITTED = """WHEN NOT EXISTS (
     SELECT 1 FROM governance_prunepermit WHERE tenant = OLD.tenant AND seq >= OLD.seq
 )"""
+PERMITTED = """CREATE FUNCTION prune_permitted(of_tenant text, at_seq bigint) RETURNS boolean
+    LANGUAGE sql STABLE AS $$
+        SELECT EXISTS (SELECT FROM governance_prunepermit WHERE tenant = of_tenant AND seq >= at_seq)
+    $$"""
+NO_DELETE_IN_POSTGRESQL = """CREATE OR REPLACE TRIGGER record_no_delete
+    BEFORE DELETE ON governance_record FOR EACH ROW {} EXECUTE FUNCTION refuse_change()"""
 
 
 class Migration(migrations.Migration):
@@ -70,12 +78,30 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        migrations.RunSQL(
+        SqlFor(
+            "sqlite",
             "CREATE VIRTUAL TABLE governance_search USING fts5(facets, words, content='', columnsize=0)",
             "DROP TABLE governance_search",
         ),
-        migrations.RunSQL(
+        SqlFor(
+            "sqlite",
             ["DROP TRIGGER record_no_delete", NO_DELETE.format(UNLESS_PERMITTED)],
             ["DROP TRIGGER record_no_delete", NO_DELETE.format("")],
+        ),
+        SqlFor(
+            "postgresql",
+            [
+                'CREATE TABLE governance_search (id bigint PRIMARY KEY, terms text[] COLLATE "C" NOT NULL, words text NOT NULL)',
+                "CREATE INDEX search_terms ON governance_search USING gin (terms)",
+            ],
+            "DROP TABLE governance_search",
+        ),
+        SqlFor(
+            "postgresql",
+            [
+                PERMITTED,
+                NO_DELETE_IN_POSTGRESQL.format("WHEN (NOT prune_permitted(OLD.tenant, OLD.seq))"),
+            ],
+            [NO_DELETE_IN_POSTGRESQL.format(""), "DROP FUNCTION prune_permitted"],
         ),
     ]

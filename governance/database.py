@@ -1,0 +1,61 @@
+"""Where SQLite and PostgreSQL differ. In both, `atomic` takes the whole write lock."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+from django.db import Error, connection, connections, transaction
+
+
+def is_postgresql() -> bool:
+    return connection.vendor == "postgresql"
+
+
+def side_by_side() -> AbstractContextManager[None]:
+    """A transaction that, in PostgreSQL, runs beside others of its kind.
+
+    It must lock each row before reading it: counters first, then chain heads, each in key order.
+    """
+    return _atomic("shared")
+
+
+def apart() -> AbstractContextManager[None]:
+    """A transaction that, in PostgreSQL, leaves the write lock alone. It must bring its own."""
+    return _atomic("none")
+
+
+@contextmanager
+def _atomic(lock: str) -> Iterator[None]:
+    wrapper: Any = connections["default"]
+    wrapper.write_lock = lock
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        wrapper.write_lock = "whole"
+
+
+def copy(table: str, columns: Iterable[str], rows: Iterable[Sequence[Any]]) -> None:
+    """PostgreSQL's way to add many rows."""
+    sql = f"COPY {table} ({', '.join(map(connection.ops.quote_name, columns))}) FROM STDIN"
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(sql) as sink:
+        for row in rows:
+            sink.write_row(row)
+
+
+@contextmanager
+def one_moment() -> Iterator[None]:
+    """A reading transaction, which sees one state of the database and stalls no call."""
+    if connection.in_atomic_block:
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ" if is_postgresql() else "BEGIN")
+        try:
+            yield
+        except BaseException:
+            with suppress(Error):
+                cursor.execute("ROLLBACK")
+            raise
+        # On the cursor that began it, so this fails if the connection was replaced meanwhile.
+        cursor.execute("ROLLBACK")
