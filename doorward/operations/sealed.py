@@ -10,7 +10,12 @@ from governance import vault
 from governance.models import Approval, Channel
 from toolregistry.models import Server
 
-COLUMNS: dict[type[Model], str] = {Server: "sealed", Channel: "sealed", Approval: "sealed_params"}
+COLUMNS: list[tuple[type[Model], str]] = [
+    (Server, "sealed"),
+    (Channel, "sealed"),
+    (Approval, "sealed_params"),
+    (Approval, "sealed_origins"),
+]
 
 
 def unreadable() -> list[str]:
@@ -40,9 +45,9 @@ def reseal() -> tuple[int, list[str]]:
 
 def _values() -> Iterator[tuple[str, QuerySet[Any], str, str]]:
     """One at a time, since arguments may be large and calls need the database meanwhile."""
-    for model, column in COLUMNS.items():
+    for model, column in COLUMNS:
         rows = model._default_manager.order_by("pk")
         for pk in list(rows.values_list("pk", flat=True)):
             row = rows.filter(pk=pk)
-            if (text := row.values_list(column, flat=True).first()) is not None:
+            if text := row.values_list(column, flat=True).first():
                 yield f"{model._meta.model_name} {pk}", row, column, text

@@ -96,4 +96,4 @@ def test_a_handover_counts_only_in_its_own_place(doorward, ring):
 
 def test_rotation_knows_every_sealed_column():
     fields = [field for model in apps.get_models() for field in model._meta.local_fields]
-    assert {(f.model, f.name) for f in fields if "sealed" in f.name} == {*sealed.COLUMNS.items()}
+    assert {(f.model, f.name) for f in fields if "sealed" in f.name} == set(sealed.COLUMNS)

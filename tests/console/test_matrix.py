@@ -77,7 +77,7 @@ class Answer(NamedTuple):
 
 def ask(world, person, url, form=None, csrf=False):
     """A GET, or a POST of `form`, that is undone afterwards. Its answer is checked for marks."""
-    client, before, heard = world.client(person, url, csrf), stored(), world.server.received()
+    client, before, heard = world.client(person, url, csrf), stored(), world.server.heard()
     with undone():
         if form is None:
             response = client.get(url, follow=True)
@@ -94,7 +94,7 @@ def ask(world, person, url, form=None, csrf=False):
     assert [mark for mark in leaked if not any(mark in word for word in sent)] == [], who
     sent_away = any("/admin/login/?next=" in hop for hop, _ in response.redirect_chain)
     let_in = response.status_code == 200 and not sent_away
-    assert let_in or world.server.received() == heard, who
+    assert let_in or world.server.heard() == heard, who
     return Answer(let_in, changed, text)
 
 

@@ -78,6 +78,10 @@ class Scripted:
         entries = [e | {"message": json.loads(e["text"])} for e in map(json.loads, lines)]
         return [entry for entry in entries if method in (None, entry["message"].get("method"))]
 
+    def heard(self):
+        """A number that grows with each message."""
+        return (self._folder / "received.jsonl").stat().st_size
+
     def calls(self):
         """The arguments of each tool call that arrived."""
         return [e["message"]["params"].get("arguments") for e in self.received("tools/call")]

@@ -73,12 +73,20 @@ def question(message):
     return {"method": "elicitation/create", "params": {"message": message, "requestedSchema": form}}
 
 
+def _stamp(file):
+    with suppress(FileNotFoundError):
+        found = file.stat()
+        return found.st_ino, found.st_mtime_ns, found.st_size
+
+
 class Script:
     def __init__(self, folder, era):
         self.folder, self.era = Path(folder), era
         self.stopped = threading.Event()
         self._responses = queue.Queue()
         self._listed = None
+        self._edited, self._stamp = threading.Condition(), []
+        threading.Thread(target=self._poll, daemon=True).start()
 
     def offered(self):
         return json.loads((self.folder / "script.json").read_text())
@@ -106,17 +114,35 @@ class Script:
 
         def watch(seen):
             nonlocal sent
-            while not self.stopped.wait(POLL_SECONDS):
+            for _ in self._edits():
                 for method, params in self.notices()[sent:]:
                     sent += 1
                     if self.era == LEGACY or bool(uris) == method.endswith("updated"):
                         yield notification(method, params | {"_meta": meta or {}})
-                if uris:
-                    continue
-                if seen != (seen := self.offered()) and not self.habits().get("quiet"):
+                if not uris and seen != (seen := self.offered()) and not self.habits().get("quiet"):
                     yield notification("notifications/tools/list_changed", {"_meta": meta or {}})
 
         return watch(seen)
+
+    def _edits(self):
+        """Yields now, and whenever the test has changed something."""
+        last = None
+        while not self.stopped.is_set():
+            with self._edited:
+                while self._stamp == last and not self.stopped.is_set():
+                    self._edited.wait()
+                last = self._stamp
+            yield
+
+    def _poll(self):
+        """One thread looks at the folder, since a server may have hundreds of streams open."""
+        while not self.stopped.is_set():
+            self.stopped.wait(POLL_SECONDS)
+            stamp = [_stamp(self.folder / name) for name in ("script.json", "notices.jsonl")]
+            if stamp != self._stamp or self.stopped.is_set():
+                with self._edited:
+                    self._stamp = stamp
+                    self._edited.notify_all()
 
     def answer(self, request, headers):
         """The texts that answer a request: any notifications, then the response."""
