@@ -63,9 +63,7 @@ class RecordFilter(FilterSet):  # type: ignore[misc]
         label="Decision", choices=[("allowed", "Allowed"), ("denied", "Denied")], empty_label="Any"
     )
     code = CharFilter(label="Code")
-    finding = CharFilter(
-        label="Finding", widget=forms.TextInput({"placeholder": "any, secret…"})
-    )
+    finding = CharFilter(label="Finding", widget=forms.TextInput({"placeholder": "any, secret…"}))
     approver = CharFilter(label="Approver")
     event = CharFilter(label="Event")
     session = CharFilter(label="Session")

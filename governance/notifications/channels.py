@@ -89,7 +89,8 @@ class _Editor:
             if entry.secret is not None:
                 used["secret"] = self._secret(entry.secret, old, used[kind])
         written = entry.model_dump(exclude_defaults=True) if address is not None else {}
-        shown = {key: _shown(key, text) for key, text in written.items() if text} or {kind: True}
+        shown: dict[str, object] = {k: _shown(k, text) for k, text in written.items() if text}
+        shown = shown or {kind: True}
         fields = {"position": position, "kind": kind, "shown": shown, "trusted": trusted}
         return Channel(pk=old.pk if old else None, sealed=vault.seal(used), **fields)
 

@@ -58,8 +58,8 @@ async def test_each_channel_is_told_once_with_the_link_and_no_arguments(
     run = tenant.gateway.run
     event = Webhook(run("notify", "secret", tenant.name)).verify(post.body, post.headers)
     assert (event["type"], event["data"]["id"]) == ("approval.requested", id)
+    other_tenant.add_agent()
     with pytest.raises(WebhookVerificationError):
-        other_tenant.add_agent()
         Webhook(run("notify", "secret", other_tenant.name)).verify(post.body, post.headers)
     link = f"{tenant.gateway.url}/admin/governance/approval/{id}/change/"
     facts = link, "bot", "main/write", "not known to only read", event["data"]["expires_at"][11:19]

@@ -55,7 +55,7 @@ NEXT = "\n        "
         ("version: 1", "version:\xa01", 2, "no-break space"),
         ("version: 1", "```yaml", 1, "Markdown fence"),
         ("version: 1", "// mine\nversion: 1", 2, "a comment starts with #"),
-        (ACME, '// mine\n{\nversion: 1}', 3, "a comment starts with #"),
+        (ACME, "// mine\n{\nversion: 1}", 3, "a comment starts with #"),
         (ACME, "# nothing", 1, "the file is empty"),
         (ACME, "- a", 1, "expected keys and values"),
     ],
