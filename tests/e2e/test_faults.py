@@ -57,6 +57,7 @@ async def test_after_a_crash_a_forwarded_write_is_unknown_and_nothing_is_forgott
 @pytest.mark.promise(3)
 async def test_a_stop_answers_held_calls_and_their_approvals_outlive_it(gateway, tenant, server):
     agent = await tenant.add_agent(approval={"hold_seconds": 600}).speaking(LEGACY)
+    await tenant.approvals()  # Loading the API beside the call could use up its one second.
     held = asyncio.create_task(agent.call("write"))
     await tenant.pending()
     await asyncio.to_thread(gateway.stop)
