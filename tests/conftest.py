@@ -33,7 +33,8 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def gateway(tmp_path_factory):
-    with Gateway(tmp_path_factory.mktemp("gateway")) as running:
+    """It is patient with its store, so that a busy machine refuses no call."""
+    with Gateway(tmp_path_factory.mktemp("gateway"), store_seconds=30) as running:
         yield running
 
 

@@ -122,6 +122,7 @@ async def test_the_agent_reports_what_the_visitor_decided_even_without_git(
         order = await own_client.call("shop/orders.get_order", {"order_id": "ORD-1002"})
     assert order.details["refunded_cents"] == (4200 if button == "Approve" else 0)
 
+    await page.goto("about:blank")  # or it would complain of its lost socket
     os.killpg(demo.process.pid, signal.SIGINT)  # as a terminal delivers Ctrl-C
     demo.ends_with(0)
 

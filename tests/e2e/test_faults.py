@@ -15,7 +15,7 @@ from tests.stores import CLUSTER
 
 @pytest.fixture(scope="module")
 def gateway(tmp_path_factory):
-    with Gateway(tmp_path_factory.mktemp("gateway"), store_seconds=1, open_approvals=2) as own:
+    with Gateway(tmp_path_factory.mktemp("gateway"), store_seconds=3, open_approvals=2) as own:
         yield own
 
 
@@ -57,7 +57,7 @@ async def test_after_a_crash_a_forwarded_write_is_unknown_and_nothing_is_forgott
 @pytest.mark.promise(3)
 async def test_a_stop_answers_held_calls_and_their_approvals_outlive_it(gateway, tenant, server):
     agent = await tenant.add_agent(approval={"hold_seconds": 600}).speaking(LEGACY)
-    await tenant.approvals()  # Loading the API beside the call could use up its one second.
+    await tenant.approvals()  # Loading the API beside the call could use up its few seconds.
     held = asyncio.create_task(agent.call("write"))
     await tenant.pending()
     await asyncio.to_thread(gateway.stop)

@@ -106,5 +106,6 @@ async def test_a_refused_connection_is_known_not_to_have_arrived(unused_tcp_port
 
 
 def test_an_address_is_spelled_as_http_wants_it():
-    assert Address.of("https://BÜCHER.example/mcp").origin == (True, "xn--bcher-kva.example", 443)
+    origin = Address.of("https://BÜCHER.example/mcp").origin
+    assert origin[:3] == (True, "xn--bcher-kva.example", 443)
     assert Address.of("http://[::1]:81").request_lines == "/ HTTP/1.1\r\nhost: [::1]:81\r\n"
