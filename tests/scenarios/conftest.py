@@ -8,7 +8,7 @@ from tests.scenarios.office import Office
 @pytest.fixture(scope="module")
 def office(tmp_path_factory):
     """On a gateway of its own, since one attack waits for a crash."""
-    with Gateway(tmp_path_factory.mktemp("gateway")) as gateway:
+    with Gateway(tmp_path_factory.mktemp("gateway"), store_seconds=30) as gateway:
         tenant = Tenant(gateway)
         with Office(tenant, tmp_path_factory) as made, tenant:
             yield made
