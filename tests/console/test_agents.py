@@ -7,6 +7,7 @@ from governance.accounts import keys
 from governance.admin.section import page_url
 from tests import factories
 from tests.console.pages import Visitor
+from toolregistry.pins import review
 
 AGENTS = "/admin/governance/agent/"
 
@@ -55,6 +56,8 @@ def test_an_unknown_lifetime_makes_no_key():
 
 
 def test_the_page_shows_what_each_surface_would_cost():
+    pin = factories.pin()
+    review.approve_pin(pin, pin.current.hash, by=factories.CLI)
     page = Visitor("admin").get(page_url(factories.agent())).text
     assert "Search: a list of 4 tools" in page
     assert "Use surface: direct" in page
