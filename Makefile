@@ -24,7 +24,7 @@ test: install
 # The same tests and the cluster's own, on throwaway servers. Needs PostgreSQL and Redis installed.
 test-cluster: install
 	DOORWARD_TEST_CLUSTER=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
-		--ignore tests/browser
+		--ignore tests/browser $(TESTS)
 
 # Needs PostgreSQL and Redis: see docs/faults.md.
 faults: install
