@@ -34,9 +34,9 @@ class ContextCost(NamedTuple):
 
     def rows(self) -> list[tuple[str, str]]:
         return [
-            (f"Direct: a list of {self.tools:,} tools", f"{self.direct:,} tokens"),
-            ("Search: a list of 4 tools", f"{self.search:,} tokens"),
-            ("Each search and description", f"{self.cycle:,} tokens"),
+            ("Direct list", f"{self.direct:,} tokens for {self.tools:,} tools"),
+            ("Search list", f"{self.search:,} tokens for 4 tools"),
+            ("Each look-up", f"{self.cycle:,} tokens for a search and a description"),
             ("Break-even", f"{self.break_even:,} tools looked up"),
         ]
 

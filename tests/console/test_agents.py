@@ -59,5 +59,5 @@ def test_the_page_shows_what_each_surface_would_cost():
     pin = factories.pin()
     review.approve_pin(pin, pin.current.hash, by=factories.CLI)
     page = Visitor("admin").get(page_url(factories.agent())).text
-    assert "Search: a list of 4 tools" in page
+    assert "tokens for 4 tools" in page
     assert "Use surface: direct" in page
