@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from tests.servers import scripted
 from tests.servers.scripted import LEGACY, MODERN
+from tests.servers.scripted_http import Handler, HttpServer, OldHandler
 
 ERAS = (LEGACY, MODERN)
 TRANSPORTS = ("json", "sse", "stdio")
@@ -36,8 +37,8 @@ class Scripted:
             self.spec = {"command": sys.executable, "args": arguments}
         else:
             script = scripted.Script(folder, era)
-            handler = scripted.OldHandler if transport == "old-sse" else scripted.Handler
-            self._http = scripted.HttpServer(script, transport == "sse", handler, tls)
+            handler = OldHandler if transport == "old-sse" else Handler
+            self._http = HttpServer(script, transport == "sse", handler, tls)
             self.spec = {"url": f"http{'s' * bool(tls)}://127.0.0.1:{self._http.server_port}/mcp"}
 
     def offer(self, *tools, resources=(), templates=()):
