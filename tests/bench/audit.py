@@ -9,15 +9,15 @@ import os
 import random
 import subprocess
 import sys
-import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 from unittest import mock
 
-import django
 import psutil
+
+from tests.bench.homes import prepared_home
 
 TARGET_MS = 500
 TRAIL = "/admin/governance/record/"
@@ -160,14 +160,9 @@ def main():
     parser.add_argument("--home", help="build the trail here and keep it, or use the one there")
     parser.add_argument("--pages-only", action="store_true")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["DOORWARD_HOME"] = options.home or folder
-        os.environ["DJANGO_SETTINGS_MODULE"] = "doorward.settings"
-        django.setup()
-        from doorward import home
+    with prepared_home(options.home):
         from governance.models import Record
 
-        home.prepare()
         if not Record.objects.exists():
             build(options.records)
         print(f"{Record.objects.count():,} records; load average {os.getloadavg()[0]:.1f}")

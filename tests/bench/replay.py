@@ -10,13 +10,12 @@ import os
 import random
 import subprocess
 import sys
-import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest import mock
 
-import django
+from tests.bench.homes import prepared_home
 
 TARGET_SECONDS = 30
 AGENTS, TOOLS, BATCH = 20, 50, 100
@@ -108,14 +107,9 @@ def main():
     parser.add_argument("--records", type=int, default=100_000)
     parser.add_argument("--home", help="build the trail here and keep it")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["DOORWARD_HOME"] = options.home or folder
-        os.environ["DJANGO_SETTINGS_MODULE"] = "doorward.settings"
-        django.setup()
-        from doorward import home
+    with prepared_home(options.home):
         from tests import installation
 
-        home.prepare()
         build(options.records)
         print(f"{options.records:,} calls; load average {os.getloadavg()[0]:.1f}")
         same, _ = command("replay, unchanged", "replay", "-", stdin=policy_file(CURRENT))
