@@ -46,7 +46,6 @@ class Gateway:
         self._writer = Writer()
         self._background = Background()
         self._changed = asyncio.Event()
-        self.draining = False
         self.drain_begun = asyncio.Event()
         self.drained_by = 0.0
         """On the event loop's clock."""
@@ -58,6 +57,10 @@ class Gateway:
         self.ledger = Ledger(self._writer, shared)
         self.marker = Marker(self._writer)
         self.waiting_room = WaitingRoom(self._writer)
+
+    @property
+    def draining(self) -> bool:
+        return self.drain_begun.is_set()
 
     async def start(self) -> None:
         # The detectors compile on first use, which would otherwise stall the first calls.
@@ -87,7 +90,6 @@ class Gateway:
 
     def drain(self) -> None:
         """End the requests that only wait, so that shutting down waits only for real work."""
-        self.draining = True
         self.drain_begun.set()
         self.drained_by = asyncio.get_running_loop().time() + LIMITS.drain_seconds
         self.waiting_room.close()

@@ -162,10 +162,11 @@ def _refused(call: Call, refusal: Refusal) -> Object:
 
 def _entry(call: Call, decision: str, **fields: Json) -> Object:
     unremarkable = call.pin and not call.pin.findings
-    method = call.method if call.method in scope.GOVERNED else call.for_the_record(call.method)
     if call.local:
         method = call.via
-    elif call.via:
+    else:
+        method = call.method if call.method in scope.GOVERNED else call.for_the_record(call.method)
+    if call.via and not call.local:
         call.notes["via"] = call.via
     return records.entry(
         call.agent.tenant.name,
