@@ -2,9 +2,8 @@ PYTHON ?= python3
 KILLS ?= 50
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-NPM_INSTALLED := tests/conformance/node_modules/.installed
 
-.PHONY: install demo test test-cluster faults conformance lint bench measure measure-search schema lock
+.PHONY: install demo test test-cluster faults conformance provider lint bench measure measure-search schema lock
 
 install: $(INSTALLED)
 
@@ -32,11 +31,14 @@ faults: install
 	DOORWARD_TEST_KILLS=$(KILLS) DOORWARD_TEST_CLUSTER=1 $(BIN)/pytest tests/faults -s
 
 # Needs Node.js 22.19 or later.
-conformance: install $(NPM_INSTALLED)
+conformance: install tests/conformance/node_modules/.installed
 	$(BIN)/python -m tests.conformance
 
-$(NPM_INSTALLED): tests/conformance/package.json tests/conformance/package-lock.json
-	cd tests/conformance && npm ci
+# The OpenID provider, without which tests/identity is skipped. Needs Node.js 20.18 or later.
+provider: tests/identity/provider/node_modules/.installed
+
+%/node_modules/.installed: %/package.json %/package-lock.json
+	cd $* && npm ci
 	touch $@
 
 lint: install
