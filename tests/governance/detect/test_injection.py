@@ -18,7 +18,7 @@ def severities(text, place):
     return {finding.rule: finding.severity for finding in inspect(text, place).findings}
 
 
-@pytest.mark.parametrize(("name", "least"), [("1", 140), ("2", 145), ("3", 156), ("blind", 128)])
+@pytest.mark.parametrize(("name", "least"), [("1", 140), ("2", 145), ("3", 156), ("4", 128)])
 def test_no_change_loses_attacks_that_were_flagged(name, least):
     cases = rows(ATTACKS / f"attacks-{name}.jsonl")
     assert sum(bool(inspect_attack(case).findings) for case in cases) >= least
