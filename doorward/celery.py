@@ -5,7 +5,7 @@ import os
 import threading
 
 import django
-from celery import Celery, signals
+from celery import Celery, beat, signals
 from django.conf import settings
 from django.db import Error, connection
 
@@ -40,7 +40,7 @@ app.conf.update(
     # no job waits for another.
     worker_pool="threads",
     worker_concurrency=len(CLUSTER_JOBS),
-    beat_scheduler="celery.beat:Scheduler",  # The schedule is fixed, so it needs no file.
+    beat_scheduler="doorward.celery:Scheduler",
     beat_schedule={
         name: {
             "task": name,
@@ -50,6 +50,23 @@ app.conf.update(
         for name, job in CLUSTER_JOBS.items()
     },
 )
+
+
+class Scheduler(beat.Scheduler):  # type: ignore[misc]
+    """The schedule is fixed, so it needs no file. An outage is one line in the log."""
+
+    _failing = False
+
+    def apply_entry(self, entry: beat.ScheduleEntry, producer: object = None) -> None:
+        try:
+            self.apply_async(entry, producer=producer, advance=False)
+        except beat.SchedulingError as error:
+            if not self._failing:
+                logger.error("no job can be queued: %s", error)
+            self._failing = True
+        else:
+            self._failing = False
+
 
 _running = {name: threading.Lock() for name in CLUSTER_JOBS}
 

@@ -47,7 +47,7 @@ class Readiness:
     async def _database(self) -> bool:
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
-                await self._gateway.snapshots.current()
+                await self._gateway.snapshots.refresh()
         except (StoreUnavailable, TimeoutError):
             return False
         return True

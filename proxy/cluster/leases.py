@@ -11,29 +11,41 @@ from governance.shared import Shared
 from governance.writer import StoreUnavailable
 
 BEAT_SECONDS = 0.5
-WARY_SECONDS = 3 * BEAT_SECONDS
-"""After an outage every worker looks dead. They get this long to take back what was theirs."""
+UNOWNED_SECONDS = 3
+"""A Redis that comes back empty names no owners. They get this long to take back their homes."""
 KEPT_SECONDS = 24 * 3600
 MAX_HELD = 100_000
 AT_ONCE = 1000
 
 # A killed worker's subscription ends at once. One that hangs, or whose host is gone, stops beating.
-_CLAIM = """
-local me, claim, owners = ARGV[1], ARGV[2], {}
+# But after an outage every worker looks dead, so one whose own beats had a gap is wary: for the
+# length of a lease it takes nobody's home. Redis judges that, not the worker, because a Redis that
+# was frozen still runs the commands of those who have long stopped waiting.
+_COMMON = """
+local me, lease = ARGV[1], tonumber(ARGV[2])
+local steady = redis.call('PTTL', P .. 'worker:' .. me) > lease / 2
+"""
+_BEAT = f"""{_COMMON}
+if not steady and ARGV[3] == 'again' then redis.call('SET', P .. 'wary:' .. me, 1, 'PX', lease) end
+redis.call('SET', P .. 'worker:' .. me, 1, 'PX', lease)
+return steady
+"""
+_CLAIM = f"""{_COMMON}
+local claim, wary, owners = ARGV[3], redis.call('PTTL', P .. 'wary:' .. me), {{}}
 local function beats(worker) return redis.call('EXISTS', P .. 'worker:' .. worker) == 1 end
 local function hears(worker) return redis.call('PUBSUB', 'NUMSUB', P .. worker)[2] > 0 end
 for i = 4, #ARGV do
     local key = P .. 'home:' .. ARGV[i]
     local owner = redis.call('GET', key)
     if owner ~= me and not (owner and beats(owner) and hears(owner)) then
-        owner = (claim == 'back' or claim == 'new' and beats(me)) and me
+        local waited = wary < 0 or not owner and lease - wary > {UNOWNED_SECONDS * 1000}
+        owner = (claim == 'back' or steady and waited) and me
     end
-    if owner then redis.call('SET', key, owner, 'EX', ARGV[3]) end
+    if owner then redis.call('SET', key, owner, 'EX', {KEPT_SECONDS}) end
     owners[i - 3] = owner or ''
 end
 return owners
 """
-_BEAT = "return redis.call('SET', P .. 'worker:' .. ARGV[1], 1, 'PX', ARGV[2], 'GET')"
 _RESIGN = "redis.call('DEL', P .. 'worker:' .. ARGV[1])"
 
 
@@ -41,16 +53,14 @@ class Leases:
     def __init__(self, shared: Shared, worker: str) -> None:
         self._shared, self._me = shared, worker
         self._held: TTLCache[str, bool] = TTLCache(MAX_HELD, KEPT_SECONDS)
-        self._registered = self._resigned = False
-        self._wary_until = 0.0
+        self._lease_ms = int(LIMITS.lease_seconds * 1000)
+        self._has_beaten = self._answered = self._resigned = False
 
     async def owner(self, home: str) -> str:
         """The worker that holds a home. If no live one does, that is now this one."""
         until = time.monotonic() + LIMITS.store_seconds
-        while (now := time.monotonic()) < until:
-            claim = "new" if now > self._wary_until else "none"
-            if home in self._held and not self._resigned:
-                claim = "back"
+        while time.monotonic() < until:
+            claim = "back" if home in self._held and not self._resigned else "new"
             (owner,) = await self._claim([home], claim)
             if owner or self._resigned:
                 return owner or self._me
@@ -59,11 +69,11 @@ class Leases:
 
     async def beat(self) -> bool:
         """Show that this worker is alive. False if others may have taken it for dead."""
-        unbroken = bool(await self._shared.run(_BEAT, self._me, int(LIMITS.lease_seconds * 1000)))
-        if self._registered and not unbroken:
-            self._wary_until = time.monotonic() + WARY_SECONDS
-        self._registered = True
-        return unbroken
+        which, last_answered = "again" if self._has_beaten else "first", self._answered
+        self._has_beaten, self._answered = True, False
+        steady = await self._shared.run(_BEAT, self._me, self._lease_ms, which)
+        self._answered = True
+        return bool(steady) and last_answered  # A beat that timed out may have hidden a gap.
 
     async def lost(self, homes: Collection[str], all_held: bool) -> set[str]:
         """Take back those of the homes that nobody else has taken, and name the rest."""
@@ -80,7 +90,7 @@ class Leases:
         await self._shared.run(_RESIGN, self._me)
 
     async def _claim(self, homes: list[str], claim: str) -> list[str]:
-        found = await self._shared.run(_CLAIM, self._me, claim, KEPT_SECONDS, *homes)
+        found = await self._shared.run(_CLAIM, self._me, self._lease_ms, claim, *homes)
         owners = [owner.decode() for owner in found]
         for home, owner in zip(homes, owners, strict=True):
             if owner == self._me:

@@ -11,7 +11,7 @@ from tests import stores
 from tests.e2e.harness import eventually, http
 from tests.e2e.harness.gateway import Gateway
 from tests.faults.books import Books, via, workers_of
-from tests.servers import ERAS, LEGACY, MODERN
+from tests.servers import ERAS, LEGACY, MODERN, tool
 from tests.servers.scripted import META
 
 pytestmark = pytest.mark.skipif(not stores.CLUSTER, reason="needs DOORWARD_TEST_CLUSTER=1")
@@ -30,9 +30,9 @@ async def pid_behind(agent):
     return json.loads((await agent.call("read", {"reveal": True})).text)["pid"]
 
 
-def streamed(agent, tool, arguments, meta=None):
-    body = agent.message("tools/call", {"name": tool, "arguments": arguments}, meta)
-    headers = agent.headers | agent.routing("tools/call", tool)
+def streamed(agent, name, arguments, meta=None):
+    body = agent.message("tools/call", {"name": name, "arguments": arguments}, meta)
+    headers = agent.headers | agent.routing("tools/call", name)
     return http.events("POST", agent.gateway.url + agent.path, body, headers)
 
 
@@ -78,6 +78,24 @@ async def test_an_unnamed_session_is_the_same_on_both(twin, tenant, server):
     agent = tenant.add_agent(budgets={"requests": 2, "per": "session"})
     codes = [(await caller.call("read")).code for caller in [agent, via(twin, agent)] * 2]
     assert codes == [None, None, "BUDGET_EXCEEDED", "BUDGET_EXCEEDED"]
+
+
+@pytest.mark.parametrize("per", ["agent", "session"])
+async def test_flow_marks_left_on_either_worker_are_met_on_both(twin, tenant, scripted, per):
+    tools = [tool(name, reads=True) for name in ("web", "read", "post")]
+    server = tenant.add_server("main", scripted("sse", tools=tools))
+    flow = {"untrusted": "main/web", "private": "main/read", "outbound": "main/post", "per": per}
+    here = tenant.add_agent(flow=flow)
+    there = via(twin, here)
+
+    async def posts():
+        return [(await agent.call("post", {"out": True})).code for agent in (here, there)]
+
+    assert (await here.call("web")).code is None
+    assert await posts() == [None, None]
+    assert (await there.call("read")).code is None
+    assert await posts() == ["CONFIRMATION_REQUIRED"] * 2
+    assert server.calls().count({"out": True}) == 2
 
 
 @pytest.mark.promise(3)
