@@ -146,6 +146,7 @@ def test_a_tenants_export_verifies_against_its_downloaded_checkpoint():
 
 def test_an_export_reads_a_page_only_when_it_is_wanted():
     chain.append(records.entry("acme", "call") for _ in range(1200))
+    index.catch_up(60)  # or the pages would follow the ids, which need not start at 1
     with mock.patch.object(records, "read", wraps=records.read) as read:
         chunks = iter(Visitor("auditor").get(f"{TRAIL}export/").streaming_content)
         next(chunks)
