@@ -40,7 +40,7 @@ class StdioTransport:
         self._stderr = b""
         self._background = Background()
         self._background.spawn(self._read_messages(child.stdout))
-        self._background.spawn(self._read_stderr(child.stderr))
+        self._stderr_reader = self._background.spawn(self._read_stderr(child.stderr))
 
     @classmethod
     async def start(cls, target: Target, unprompted: Handler) -> "StdioTransport":
@@ -70,7 +70,7 @@ class StdioTransport:
 
     async def send(self, message: Object, headers: Headers) -> None:
         if not self.alive or self._stdin.is_closing():
-            raise NotSent("the server's process has ended", self._last_words())
+            raise NotSent("the server's process has ended", await self._last_words())
         self._stdin.write(jsontext.dumps(message).encode() + b"\n")
         try:
             # A broken pipe means that the process is ending, which the reader reports better.
@@ -99,8 +99,7 @@ class StdioTransport:
             self._fail(transport.oversized())
         else:
             self.alive = False
-            await process.exited(self._child, process.GRACE_SECONDS)
-            self._fail(Lost("the server's process ended", self._last_words()))
+            self._fail(Lost("the server's process ended", await self._last_words()))
         await process.end(self._child)
 
     def _take(self, line: bytes) -> None:
@@ -140,7 +139,10 @@ class StdioTransport:
             self._stderr = (self._stderr + chunk)[-STDERR_KEPT:]
             await asyncio.sleep(0)
 
-    def _last_words(self) -> str:
+    async def _last_words(self) -> str:
+        # Its pipes close and its status arrives in no fixed order.
+        await process.exited(self._child, process.GRACE_SECONDS)
+        await asyncio.wait([self._stderr_reader], timeout=process.GRACE_SECONDS)
         # Scrubbed before it is cut, so that the cut cannot leave half a credential behind.
         said = self._target.scrub.text(self._stderr.decode(errors="replace"))[-STDERR_SHOWN:]
         code = self._child.returncode
