@@ -8,10 +8,12 @@ from django.db.models import Model, QuerySet
 
 from governance import vault
 from governance.models import Approval, Channel
-from toolregistry.models import Server
+from toolregistry.models import Credential, Login, Server
 
 COLUMNS: list[tuple[type[Model], str]] = [
     (Server, "sealed"),
+    (Credential, "sealed"),
+    (Login, "sealed"),
     (Channel, "sealed"),
     (Approval, "sealed_params"),
     (Approval, "sealed_origins"),

@@ -60,6 +60,12 @@ def _variable_name(name: str) -> str:
     return name
 
 
+def _scope(scope: str) -> str:
+    if not re.fullmatch(r"[!#-\[\]-~]+", scope):
+        raise ValueError("a scope has no spaces or quotes, and several go in a list: [read, write]")
+    return scope
+
+
 def _said(reason: str) -> str:
     if not reason.strip():
         raise ValueError("say why, for whoever reviews this later")
@@ -261,13 +267,50 @@ class PolicySpec(Section):
                 yield from (((key, n, "tools", i), glob) for i, glob in enumerate(item.tools))
 
 
+Headers = dict[Annotated[str, AfterValidator(_header_name)], str]
+Environment = dict[Annotated[str, AfterValidator(_variable_name)], str]
+
+
+def authorizes(headers: Headers) -> bool:
+    return any(name.lower() == "authorization" for name in headers)
+
+
+class ClientSpec(Section):
+    client_id: Annotated[str, Field(min_length=1)] | None = None
+    client_secret: Annotated[str, Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _secret_of_a_client(self) -> Self:
+        if self.client_secret and not self.client_id:
+            raise ValueError("'client_secret' needs a 'client_id'")
+        return self
+
+
+class OAuthSpec(ClientSpec):
+    scopes: Annotated[list[Annotated[str, AfterValidator(_scope)]], BeforeValidator(_listed)] = []
+    per: Literal["server", "agent"] = "server"
+    grant_type: Literal["authorization_code", "client_credentials"] = "authorization_code"
+    issuer: Annotated[str, Field(min_length=1)] | None = None
+
+    @property
+    def needs_a_person(self) -> bool:
+        return self.grant_type == "authorization_code"
+
+    @model_validator(mode="after")
+    def _can_prove_itself(self) -> Self:
+        if not self.needs_a_person and not self.client_secret:
+            raise ValueError("client_credentials needs 'client_id' and 'client_secret'")
+        return self
+
+
 class ServerSpec(Section):
     url: str | None = None
-    headers: dict[Annotated[str, AfterValidator(_header_name)], str] = {}
+    headers: Headers = {}
+    oauth: OAuthSpec | None = None
     ca_file: Annotated[str, Field(min_length=1)] | None = None
     command: str | None = None
     args: list[str] = []
-    env: dict[Annotated[str, AfterValidator(_variable_name)], str] = {}
+    env: Environment = {}
     cwd: str | None = None
     protocol: (
         Literal["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"] | None
@@ -282,9 +325,17 @@ class ServerSpec(Section):
         if bool(self.url) == bool(self.command):
             raise ValueError("a server needs either 'url' or 'command'")
         kind = "url" if self.url else "command"
-        for key in ("args", "env", "cwd") if self.url else ("headers", "ca_file"):
+        for key in ("args", "env", "cwd") if self.url else ("headers", "oauth", "ca_file"):
             if getattr(self, key):
                 raise ValueError(f"'{key}' does not apply to a server with a '{kind}'")
+        return self
+
+    @model_validator(mode="after")
+    def _one_way_to_sign_in(self) -> Self:
+        if self.oauth and authorizes(self.headers):
+            raise ValueError("'oauth' sends the Authorization header, so take it out of 'headers'")
+        if self.oauth and self.oauth.per == "agent" and self.isolation == "shared":
+            raise ValueError("agents that sign in for themselves cannot have 'isolation: shared'")
         return self
 
 
@@ -296,9 +347,16 @@ def connection_of(server: Object) -> Object:
     return {key: value for key, value in server.items() if key not in PINNING_KEYS}
 
 
+class CredentialSpec(Section):
+    headers: Headers = {}
+    env: Environment = {}
+    oauth: ClientSpec | None = None
+
+
 class AgentSpec(Section):
     policy: Name
     owner: Annotated[str, Field(max_length=150)] = ""
+    credentials: dict[Name, CredentialSpec] = {}
 
 
 class TenantSpec(Section):

@@ -14,6 +14,7 @@ class Server(models.Model):
     sealed = models.TextField(help_text="The same with its variables filled in, encrypted.")
     lock = models.TextField(blank=True, help_text="Its lockfile, as `apply` read it.")
     paused = models.BooleanField(default=False)
+    issuer = models.TextField(blank=True, help_text="Who first accepted its OAuth client.")
 
     # What the last reading of its definitions found.
     revision = models.CharField("protocol revision", max_length=16, blank=True)
