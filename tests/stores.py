@@ -75,6 +75,10 @@ class Store:
             assert time.monotonic() < deadline, log.read_text()
             time.sleep(0.02)
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def stop(self):
         self._process.send_signal(self.stop_signal)
         self._process.wait()
@@ -90,7 +94,7 @@ class Store:
     @contextmanager
     def frozen(self):
         """Its sockets stay open, and nothing answers."""
-        (parent := psutil.Process(self._process.pid)).suspend()
+        (parent := psutil.Process(self.pid)).suspend()
         children = parent.children(recursive=True)
         try:
             for child in children:
@@ -106,8 +110,10 @@ class Store:
 class Postgres(Store):
     stop_signal = signal.SIGINT  # It does not wait for its clients to leave.
 
-    def __init__(self, password=None):
+    def __init__(self, password=None, durable=False):
+        """Only a benchmark needs commits to reach the disk: no test crashes the machine."""
         super().__init__(password)
+        self._fsync = "on" if durable else "off"
         self._numbers = itertools.count(1)
         (self.folder / "password").write_text(self.password)
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
@@ -119,7 +125,8 @@ class Postgres(Store):
         subprocess.run(command, cwd=self.folder, check=True, capture_output=True, **self.account)
 
     def command(self):
-        return [program("postgres"), *f"-D data -h 127.0.0.1 -p {self.port} -k".split(), ""]
+        options = f"-D data -h 127.0.0.1 -p {self.port} --fsync={self._fsync} -k"
+        return [program("postgres"), *options.split(), ""]
 
     def url(self, database="postgres"):
         return f"postgresql://doorward:{self.password}@127.0.0.1:{self.port}/{database}"

@@ -16,6 +16,7 @@ import time
 from collections import defaultdict
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -25,6 +26,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from tests.bench.cluster import cluster
 from tests.bench.contenders import CONTENDERS, ERAS, over_stdio, uvicorn
 from tests.bench.load import connect
 from tests.bench.peers import PEERS
@@ -135,10 +137,12 @@ def main():
     parser.add_argument("--bytes", type=int, nargs="+", default=[1024], help="result sizes")
     parser.add_argument("--no-peers", action="store_true", help="leave the other gateways out")
     parser.add_argument("--stdio", action="store_true", help="add Doorward with a stdio server")
+    parser.add_argument("--cluster", type=int, nargs="+", default=[], metavar="WORKERS")
     options = parser.parse_args()
     if options.rounds < 1 or min(options.bytes) < 1 or options.calls < 10:
         parser.error("at least 1 round, 1 byte and 10 calls")
     contenders = CONTENDERS | ({"stdio": over_stdio} if options.stdio else {})
+    contenders |= {f"cluster-{n}": partial(cluster, workers=n) for n in options.cluster}
     contenders |= {} if options.no_peers else PEERS
 
     with tempfile.TemporaryDirectory(prefix="doorward-bench-") as name:

@@ -2,6 +2,9 @@
 
 import argparse
 import asyncio
+import os
+import random
+import shutil
 import sys
 import tempfile
 import time
@@ -13,24 +16,56 @@ from statistics import median
 import psutil
 import uvloop
 
-from tests.bench.calls import CONNECTIONS, Samples, machine, take_turn
-from tests.bench.contenders import ERAS, Installation, Invalid, tenant_of, uvicorn
+from tests.bench import audit
+from tests.bench.calls import CONNECTIONS, Samples, judge, machine, take_turn
+from tests.bench.contenders import ERAS, ROOT, Installation, Invalid, tenant_of, uvicorn
+from tests.bench.homes import prepared_home
 from tests.bench.load import connect
 
 SIZE, ERA = 1024, ERAS[1]
 TOOLS_A_SERVER = 100
 HELD_BY_AN_AGENT = 100
-FILL = "import django; django.setup(); from tests.bench import audit; audit.build({})"
+TRAILS = ROOT / ".venv" / "trails"
+FILL = "from tests.bench.scale import fill; fill({!r}, {})"
 
 
-async def grown(folder, upstream, tenths):
-    """A tenth is 1,000 tools, 100 agents and 100,000 records."""
-    folder.mkdir()
-    installed, tenant = Installation(folder), tenant_of({"url": upstream.url})
-    tenant["servers"] |= {f"s{n}": {"url": upstream.url} for n in range(1, tenths * 10)}
-    tenant["agents"] |= {f"a{n}": {"policy": "bench"} for n in range(1, tenths * 100)}
+def fill(home, count):
+    """In a process of its own, since it sets Django up."""
+    with prepared_home(home):
+        from django.db import transaction
+
+        from governance.audit import chain, index
+
+        draw = random.Random(1)
+        for start in range(0, count, audit.BATCH):
+            numbers = range(start, min(count, start + audit.BATCH))
+            with transaction.atomic():
+                chain.append([audit.entry(n, draw) | {"tenant": "bench"} for n in numbers])
+                while index.step():
+                    pass
+
+
+async def with_trail(folder, records):
+    """A home with that many records, all indexed and in the chain that the calls will extend."""
+    installed, kept = Installation(folder), TRAILS / str(records)
+    if not kept.exists():
+        print(f"Writing {records:,} records, to be kept in {kept}", file=sys.stderr)
+        shutil.rmtree(draft := kept.with_suffix(".draft"), ignore_errors=True)
+        await installed.run("-c", FILL.format(str(draft), records), program=[sys.executable])
+        draft.rename(kept)
+    shutil.copytree(kept, installed.home)
+    os.sync()  # or the copy would be written out during the calls
+    return installed
+
+
+async def grown(folder, upstream, share):
+    """The whole is 10,000 tools, 1,000 agents and a million records."""
+    installed = await with_trail(folder, round(share * 1_000_000))
+    servers, agents = round(share * 10_000 / TOOLS_A_SERVER), round(share * 1000)
+    tenant = tenant_of({"url": upstream.url})
+    tenant["servers"] |= {f"s{n}": {"url": upstream.url} for n in range(1, servers)}
+    tenant["agents"] |= {f"a{n}": {"policy": "bench"} for n in range(1, agents)}
     await installed.apply(tenant)
-    await installed.run("-c", FILL.format(tenths * 100_000), program=[sys.executable])
     return installed
 
 
@@ -39,16 +74,17 @@ async def size(folder, options):
     async with AsyncExitStack() as stack:
         app = uvicorn("tests.bench.upstream:app", BENCH_TOOLS=str(TOOLS_A_SERVER))
         upstream = await stack.enter_async_context(app)
-        homes = [await grown(folder / str(tenths), upstream, tenths) for tenths in (1, 10)]
+        shares = (options.share / 10, options.share)
+        homes = [await grown(folder / str(share), upstream, share) for share in shares]
         targets = [await stack.enter_async_context(home.serving()) for home in homes]
         small, large = Samples(), Samples()
-        for _ in range(9):
+        for _ in range(options.rounds):
             for target, samples in zip(targets, (small, large), strict=True):
-                await take_turn(target, ERA, SIZE, 2500, samples)
+                await take_turn(target, ERA, SIZE, options.calls, samples)
     for name, target, samples in zip(("a tenth", "full"), targets, (small, large), strict=True):
         start = f"starts in {target.start_seconds:.1f} s with {target.idle_mb:.0f} MB"
         print(f"{name}: {median(samples.cpu_ms):.2f} ms of CPU a call, {start}")
-    print(f"full / a tenth: {median(large.ratios_to(small)):.2f}")
+    judge("CPU, full / a tenth", median(large.ratios_to(small)), 0, 1.1)
 
 
 async def held(folder, options):
@@ -62,13 +98,16 @@ async def held(folder, options):
         await installed.run("user", "add", "watcher", "--tenant", "bench", "--role", "approver")
         keys = [await installed.headers(name) for name in agents]
         async with installed.serving() as target:
-            await _report("none held", target)
+            before = await _report("none held", target, options)
             waiting = [asyncio.create_task(_wait(replace(target, headers=key))) for key in keys]
             listing = ("approvals", "list", "--as", "watcher")
             while (await installed.run(*listing)).count("waiter-") < 1000:
                 if any(task.done() for task in waiting):
                     raise Invalid("a call was not held")
-            await _report("1,000 held", target)
+            after = await _report("1,000 held", target, options)
+            if any(task.done() for task in waiting):
+                raise Invalid("a call was not held to the end")
+            judge("MB more", after - before, 0, 100)
             for task in waiting:
                 task.cancel()
             await asyncio.gather(*waiting, return_exceptions=True)
@@ -79,13 +118,15 @@ async def _wait(target):
         await load.run(HELD_BY_AN_AGENT, HELD_BY_AN_AGENT, SIZE)
 
 
-async def _report(name, target):
+async def _report(name, target, options):
+    """Returns the megabytes in use."""
     samples = Samples()
-    for _ in range(5):
-        await take_turn(target, ERA, SIZE, 2500, samples)
+    for _ in range(options.rounds):
+        await take_turn(target, ERA, SIZE, options.calls, samples)
     speed = f"{median(samples.rates):.0f} calls/s, p50 {samples.percentile_ms(50):.2f} ms"
     cpu = f"{median(samples.cpu_ms):.2f} ms of CPU a call"
-    print(f"{name}: {target.memory_mb():.0f} MB, {speed}, {cpu}")
+    print(f"{name}: {(memory := target.memory_mb()):.0f} MB, {speed}, {cpu}", flush=True)
+    return memory
 
 
 async def soak(folder, options):
@@ -109,7 +150,12 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench.scale", description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--minutes", type=int, default=10, help="of the soak")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--calls", type=int, default=2500, help="in a round")
+    parser.add_argument("--share", type=float, default=1, help="of the full size, for a trial")
     options = parser.parse_args()
+    if min(options.minutes, options.rounds) < 1 or options.calls < 10 or options.share < 0.1:
+        parser.error("at least 1 minute, 1 round, 10 calls and a share of 0.1")
     with tempfile.TemporaryDirectory(prefix="doorward-bench-") as name:
         print(machine(Path(name).resolve()))
         uvloop.run(parts[options.part](Path(name).resolve(), options))

@@ -80,7 +80,7 @@ class Gateway:
 
     def start_jobs(self):
         """A cluster's Celery worker and beat, which outlive a `stop` or `kill`."""
-        self._parts.enter_context(running_jobs(DOORWARD, self.env, self._log))
+        self.jobs_pid = self._parts.enter_context(running_jobs(DOORWARD, self.env, self._log))
 
     @property
     def pid(self):

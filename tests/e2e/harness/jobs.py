@@ -12,7 +12,7 @@ def running_jobs(doorward, env, log):
         command = [*doorward, "cluster", "worker", "--beat"]
         process = subprocess.Popen(command, env=env, stdout=output, stderr=output, process_group=0)
     try:
-        yield
+        yield process.pid
     finally:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
