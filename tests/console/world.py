@@ -113,8 +113,9 @@ def stored():
     models = [
         m for a in ("governance", "toolregistry") for m in apps.get_app_config(a).get_models()
     ]
+    queries = (f"SELECT * FROM {model._meta.db_table} ORDER BY 1" for model in models)
     with connection.cursor() as cursor:
-        return [cursor.execute(f"SELECT * FROM {m._meta.db_table}").fetchall() for m in models]
+        return [cursor.execute(query).fetchall() for query in queries]
 
 
 def _spec(name, address):
