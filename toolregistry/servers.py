@@ -12,10 +12,11 @@ from governance.addresses import require_public_url
 from governance.detect import sanitize
 from governance.errors import Problem
 from governance.jsontext import Json, Object, Path
-from governance.policy.schema import ServerSpec
+from governance.policy.schema import CredentialSpec, ServerSpec
 from governance.policy.stored import STORED, BadSetting, check_url, not_stored, without_default
 from governance.policy.variables import REFERENCE, expand
-from toolregistry.models import Server
+from toolregistry.access import Access
+from toolregistry.models import Credential, Server
 from toolregistry.pins import lockfile
 from toolregistry.upstream.credentials import credentials_in
 from toolregistry.upstream.target import Target
@@ -35,8 +36,18 @@ class Settings:
     """Its URL is not the operator's, so it may lead to no private address."""
 
     @classmethod
-    def of(cls, server: Server) -> "Settings":
-        return cls(server.spec, **vault.unseal(server.sealed))
+    def of(cls, row: Server | Credential) -> "Settings":
+        return cls(row.spec, **vault.unseal(row.sealed))
+
+    @property
+    def address(self) -> list[Json]:
+        """Where its credentials go."""
+        return [*map(self.used.get, ADDRESS), self.issuer]
+
+    @property
+    def issuer(self) -> str | None:
+        issuer: str | None = self.used.get("oauth", {}).get("issuer")
+        return issuer
 
     @property
     def sealed(self) -> str:
@@ -44,13 +55,12 @@ class Settings:
 
 
 def target_of(server: Server) -> Target:
-    settings = Settings.of(server)
-    spec = ServerSpec.model_validate(settings.used)
-    return Target(str(server), spec, settings.credentials, server.revision, settings.public_only)
+    """With the credentials that its definitions are read with."""
+    return Access(server).for_reading
 
 
 def resolve(
-    spec: ServerSpec,
+    spec: ServerSpec | CredentialSpec,
     environ: Mapping[str, str] | None,
     folder: FilePath | None,
     before: Settings | None,
@@ -90,11 +100,12 @@ def resolve(
             # So that an export names the same file wherever it is applied from.
             shown[key] = used[key] = os.path.normpath(folder / used[key])
     _check_authorities(used.get("ca_file"))
-    if kept and before and any(used.get(key) != before.used.get(key) for key in ADDRESS):
-        raise BadSetting(kept[0], "the server's address changed, so give this value again")
     # Saving someone else's URL again, as applying an export does, does not vouch for it.
     public_only = bool(before and before.public_only and before.used["url"] == used.get("url"))
-    return Settings(shown, used, sorted(credentials), public_only)
+    after = Settings(shown, used, sorted(credentials), public_only)
+    if kept and before and after.address != before.address:
+        raise BadSetting(kept[0], "the server's address changed, so give this value again")
+    return after
 
 
 def confine(after: Settings, before: Settings | None) -> Settings:
@@ -103,7 +114,10 @@ def confine(after: Settings, before: Settings | None) -> Settings:
     for key in OPERATOR_KEYS:
         if after.used.get(key) != was.get(key):
             raise BadSetting((key,), f"only the operator sets '{key}'")
-    if after.used.get("url") == was.get("url"):
+    if before and after.used.get("url") == was.get("url"):
+        # For the operator's server, naming an issuer allows it a private address.
+        if after.issuer not in (None, before.issuer) and not before.public_only:
+            raise BadSetting(("oauth", "issuer"), "only the operator sets this server's issuer")
         return after
     try:
         require_public_url(after.used["url"])
@@ -141,9 +155,14 @@ def texts_of(spec: Object) -> Iterator[tuple[Path, str, str]]:
     for key in ("headers", "env"):
         for name, value in spec.get(key, {}).items():
             yield (key, name), name, value
+    for key in ("client_id", "client_secret", "issuer"):
+        if key in (oauth := spec.get("oauth") or {}):
+            yield ("oauth", key), f"oauth.{key}", oauth[key]
 
 
 def credentials_at(name: str, value: str) -> list[str]:
+    if name in ("oauth.client_id", "oauth.issuer"):  # However random, a sign-in page shows them.
+        return []
     # An argument such as `--password=a b` is one value, whatever separators it holds.
     if name in ("", "-e", "--env") and (option := re.fullmatch(r"([\w-]+)=(.+)", value)):
         name, value = option.groups()
@@ -181,12 +200,14 @@ def put_text(spec: Object, path: Path, value: str) -> None:
 
 
 def _check(path: Path, value: str) -> None:
-    if "\0" in value or (path[0] in ("url", "headers") and not value.isprintable()):
+    if "\0" in value or (path[0] in ("url", "headers", "oauth") and not value.isprintable()):
         raise Problem("the value holds a line break or another control character")
     if path == ("command",) and not value:
         raise Problem("the command is empty")
-    if path == ("url",):
-        check_url(value, "'headers'")
+    if path[0] == "oauth" and not value:
+        raise Problem("the value is empty")
+    if path in (("url",), ("oauth", "issuer")):
+        check_url(value, "'headers'" if path == ("url",) else "'client_secret'")
 
 
 def _check_authorities(name: str | None) -> None:

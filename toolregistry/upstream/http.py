@@ -8,6 +8,7 @@ from governance import jsontext
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from toolregistry.upstream import transport
+from toolregistry.upstream.bearer import WithTokens
 from toolregistry.upstream.connections import Address, Connections, Response
 from toolregistry.upstream.errors import (
     Dropped,
@@ -32,7 +33,7 @@ class Endpoint:
     """A server's URL with its configured headers. Nothing leads it to another origin."""
 
     def __init__(self, target: Target, connections: Connections) -> None:
-        self._connections = connections
+        self._connections = WithTokens(connections, target.tokens) if target.tokens else connections
         spec = target.spec
         try:
             self._address = Address.of(spec.url or "", target.public_only, spec.ca_file)

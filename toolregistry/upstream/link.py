@@ -69,8 +69,8 @@ class Link:
 
     @property
     def sees_everything(self) -> bool:
-        """Whether its lists are the ones a fully capable client would get."""
-        return self.modern or self.capabilities == FULL_CAPABILITIES
+        """Whether its lists are the ones a fully capable client would get, as the server's own."""
+        return not self.target.holder and (self.modern or self.capabilities == FULL_CAPABILITIES)
 
     async def open(self, connect: Connect) -> None:
         self.transport = await connect(self.target, self._take)

@@ -1,10 +1,26 @@
 """All that a link needs to know about a server."""
 
 from collections.abc import Iterable
+from functools import cached_property
+from typing import Protocol
 
 from governance import jsontext
 from governance.policy.schema import ServerSpec, connection_of
 from toolregistry.upstream.credentials import Scrubber
+from toolregistry.upstream.errors import NotSent
+
+
+class Tokens(Protocol):
+    """The access tokens of one sign-in. With none to give, it raises `NotSent`."""
+
+    async def current(self) -> str: ...
+
+    async def instead_of(self, refused: str) -> str: ...
+
+    def refused_again(self, token: str) -> NotSent:
+        """Note that a new token did not help. Returns what to raise."""
+
+    def scrub(self, text: str) -> str: ...
 
 
 class Target:
@@ -15,13 +31,25 @@ class Target:
         credentials: Iterable[str] = (),
         last_revision: str = "",
         public_only: bool = False,
+        holder: str = "",
+        login: int | None = None,
     ) -> None:
         self.name = name
         self.spec = spec
         """With its variables filled in."""
         self.credentials = tuple(credentials)
-        self.scrub = Scrubber(self.credentials)
         self.last_revision = last_revision
         self.public_only = public_only
-        self.fingerprint = jsontext.digest([connection_of(spec.as_written()), public_only])
+        self.holder = holder
+        """The agent whose own credentials these are, to whom the server may show other tools."""
+        self.tokens: Tokens | None = None
+        identity = [holder, login] if holder or login else []
+        self.fingerprint = jsontext.digest(
+            [connection_of(spec.as_written()), public_only, *identity]
+        )
         """Changes with anything about how the server is reached. Never shown or stored."""
+
+    @cached_property
+    def scrub(self) -> Scrubber:
+        """Replaced whenever there is a new token to know."""
+        return Scrubber(self.credentials)

@@ -1,0 +1,1 @@
+"""Doorward as the OAuth client of servers that demand tokens."""

@@ -1,0 +1,140 @@
+"""Requests to the addresses that a server and its provider name. None of them is trusted."""
+
+import asyncio
+import contextlib
+from collections.abc import Mapping
+from ipaddress import ip_address
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from governance import addresses, jsontext
+from governance.errors import Problem
+from governance.jsontext import Object
+from governance.limits.settings import LIMITS
+from governance.text import printable
+from toolregistry.upstream.connections import Address, Connections
+from toolregistry.upstream.errors import NotSent, UpstreamError
+from toolregistry.upstream.target import Target
+from toolregistry.wire.eras import IDENTITY
+
+MAX_BYTES = 256 * 1024
+JSON = "application/json"
+
+
+class Answer(NamedTuple):
+    status: int
+    body: Object
+    """Empty unless it is a JSON object."""
+    challenge: str
+
+
+def shown(url: str) -> str:
+    """Its origin, which holds no credential."""
+    parts = urlsplit(url)
+    return printable(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}", 200)
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def is_operators_own(target: Target) -> bool:
+    """Whether the operator put the server on a private address, where its provider may be too."""
+    if target.public_only:
+        return False
+    with contextlib.suppress(OSError, ValueError):
+        origin = Address.of(target.spec.url or "").origin
+        return not any(map(addresses.is_public, addresses.resolve(origin.host, origin.port)))
+    return False
+
+
+class Web:
+    """It follows no redirect, and connects to the very addresses that it checked."""
+
+    def __init__(self, target: Target, private: bool) -> None:
+        """`private` allows private addresses besides the server's own."""
+        self._target, self._private = target, private
+
+    def checked(self, url: object) -> str:
+        """The address, if Doorward or a person's browser may be sent there."""
+        try:
+            if not isinstance(url, str) or not url.isprintable() or _is_ambiguous(url):
+                raise ValueError
+            if self._is_the_servers(url):
+                return url
+        except ValueError:
+            raise Problem(f"'{printable(str(url), 200)}' is not a usable address") from None
+        if not self._private:
+            try:
+                addresses.require_public_url(url)
+            except addresses.PrivateAddress:
+                raise self._refusal(url) from None
+        if urlsplit(url).scheme != "https" and not is_loopback(url):
+            raise Problem(f"{shown(url)} is not HTTPS, which OAuth requires")
+        return url
+
+    def get(self, url: str) -> Answer:
+        return self._ask("GET", url, {}, "")
+
+    def post(self, url: str, headers: Mapping[str, str], body: str) -> Answer:
+        return self._ask("POST", url, headers, body)
+
+    def _ask(self, verb: str, url: str, headers: Mapping[str, str], body: str) -> Answer:
+        own, target = self._is_the_servers(self.checked(url)), self._target
+        public_only = target.public_only if own else not self._private
+        sent = {"user-agent": f"doorward/{IDENTITY['version']}", "accept": JSON, **headers}
+
+        def trusting(ca_file: str | None) -> Answer:
+            return asyncio.run(_exchange(verb, Address.of(url, public_only, ca_file), sent, body))
+
+        try:
+            try:
+                return trusting(target.spec.ca_file)
+            except NotSent as error:  # A server with a private authority may use a public provider.
+                if own or not target.spec.ca_file or "certificate" not in error.detail:
+                    raise
+                return trusting(None)
+        except TimeoutError:
+            raise Problem(f"{shown(url)} did not answer in time") from None
+        except UpstreamError as error:
+            if "private address" in error.detail and not own:
+                raise self._refusal(url) from None
+            why = target.scrub.text(error.detail or str(error))
+            raise Problem(f"{shown(url)} cannot be reached: {printable(why, 300)}") from None
+
+    def _is_the_servers(self, url: str) -> bool:
+        return Address.of(url).origin == Address.of(self._target.spec.url or "").origin
+
+    def _refusal(self, url: str) -> Problem:
+        return Problem(
+            f"the sign-in leads to {shown(url)}, a private address, which only the operator may "
+            "allow, by naming it as oauth.issuer"
+        )
+
+
+def _is_ambiguous(url: str) -> bool:
+    """Whether a browser could find another host in it than Python does."""
+    return "\\" in url or "@" in urlsplit(url).netloc
+
+
+async def _exchange(verb: str, address: Address, headers: Mapping[str, str], body: str) -> Answer:
+    connections, data = Connections(), b""
+    try:
+        async with asyncio.timeout(LIMITS.connect_seconds):
+            response = await connections.request(verb, address, headers, body.encode())
+            while response.content_type != "text/event-stream" and (chunk := await response.read()):
+                if len(data := data + chunk) > MAX_BYTES:
+                    raise UpstreamError("its answer is too large")
+    finally:
+        connections.close()
+        await asyncio.sleep(0)  # in which the socket closes
+    try:
+        parsed = jsontext.loads(data)
+    except ValueError:
+        parsed = None
+    found = parsed if isinstance(parsed, dict) else {}
+    return Answer(response.status, found, response.header(b"www-authenticate"))
