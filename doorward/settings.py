@@ -4,6 +4,7 @@ import logging
 import os
 from datetime import timedelta
 from importlib.util import find_spec
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -48,6 +49,29 @@ ALLOWED_HOSTS: list[str] = [
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 ALLOWED_ORIGINS: list[str] = CSRF_TRUSTED_ORIGINS + env.list("DOORWARD_ALLOWED_ORIGINS", default=[])
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+try:
+    TRUSTED_PROXIES = [
+        str(ip_network(entry.strip())) for entry in env.list("DOORWARD_TRUSTED_PROXIES", default=[])
+    ]
+except ValueError as _error:
+    raise ImproperlyConfigured(
+        f"DOORWARD_TRUSTED_PROXIES lists addresses or networks, such as 10.0.0.0/8: {_error}"
+    ) from None
+
+OIDC_ISSUER: str = env.str("DOORWARD_OIDC_ISSUER", "")
+OIDC_CLIENT_ID: str = env.str("DOORWARD_OIDC_CLIENT_ID", "")
+OIDC_CLIENT_SECRET = os.environ.get("DOORWARD_OIDC_CLIENT_SECRET", "")  # `env` expands a leading $.
+OIDC_SCOPES: list[str] = (env.str("DOORWARD_OIDC_SCOPES", "") or "profile email").split()
+if bool(OIDC_ISSUER) != bool(OIDC_CLIENT_ID):
+    raise ImproperlyConfigured("set both DOORWARD_OIDC_ISSUER and DOORWARD_OIDC_CLIENT_ID")
+if OIDC_ISSUER:
+    from governance.policy.identity import issuer_url
+
+    try:
+        issuer_url(OIDC_ISSUER)
+    except ValueError as _error:
+        raise ImproperlyConfigured(f"DOORWARD_OIDC_ISSUER: {_error}") from None
 
 INSTALLED_APPS = [
     "doorward",
@@ -101,7 +125,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"{_validators}.NumericPasswordValidator"},
 ]
 
-# Counted per name and address together: behind a proxy, everyone shares one address.
+# Counted per name and address together: behind a proxy that is not trusted, all share one address.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
@@ -225,5 +249,6 @@ LOGGING = {
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["stderr"], "level": env.str("DOORWARD_LOG_LEVEL", "WARNING").upper()},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    # At DEBUG, Authlib would write the secret of a sign-in that is under way.
+    "loggers": {"django.request": {"level": "ERROR"}, "authlib": {"level": "WARNING"}},
 }

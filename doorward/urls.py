@@ -7,6 +7,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from django.views.generic import RedirectView
 
+from doorward.wellknown import protected_resource
+
 
 @require_safe
 @never_cache
@@ -21,4 +23,7 @@ urlpatterns = [
     path("api/v1/", include("toolregistry.api.urls")),
     path("api/v1/", include("governance.api.urls")),
     re_path(r"^healthz/?$", healthz, name="healthz"),
+    re_path(
+        r"^\.well-known/oauth-protected-resource(?P<path>/mcp(?:/[^/]+)?/?)?$", protected_resource
+    ),
 ]

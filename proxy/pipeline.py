@@ -73,7 +73,8 @@ async def _decide_again(gateway: Gateway, call: Call) -> None:
     await gateway.snapshots.refresh()
     agent = await gateway.snapshots.agent(call.client.key_hash)
     if agent is None:
-        raise Refusal("OUT_OF_SCOPE", "The call did not run: its key has ended.", guard="scope")
+        said = "The call did not run: its key or token has ended. Send it again with a valid one."
+        raise Refusal("OUT_OF_SCOPE", said, guard="scope")
     approved = call.digest()
     call.rebind(agent)
     await _decide(gateway, call)

@@ -2,24 +2,34 @@
 
 import asyncio
 import contextlib
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable
 from proxy.loading import load
 from proxy.store import Lane
-from proxy.views import AgentView, Snapshot
+from proxy.views import AgentView, KeyView, Snapshot
 
 POLL_SECONDS = 0.2
 MAX_AGE_SECONDS = 1
+
+
+class Vouched(str):
+    """An access token's hash, which goes wherever a key's does and is in no snapshot."""
+
+    as_key: Callable[[], Awaitable[KeyView | None]]
+    """What the token amounts to now."""
 
 
 class Snapshots:
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.last = Snapshot()
         """However old it is. Calls use `current` instead."""
+        self.used: dict[str, float] = {}
+        """When each key was last presented, since this was last emptied."""
         self._on_change = on_change
         self._checked_at = float("-inf")
         self._turn = asyncio.Lock()
@@ -31,8 +41,22 @@ class Snapshots:
 
     async def agent(self, key_hash: str) -> AgentView | None:
         """The holder of a key. One that was created a moment ago already works."""
-        key = (await self.current()).keys.get(key_hash) or (await self.refresh()).keys.get(key_hash)
-        return key.agent if key and key.expires > time.time() else None
+        key = (await self.current()).keys.get(key_hash) or await self._look_again(key_hash)
+        if key and key.expires > (now := time.time()):
+            self.used[key_hash] = now
+            return key.agent
+        return None
+
+    async def seconds_left(self, key_hash: str) -> float | None:
+        """Until a key expires. None if it never does."""
+        key = self.last.keys.get(key_hash) or await self._look_again(key_hash)
+        left = key.expires - time.time() if key else 0
+        return left if math.isfinite(left) else None
+
+    async def _look_again(self, key_hash: str) -> KeyView | None:
+        if isinstance(key_hash, Vouched):
+            return await key_hash.as_key()
+        return (await self.refresh()).keys.get(key_hash)
 
     async def refresh(self, since: float | None = None) -> Snapshot:
         """A snapshot that has every change made before `since`. Callers share one query."""

@@ -64,7 +64,9 @@ def _proposed(
         tenant = replace(
             tenant, servers={n: s for n, s in tenant.servers.items() if n in spec.servers}
         )
-    kept = Agent.objects.none() if prune else Agent.objects.filter(tenant=tenant.id)
+    kept = Agent.objects.filter(tenant=tenant.id)
+    if prune:  # Those that `identity` made are in no file.
+        kept = kept.exclude(subject="").filter(policy__name__in=list(policies))
     bound = dict(kept.values_list("name", "policy__name"))
     bound |= {name: agent.policy for name, agent in spec.agents.items()}
     compiled = {name: CompiledPolicy(policies[name]) for name in set(bound.values())}

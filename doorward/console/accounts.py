@@ -154,7 +154,11 @@ def _ask(
 
 
 def _enter(request: HttpRequest, user: User) -> HttpResponse:
+    return enter(request, user, request.GET.get("next", ""))
+
+
+def enter(request: HttpRequest, user: User, wanted: str) -> HttpResponse:
+    """Sign the user in, and send them to the page that they wanted if it is ours."""
     auth.login(request, user, BACKEND)
-    wanted = request.GET.get("next", "")
     is_local = wanted.isprintable() and url_has_allowed_host_and_scheme(wanted, None)
     return HttpResponseRedirect(wanted if is_local else signin.HOME_PAGE)

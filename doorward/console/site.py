@@ -7,8 +7,9 @@ from django.db.models import Model
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path
+from django.views.decorators.http import require_safe
 
-from doorward.console import accounts
+from doorward.console import accounts, sso
 from doorward.console.agents import Agents
 from doorward.console.approvals import Approvals
 from doorward.console.checklist import checklist
@@ -23,6 +24,7 @@ from governance.admin.policies import Policies
 from governance.admin.section import Section, viewer
 from governance.admin.tenants import Tenants
 from governance.models import Agent, Approval, Grant, Policy, Record, Revision, Tenant
+from toolregistry.admin import logins
 from toolregistry.admin.pins import Pins
 from toolregistry.admin.servers import Servers
 from toolregistry.models import Pin, Server
@@ -63,7 +65,14 @@ class Console(admin.AdminSite):
             path(f"{signin.SETUP}/<token>/", accounts.setup, name="setup"),
             path(f"{signin.SET_PASSWORD}/<token>/", accounts.set_password, name="set_password"),
             path(f"{signin.SIGN_IN}/<token>/", accounts.sign_in, name="sign_in"),
+            path("sso/", sso.begin, name="sso"),
+            path("sso/callback/", sso.finish, name="sso_callback"),
             path("playground/", self.admin_view(self.playground), name="playground"),
+            path(
+                "oauth/callback/",
+                self.admin_view(require_safe(logins.callback)),
+                name="oauth_callback",
+            ),
             *editing.urls(self),
             *(route for route in stock if getattr(route, "name", None) not in UNUSED_ROUTES),
         ]
@@ -80,6 +89,7 @@ class Console(admin.AdminSite):
         sections = self.sections(request).values() if self.has_permission(request) else []
         return {
             "menu": [*(s for s in sections if s.in_menu), MENU_ITEM] if sections else [],
+            "provider": sso.provider_name(),
             "first_run": lambda: checklist(viewer(request)),  # Only some templates call it.
         }
 

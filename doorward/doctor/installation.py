@@ -23,6 +23,7 @@ from proxy.indexes import embedder
 SETTINGS = [
     *("HOME", "PUBLIC_URL", "ALLOWED_HOSTS", "ALLOWED_ORIGINS", "EMAIL_URL", "EMAIL_FROM"),
     *("SEARCH_MODEL", "AUDIT_RETENTION_DAYS", "LOG_LEVEL", "LOG_FORMAT", "METRICS_TOKEN"),
+    *("TRUSTED_PROXIES", "OIDC_ISSUER", "OIDC_CLIENT_ID", "OIDC_CLIENT_SECRET", "OIDC_SCOPES"),
     *("TRACES_URL", *(f"{name.upper()}_KEY" for name in keyring.NAMES)),
 ]
 LITTLE_ROOM = 1 << 30
@@ -54,6 +55,11 @@ def check_settings() -> Iterator[Symptom]:
         yield warning(
             "DOORWARD_ALLOWED_HOSTS holds *, which lets a web page reach Doorward by DNS rebinding",
             "List the names that clients use.",
+        )
+    if any(network.endswith("/0") for network in settings.TRUSTED_PROXIES):
+        yield warning(
+            "DOORWARD_TRUSTED_PROXIES holds every address, so a client can claim to be at any",
+            "List the proxies' own addresses.",
         )
     try:
         embedder()

@@ -1,6 +1,7 @@
 """Agents' keys. Only a hash is kept, so a key is shown once."""
 
-from datetime import timedelta
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 
 from django.db import transaction
 from django.utils import timezone
@@ -9,15 +10,19 @@ from governance import vault
 from governance.accounts.roles import Right, agents_for
 from governance.audit import records
 from governance.audit.changes import Actor, record_change
-from governance.errors import Forbidden
+from governance.errors import Forbidden, Problem
 from governance.models import Agent, Key
 
 PREFIX_LENGTH = 12
+USE_SECONDS = 60
+"""How exactly a key's last use is known."""
 
 
 @transaction.atomic
 def create_key(agent: Agent, *, by: Actor, lifetime: timedelta | None = None) -> str:
     _require_keeper(agent, by)
+    if agent.subject:
+        raise Problem(f"{agent} presents access tokens; a key would outlast its holder's sign-in")
     secret = vault.new_token("dwk")
     key = Key.objects.create(
         agent=agent,
@@ -40,6 +45,16 @@ def revoke_key(key: Key, *, by: Actor) -> None:
     if Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
         details = {"key": key.prefix}
         record_change(agent.tenant, "key.revoked", by, agent=agent.name, details=details)
+
+
+def note_uses(used: Mapping[str, float]) -> None:
+    """Times by hash. One that another worker has written lately is left as it is."""
+    for hash, at in used.items():
+        moment = datetime.fromtimestamp(at, UTC)
+        keys = Key.objects.filter(hash=hash)
+        keys.exclude(last_used_at__gt=moment - timedelta(seconds=USE_SECONDS)).update(
+            last_used_at=moment
+        )
 
 
 def _require_keeper(agent: Agent, by: Actor) -> None:

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from governance import vault
 from governance.accounts.roles import Right, tenants_with
-from governance.accounts.users import create_operator
+from governance.accounts.users import create_operator, require_local
 from governance.audit.changes import record
 from governance.errors import Problem
 from governance.links import public_url
@@ -94,6 +94,8 @@ def set_password(user: User, password: str) -> None:
 
 
 def _url(purpose: str, user: User | None) -> str:
+    if user:
+        require_local(user)
     expires = int((timezone.now() + LIFETIMES[purpose]).timestamp())
     # The caller's copy may be from before the user's last sign-in.
     stored = user and User.objects.get(pk=user.pk)

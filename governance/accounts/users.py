@@ -11,7 +11,7 @@ from governance import vault
 from governance.accounts.keys import PREFIX_LENGTH, revoke_key
 from governance.accounts.roles import Right, is_operator, require
 from governance.approvals import grants
-from governance.audit.changes import Actor, record
+from governance.audit.changes import Actor, announce_change, record
 from governance.errors import Conflict, Forbidden, Problem
 from governance.jsontext import Json
 from governance.models import ApiToken, Grant, Key, Membership, Role, Tenant, User
@@ -24,6 +24,7 @@ def add_user(name: str, tenant: Tenant, role: Role, *, by: Actor) -> User:
     user = User.objects.filter(username=name).first() or _create(name)
     if not user.is_active:
         raise Problem(f"{user} is disabled")
+    require_local(user)
     if Membership.objects.get_or_create(user=user, tenant=tenant, role=role)[1]:
         record(tenant, "user.added", by, details={"user": name, "role": role})
     return user
@@ -38,7 +39,7 @@ def set_groups(user: User, names: Collection[str], *, by: Actor) -> None:
         raise Problem("a group's name is 1 to 150 printable characters")
     if set(names) != set(user.groups.values_list("name", flat=True)):
         user.groups.set([Group.objects.get_or_create(name=name)[0] for name in names])
-        _record_everywhere(user, "user.groups_set", by, groups=sorted(set(names)))
+        record_everywhere(user, "user.groups_set", by, groups=sorted(set(names)))
 
 
 @transaction.atomic
@@ -47,13 +48,13 @@ def create_operator(name: str, password: str | None) -> User:
     if User.objects.filter(is_superuser=True).exists():
         raise Conflict("this installation already has an operator")
     user = _create(name, password, is_superuser=True)
-    _record_everywhere(user, "user.added", user, role="operator")
+    record_everywhere(user, "user.added", user, role="operator")
     return user
 
 
 @transaction.atomic
 def disable_user(user: User, *, by: Actor) -> None:
-    """End a user's sign-ins and tokens, their agents' keys, and the grants that they gave."""
+    """End a user's sign-ins and tokens, their agents' access, and the grants that they gave."""
     if not is_operator(by):
         raise Forbidden("only the operator disables a user")
     for token in user.tokens.all():
@@ -62,7 +63,8 @@ def disable_user(user: User, *, by: Actor) -> None:
         revoke_key(key, by=by)
     grants.end(Grant.objects.filter(approval__votes__user=user), f"{user} was disabled", by=by)
     if User.objects.filter(pk=user.pk, is_active=True).update(is_active=False):
-        _record_everywhere(user, "user.disabled", by)
+        record_everywhere(user, "user.disabled", by)
+        announce_change()
 
 
 @transaction.atomic
@@ -72,7 +74,7 @@ def create_token(user: User, *, by: Actor) -> str:
         raise Problem(f"{user} is disabled")
     secret = vault.new_token("dwt")
     token = user.tokens.create(prefix=secret[:PREFIX_LENGTH], hash=vault.token_hash(secret))
-    _record_everywhere(user, "token.created", by, token=token.prefix)
+    record_everywhere(user, "token.created", by, token=token.prefix)
     return secret
 
 
@@ -80,13 +82,19 @@ def create_token(user: User, *, by: Actor) -> str:
 def revoke_token(token: ApiToken, *, by: Actor) -> None:
     _require_self(token.user, by)
     if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
-        _record_everywhere(token.user, "token.revoked", by, token=token.prefix)
+        record_everywhere(token.user, "token.revoked", by, token=token.prefix)
 
 
 def user_for_token(secret: str) -> User | None:
     return User.objects.filter(
         is_active=True, tokens__hash=vault.token_hash(secret), tokens__revoked_at=None
     ).first()
+
+
+def require_local(user: User) -> None:
+    """A password, or a role given by hand, would outlast what the provider says of the user."""
+    if user.subject:
+        raise Problem(f"{user} signs in through {user.issuer}, whose claims give their roles")
 
 
 def _create(name: str, password: str | None = None, is_superuser: bool = False) -> User:
@@ -105,10 +113,14 @@ def _require_self(user: User, by: Actor) -> None:
         raise Forbidden("a token is managed by its user or the operator")
 
 
-def _record_everywhere(user: User, event: str, by: Actor, **details: Json) -> None:
+def record_everywhere(user: User, event: str, by: Actor, **details: Json) -> None:
     """Users span tenants, so a change to one goes into the chain of each tenant it can act in."""
     tenants = Tenant.objects.all()
-    for tenant in (
-        tenants if user.is_superuser else tenants.filter(memberships__user=user).distinct()
-    ):
+    if not user.is_superuser:
+        roles = tenants.filter(memberships__user=user)
+        owned = tenants.filter(agents__owner=user.username, agents__subject__gt="")
+        tenants = tenants.filter(
+            pk__in=[*roles.values_list("pk", flat=True), *owned.values_list("pk", flat=True)]
+        )
+    for tenant in tenants:
         record(tenant, event, by, details={"user": user.username, **details})

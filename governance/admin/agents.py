@@ -37,15 +37,20 @@ class Agents(Pausable[Agent]):
         return agents.select_related("tenant", "policy").prefetch_related("keys")
 
     def describe(self, row: Agent, user: User) -> dict[str, Any]:
-        return super().describe(row, user) | {
-            "keeps_keys": agents_for(user, Right.MANAGE).filter(pk=row.pk).exists(),
-            "sees_policy": may(user, row.tenant, Right.VIEW_SETUP),
-            "tracks_flow": "flow" in row.policy.spec,
-            "marks": list(marks.live(row)[:MARKS_SHOWN]),
-            "clears_marks": marks.may_clear(row, user),
-            "lifetimes": list(LIFETIMES),
-            "endpoint": public_url("/mcp"),
-        }
+        made = {"edit_url": "", "remove_url": ""} if row.subject else {}  # by the tenant's identity
+        return (
+            super().describe(row, user)
+            | made
+            | {
+                "keeps_keys": agents_for(user, Right.MANAGE).filter(pk=row.pk).exists(),
+                "sees_policy": may(user, row.tenant, Right.VIEW_SETUP),
+                "tracks_flow": "flow" in row.policy.spec,
+                "marks": list(marks.live(row)[:MARKS_SHOWN]),
+                "clears_marks": marks.may_clear(row, user),
+                "lifetimes": list(LIFETIMES),
+                "endpoint": public_url("/mcp"),
+            }
+        )
 
     def posts(self) -> dict[str, View]:
         return super().posts() | {
@@ -94,5 +99,7 @@ class Agents(Pausable[Agent]):
     def policy_name(self, agent: Agent) -> str:
         return agent.policy.name
 
-    def active_keys(self, agent: Agent) -> int:
+    def active_keys(self, agent: Agent) -> int | str:
+        if agent.subject:
+            return "access tokens"
         return sum(key.status == "active" for key in agent.keys.all())

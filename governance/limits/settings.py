@@ -39,6 +39,10 @@ class Limits(BaseModel):
     sync_seconds: PositiveFloat = 60
     notify_seconds: PositiveFloat = 15
     keep_alive_seconds: PositiveFloat = 10
+    provider_seconds: PositiveFloat = 10
+    provider_pause_seconds: PositiveFloat = 5
+    provider_keys_seconds: PositiveFloat = 300
+    provider_stale_seconds: PositiveFloat = 3600
 
 
 def read_limits(environ: Mapping[str, str]) -> Limits:

@@ -27,10 +27,23 @@ class Agent(models.Model):
     # A name, because a policy file may be applied before its people have accounts.
     owner = models.CharField(max_length=150, blank=True)
     paused = models.BooleanField(default=False)
+    # Empty for an agent that the policy file declares.
+    issuer = models.CharField(max_length=500, blank=True)
+    subject = models.CharField(max_length=255, blank=True)
+    issued = models.BigIntegerField(
+        default=0, help_text="The time of the token that set its policy."
+    )
 
     class Meta:
         ordering = ["tenant__name", "name"]
-        constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="one_agent")]
+        constraints = [
+            models.UniqueConstraint(fields=["tenant", "name"], name="one_agent"),
+            models.UniqueConstraint(
+                fields=["tenant", "issuer", "subject"],
+                condition=~models.Q(subject=""),
+                name="one_agent_each",
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.tenant}/{self.name}"
@@ -43,6 +56,7 @@ class Key(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         ordering = ["id"]

@@ -9,6 +9,7 @@ class Tenant(models.Model):
     budgets = models.JSONField(default=list, blank=True)
     paused = models.BooleanField(default=False)
     pii_patterns = models.JSONField(default=dict, blank=True)
+    identity = models.JSONField(default=dict, blank=True)
 
     class Meta:
         ordering = ["name"]
@@ -19,6 +20,20 @@ class Tenant(models.Model):
 
 class User(AbstractUser):
     """A person or a CI job. A superuser is the operator; everyone else acts through roles."""
+
+    # Empty for a local account.
+    issuer = models.CharField(max_length=500, blank=True)
+    subject = models.CharField(max_length=255, blank=True)
+    claims = models.JSONField(default=dict, blank=True, help_text="Those that gave its roles.")
+
+    class Meta:
+        verbose_name = "user"
+        verbose_name_plural = "users"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["issuer", "subject"], condition=~models.Q(subject=""), name="one_account"
+            )
+        ]
 
 
 class Role(models.TextChoices):

@@ -6,11 +6,11 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from governance.policy import schema
+from governance.policy import schema, sections
 
 BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 PATTERNS = {
-    schema._name: r"^[a-z0-9-]{1,64}$",
+    sections.valid_name: r"^[a-z0-9-]{1,64}$",
     schema._pattern: r"^([a-z0-9*?-]+/.+|[^/]*\*[^/]*)$",
     schema._sha256: r"^[0-9a-fA-F]{64}$",
     schema._label: r"^[A-Z][A-Z0-9_]{0,31}$",
@@ -40,7 +40,7 @@ class _AsWritten(GenerateJsonSchema):
 
     def function_before_schema(self, inner: Any) -> JsonSchemaValue:
         made = super().function_before_schema(inner)
-        if inner["function"]["function"] is schema._listed:
+        if inner["function"]["function"] is sections.listed:
             return {"anyOf": [made, made["items"]]}
         return made
 

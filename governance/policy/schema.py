@@ -1,4 +1,4 @@
-"""The policy file as types. Every key, default and bound is stated here and nowhere else."""
+"""The policy file as types. Every key, default and bound is stated here, or in `identity`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import re2
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     SerializerFunctionWrapHandler,
     StrictBool,
@@ -17,24 +15,12 @@ from pydantic import (
     model_validator,
 )
 
-from governance.jsontext import Json, Object, Path, map_leaves
+from governance.jsontext import Object, Path
 from governance.policy.conditions import condition
+from governance.policy.identity import IdentitySpec
+from governance.policy.sections import Name, Section, listed, whole
 
 YEAR = 366 * 24 * 3600
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-def _whole(leaf: Json) -> Json:
-    return int(leaf) if isinstance(leaf, float) and leaf.is_integer() else leaf
-
-
-def _name(name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9-]{1,64}", name):
-        raise ValueError("a name is 1 to 64 lower-case letters, digits and hyphens")
-    return name
 
 
 def _pattern(glob: str) -> str:
@@ -101,30 +87,13 @@ def _condition(source: str) -> str:
     return source
 
 
-Name = Annotated[str, AfterValidator(_name)]
-Globs = Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(_listed)]
-Count = Annotated[int, Field(ge=0, le=10**15, strict=True), BeforeValidator(_whole)]
+Globs = Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(listed)]
+Count = Annotated[int, Field(ge=0, le=10**15, strict=True), BeforeValidator(whole)]
 Seconds = Annotated[float, Field(gt=0, le=YEAR, strict=True)]
 Alias = Annotated[str, Field(min_length=1, max_length=200)]
 Period = Literal["session", "hour", "day", "month"]
 Action = Literal["block", "redact", "warn", "ignore"]
 Relayed = Literal["elicitation", "sampling", "roots"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_means_default(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return {} if data is None else data
-        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
-
-    def as_written(self) -> Object:
-        """The keys that differ from their defaults, which is what is stored and exported."""
-        written: Object = map_leaves(self.model_dump(mode="json", exclude_defaults=True), _whole)
-        return written
 
 
 class Budget(Section):
@@ -141,8 +110,8 @@ class Budget(Section):
 
 class RateLimit(Section):
     tools: Globs = ["*"]
-    calls: Annotated[int, Field(ge=1, le=10**6, strict=True), BeforeValidator(_whole)]
-    seconds: Annotated[Seconds, AfterValidator(_whole)]
+    calls: Annotated[int, Field(ge=1, le=10**6, strict=True), BeforeValidator(whole)]
+    seconds: Annotated[Seconds, AfterValidator(whole)]
 
 
 CHANNEL_KINDS = ("desktop", "webhook", "slack", "email")
@@ -183,14 +152,14 @@ class ChannelSpec(Section):
 
 class ApprovalSpec(Section):
     by: Literal["person", "agent"] = "person"
-    approvers: Annotated[int, Field(ge=1, le=10, strict=True), BeforeValidator(_whole)] = 1
-    who: Annotated[list[str], BeforeValidator(_listed)] = []
+    approvers: Annotated[int, Field(ge=1, le=10, strict=True), BeforeValidator(whole)] = 1
+    who: Annotated[list[str], BeforeValidator(listed)] = []
     max_grant_seconds: Annotated[Count, Field(le=YEAR)] = 28800
     hold_seconds: Annotated[float, Field(ge=0, le=3600, strict=True)] = 45
     decide_within_seconds: Seconds = 3600
     use_within_seconds: Seconds = 120
     owner_may_approve: StrictBool = True
-    notify: Annotated[list[ChannelSpec], Field(max_length=20), BeforeValidator(_listed)] = []
+    notify: Annotated[list[ChannelSpec], Field(max_length=20), BeforeValidator(listed)] = []
 
 
 class InspectionSpec(Section):
@@ -237,13 +206,13 @@ class PolicySpec(Section):
     deny: Globs = []
     read_only: Globs = []
     mutating: Globs = []
-    budgets: Annotated[list[Budget], BeforeValidator(_listed)] = []
-    rate_limits: Annotated[list[RateLimit], BeforeValidator(_listed)] = []
+    budgets: Annotated[list[Budget], BeforeValidator(listed)] = []
+    rate_limits: Annotated[list[RateLimit], BeforeValidator(listed)] = []
     approval: ApprovalSpec = ApprovalSpec()
     inspection: InspectionSpec = InspectionSpec()
-    exceptions: Annotated[list[ExceptionSpec], BeforeValidator(_listed)] = []
-    relay: Annotated[list[Relayed], BeforeValidator(_listed)] = ["elicitation"]
-    rules: Annotated[list[RuleSpec], AfterValidator(_named_once), BeforeValidator(_listed)] = []
+    exceptions: Annotated[list[ExceptionSpec], BeforeValidator(listed)] = []
+    relay: Annotated[list[Relayed], BeforeValidator(listed)] = ["elicitation"]
+    rules: Annotated[list[RuleSpec], AfterValidator(_named_once), BeforeValidator(listed)] = []
     flow: FlowSpec = FlowSpec()
 
     @model_validator(mode="after")
@@ -287,7 +256,7 @@ class ClientSpec(Section):
 
 
 class OAuthSpec(ClientSpec):
-    scopes: Annotated[list[Annotated[str, AfterValidator(_scope)]], BeforeValidator(_listed)] = []
+    scopes: Annotated[list[Annotated[str, AfterValidator(_scope)]], BeforeValidator(listed)] = []
     per: Literal["server", "agent"] = "server"
     grant_type: Literal["authorization_code", "client_credentials"] = "authorization_code"
     issuer: Annotated[str, Field(min_length=1)] | None = None
@@ -318,7 +287,7 @@ class ServerSpec(Section):
     isolation: Literal["agent", "session", "shared"] = "agent"
     pinning: Literal["review", "first-use"] = "review"
     lockfile: Annotated[str, Field(min_length=1)] | None = None
-    aliases: dict[str, Annotated[list[Alias], Field(max_length=50), BeforeValidator(_listed)]] = {}
+    aliases: dict[str, Annotated[list[Alias], Field(max_length=50), BeforeValidator(listed)]] = {}
 
     @model_validator(mode="after")
     def _one_way_to_reach_it(self) -> Self:
@@ -360,7 +329,7 @@ class AgentSpec(Section):
 
 
 class TenantSpec(Section):
-    budgets: Annotated[list[Budget], BeforeValidator(_listed)] = []
+    budgets: Annotated[list[Budget], BeforeValidator(listed)] = []
     pii_patterns: Annotated[
         dict[Annotated[str, AfterValidator(_label)], Annotated[str, AfterValidator(_expression)]],
         Field(max_length=100),
@@ -368,6 +337,7 @@ class TenantSpec(Section):
     servers: dict[Name, ServerSpec] = {}
     policies: dict[Name, PolicySpec] = {}
     agents: dict[Name, AgentSpec] = {}
+    identity: IdentitySpec = IdentitySpec()
 
 
 class PolicyFile(Section):

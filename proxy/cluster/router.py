@@ -146,12 +146,9 @@ class Router:
     def _homes_of_streams(self, snapshot: Snapshot) -> dict[Stream, str]:
         homes = {}
         for stream, (request, message) in self._listening.items():
-            key, session = (
-                snapshot.keys.get(request.key_hash),
-                request.headers.get("mcp-session-id"),
-            )
-            modern = "method" in message
-            if key and (home := self._homes.of_request(key.agent, None, session, message, modern)):
+            agent = snapshot.agents.get(f"{request.agent.tenant.name}/{request.agent.name}")
+            session, modern = request.headers.get("mcp-session-id"), "method" in message
+            if agent and (home := self._homes.of_request(agent, None, session, message, modern)):
                 homes[stream] = home
         return homes
 

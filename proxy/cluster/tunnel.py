@@ -27,6 +27,7 @@ class Outgoing:
     async def run(self, scope: Object, body: bytes, draining: asyncio.Event) -> None:
         """Raises `Broken` if the response is not whole and the client still waits for it."""
         head = {key: scope[key] for key in ("method", "path", "client")}
+        head["query"] = scope.get("query_string", b"").decode("latin-1")
         helpers: list[asyncio.Task[None]] = []
         try:
             await self._pipe.send(_pack(head | {"headers": _as_text(scope["headers"])}, body))
@@ -77,6 +78,7 @@ class Incoming:
         try:
             head, self._body = _unpack(await self._pipe.receive())
             scope = head | {"headers": _as_bytes(head["headers"]), "handed_over": True}
+            scope["query_string"] = head.get("query", "").encode("latin-1")
             if self._pipe.open:  # A worker that hung finds requests that were given up long ago.
                 await application(scope, self._receive, self._send)
         except Broken:

@@ -81,11 +81,12 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
         admission.check_origin(headers)
         key = admission.bearer(headers)
         key_hash = vault.token_hash(key)
+        if "." in key:  # No key has one, and every JWT has.
+            key_hash = await self._gateway.tokens.admit(key, key_hash, scope, stream.headers)
         agent = await self._gateway.snapshots.agent(key_hash) if key else None
         if agent is None:
             logger.info("refused a request with no valid key from %s", scope.get("client"))
-            challenge = b'Bearer realm="doorward"' + (b', error="invalid_token"' if key else b"")
-            stream.headers.append((b"www-authenticate", challenge))
+            stream.headers.append(self._gateway.tokens.challenge(scope, key and "invalid_token"))
             wrong = "This key is unknown, revoked or expired."
             missing = "Send an agent's key as 'Authorization: Bearer KEY'."
             raise RpcError(INVALID_REQUEST, wrong if key else missing, status=401)

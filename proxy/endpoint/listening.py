@@ -177,7 +177,9 @@ class Listener:
                     before[method] = now
                     if stream is self._streams[-1]:
                         self.notify(method, {})
-            await changed.wait()
+            left = await self._gateway.snapshots.seconds_left(self.key_hash)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), left)
 
     async def _keep_links(self) -> NoReturn:
         """Keep each subscription's link from idling, and subscribe again over a new one."""

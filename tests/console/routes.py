@@ -88,6 +88,12 @@ ENTRANCE = {
     "^healthz/?$": Route(EVERYONE, url="/healthz"),
     "admin": Route(SIGNED_IN, SIGNED_IN, changes=NOBODY),
     "admin/login": Route(EVERYONE, EVERYONE, changes=NOBODY),
+    # With no provider set, these are not there for anyone.
+    "admin/sso": Route(NOBODY),
+    "admin/sso/callback": Route(NOBODY),
+    r"^\.well-known/oauth-protected-resource(?P<path>/mcp(?:/[^/]+)?/?)?$": Route(
+        NOBODY, url="/.well-known/oauth-protected-resource/mcp"
+    ),
     "admin/logout": Route(NOBODY, SIGNED_IN, changes=NOBODY),
     "admin/password_change": Route(SIGNED_IN, SIGNED_IN, changes=NOBODY),
     # No role stands in for the token of a link.
@@ -147,6 +153,16 @@ SETUP = {
     SERVER: Route(ANY_AUDITOR, shows="server"),
     f"{SERVER}/<object_id>/change": Route(AUDITORS, row="server", shows="server"),
     f"{SERVER}/<object_id>/read": Route(AUDITORS, ADMINS, "server"),
+    # Its server has no `oauth`; tests/identity has those that do.
+    f"{SERVER}/<object_id>/sign_in": Route(AUDITORS, ADMINS, "server", changes=NOBODY),
+    f"{SERVER}/<object_id>/sign_out": Route(AUDITORS, ADMINS, "server", changes=NOBODY),
+    **{
+        f"{AGENT}/<object_id>/{action}": Route(
+            READERS, KEEPERS, "agent", form=sending(server="acme-server"), changes=NOBODY
+        )
+        for action in ("sign_in", "sign_out")
+    },
+    "admin/oauth/callback": Route(SIGNED_IN, query={"state": "unknown", "code": "1"}),
     **switches(SERVER, "server", AUDITORS),
     AGENT: Route(ANY_READER, shows="agent"),
     f"{AGENT}/<object_id>/change": Route(READERS, row="agent", shows="policy"),

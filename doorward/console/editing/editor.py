@@ -16,7 +16,7 @@ from doorward.console.editing.rows import Rows
 from governance.audit.history import Stretch
 from governance.jsontext import Object, Path, dotted
 from governance.models import Tenant, User
-from governance.policy import document, schema
+from governance.policy import document, sections
 from governance.policy.document import Fault, PolicyError
 from proxy.rehearsal.replay import Report
 
@@ -32,7 +32,7 @@ class Group(NamedTuple):
 class Editor:
     model: ClassVar[type[Model]]
     key: ClassVar[str]
-    spec_type: ClassVar[type[schema.Section]]
+    spec_type: ClassVar[type[sections.Section]]
     replayed_days, replayed_records = 7, 20_000  # few enough to answer within one request
 
     def __init__(self, user: User, tenant: Tenant | None, row: Any, data: QueryDict | None) -> None:

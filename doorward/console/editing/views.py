@@ -89,6 +89,8 @@ class _Pages:
             raise Http404
         if not may(viewer(request), tenant_of(row), Right.MANAGE):
             raise PermissionDenied(f"only an admin changes {row}")
+        if getattr(row, "issuer", ""):
+            raise PermissionDenied(f"the tenant's identity mapping made {row}, and governs it")
         return row
 
     def _form(

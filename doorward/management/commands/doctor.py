@@ -17,7 +17,11 @@ class Command(base.Command):
         return False  # That it cannot be opened is a thing to report.
 
     def handle(self, **options: Any) -> None:
-        from doorward.doctor import installation, servers  # slow to import, so not for --help
+        from doorward.doctor import (  # slow to import, so not for --help
+            identity,
+            installation,
+            servers,
+        )
 
         self.found = Counter[str]()
         self.report("settings", installation.check_settings())
@@ -29,6 +33,8 @@ class Command(base.Command):
         if usable and self.report("database", installation.check_database()):
             self.report("keys", installation.check_keys())
             self.report("approvals", installation.check_people())
+            for issuer, found in identity.examine_all():
+                self.report(f"provider {issuer}", found)
             for server, symptoms in servers.examine_all():
                 self.report(f"server {server}", symptoms)
         else:

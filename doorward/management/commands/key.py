@@ -28,9 +28,14 @@ class Command(base.WithActions):
         """List keys by their ids."""
         rows = find_in_tenant(Agent.objects.all(), agent).keys if agent else Key.objects
         self.table(
-            ("ID", "AGENT", "STATUS", "CREATED", "EXPIRES"),
+            ("ID", "AGENT", "STATUS", "CREATED", "EXPIRES", "LAST USED"),
             (
-                (key.prefix, key.agent, key.status, _day(key.created_at), _day(key.expires_at))
+                (
+                    key.prefix,
+                    key.agent,
+                    key.status,
+                    *map(_day, (key.created_at, key.expires_at, key.last_used_at)),
+                )
                 for key in rows.select_related("agent__tenant")
             ),
         )

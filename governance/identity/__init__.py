@@ -1,0 +1,1 @@
+"""People and services that an OpenID or OAuth provider vouches for."""

@@ -1,0 +1,120 @@
+"""Accounts that belong to a provider. One is found by issuer and subject, never by a name."""
+
+import hashlib
+import re
+import unicodedata
+
+from django.contrib.auth.models import Group
+from django.db import transaction
+
+from governance.accounts.roles import is_operator
+from governance.accounts.users import record_everywhere, set_groups
+from governance.audit.changes import DOORWARD, Actor, announce_change, record
+from governance.errors import Conflict, Forbidden, Problem
+from governance.jsontext import Object
+from governance.models import Membership, Tenant, User
+from governance.policy.identity import MAX_SUBJECT, IdentitySpec, values_of
+
+
+def identities() -> dict[str, IdentitySpec]:
+    """Of the tenants that have one, by name."""
+    rows = Tenant.objects.exclude(identity={}).values_list("name", "identity")
+    return {name: IdentitySpec.model_validate(spec) for name, spec in rows}
+
+
+def fingerprint(issuer: str, subject: str) -> str:
+    return hashlib.sha256(f"{issuer} {subject}".encode()).hexdigest()
+
+
+def account(spec: IdentitySpec, claims: Object) -> User:
+    """Made on first use. It keeps its first name, which gets a suffix if it is taken."""
+    issuer, subject = spec.issuer, spec.subject(claims)
+    assert issuer
+    assert subject
+    if user := User.objects.filter(issuer=issuer, subject=subject).first():
+        return user
+    plain = re.sub(r"[^\w.@+-]+", "-", unicodedata.normalize("NFKC", spec.name(claims)))[:80]
+    mark = fingerprint(issuer, subject)
+    name = next(n for n in (plain, f"{plain}-{mark[:6]}", f"{plain}-{mark}") if _is_free(n))
+    return User.objects.create_user(name, is_staff=True, issuer=issuer, subject=subject)
+
+
+def _is_free(name: str) -> bool:
+    """A policy's `who` names users and groups alike."""
+    return not (
+        User.objects.filter(username__iexact=name).exists()
+        or Group.objects.filter(name=name).exists()
+    )
+
+
+def admit(issuer: str, claims: Object) -> User:
+    """The user who has just signed in, with the roles and groups that their claims give now."""
+    with transaction.atomic():  # A refusal must not undo the loss of roles.
+        user, has_role = _update(issuer, claims)
+    if user and not user.is_active:
+        raise Forbidden("your account here is disabled")
+    if not (user and has_role):
+        raise Forbidden("your account has no role here; ask for one of the groups that give one")
+    return user
+
+
+def _update(issuer: str, claims: Object) -> tuple[User | None, bool]:
+    specs = {tenant: spec for tenant, spec in identities().items() if spec.issuer == issuer}
+    roles = {(tenant, role) for tenant, spec in specs.items() for role in spec.roles_for(claims)}
+    spec = specs[min(roles)[0]] if roles else next(iter(specs.values()), IdentitySpec())
+    if (subject := spec.subject(claims)) is None:
+        raise Problem("the provider named no usable subject")
+    user = User.objects.filter(issuer=issuer, subject=subject).first()
+    if not (user.is_active if user else roles):
+        return user, False
+    user = user or account(spec, claims)
+    asked = {name for each in specs.values() for name in each.role_claims()}
+    user.claims = {name: _names(claims, name, 500) for name in asked}
+    user.save(update_fields=["claims"])
+    for held in user.memberships.select_related("tenant"):
+        if (held.tenant.name, held.role) not in roles:
+            _take_away(held, DOORWARD)
+    for name, role in sorted(roles):
+        tenant = Tenant.objects.get(name=name)
+        if Membership.objects.get_or_create(user=user, tenant=tenant, role=role)[1]:
+            details = {"user": user.username, "role": role, "issuer": issuer, "subject": subject}
+            record(tenant, "user.added", DOORWARD, details=details)
+    set_groups(user, _names(claims, spec.groups_claim, 150), by=DOORWARD)
+    record_everywhere(user, "user.signed_in", user, issuer=issuer)
+    return user, bool(roles)
+
+
+def _names(claims: Object, claim: str, longest: int) -> list[str]:
+    return [v for v in values_of(claims, claim) if 0 < len(v) <= longest and v.isprintable()]
+
+
+def review_roles(tenant: Tenant, *, by: Actor) -> None:
+    """After a change of mapping. Roles are only taken away here: the stored claims may be old."""
+    spec = IdentitySpec.model_validate(tenant.identity)
+    for held in tenant.memberships.exclude(user__subject="").select_related("user", "tenant"):
+        if held.user.issuer != spec.issuer or held.role not in spec.roles_for(held.user.claims):
+            _take_away(held, by)
+
+
+def _take_away(held: Membership, by: Actor) -> None:
+    details = {"user": held.user.username, "role": held.role}
+    record(held.tenant, "user.role_removed", by, details=details)
+    held.delete()
+
+
+@transaction.atomic
+def federate(user: User, issuer: str, subject: str, *, by: Actor) -> None:
+    """Hand a local account to the provider. Its password ends, and with it its sessions."""
+    if not is_operator(by):
+        raise Forbidden("only the operator hands an account to the provider")
+    if user.is_superuser:
+        raise Problem("the operator keeps a password, so as to get in when the provider is down")
+    if not (0 < len(subject) <= MAX_SUBJECT and subject.isprintable()):
+        raise Problem(f"a subject is 1 to {MAX_SUBJECT} printable characters")
+    if other := User.objects.filter(issuer=issuer, subject=subject).exclude(pk=user.pk).first():
+        raise Conflict(f"that subject already has the account {other}")
+    user.issuer, user.subject = issuer, subject
+    user.set_unusable_password()
+    user.save()
+    record_everywhere(user, "user.federated", by, issuer=issuer, subject=subject)
+    announce_change()

@@ -1,0 +1,120 @@
+"""A tenant's `identity`: which provider vouches for callers, and what their claims entitle them to.
+
+It knows nothing of signatures: the claims that it is given have been verified.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from governance.jsontext import Json, Object
+from governance.policy.sections import Name, Section, listed
+
+MAX_SUBJECT = 255
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+
+def secure_url(value: str) -> str:
+    """Whoever could change what this address answers could be anyone."""
+    try:
+        url = urlsplit(value)
+        secure = url.scheme == "https" or (url.scheme == "http" and url.hostname in LOOPBACK)
+        valid = secure and url.hostname and url.port != 0 and url.username is None
+    except ValueError:
+        valid = False
+    if not (valid and re.fullmatch(r"[!-~]{1,500}", value)):
+        raise ValueError("expected an https:// address, or http:// on loopback")
+    return value
+
+
+def issuer_url(value: str) -> str:
+    if re.search(r"[?#]|/\.well-known/", secure_url(value)):
+        raise ValueError("an issuer is the 'iss' of its tokens: no query, and no /.well-known/")
+    return value
+
+
+def _scope(value: str) -> str:
+    if not re.fullmatch(r"[!#-\[\]-~]+", value):
+        raise ValueError("a scope has no space or quote, and several go in a list: [a, b]")
+    if value == "offline_access":
+        raise ValueError("offline_access is for clients to ask for, and access tokens may lack it")
+    return value
+
+
+Text = Annotated[str, Field(min_length=1, max_length=500)]
+Texts = Annotated[list[Text], BeforeValidator(listed)]
+Values = Annotated[list[Text], Field(min_length=1), BeforeValidator(listed)]
+
+
+def values_of(claims: Object, name: str) -> list[str]:
+    """A claim as texts. A name that is not a claim itself is a dotted path into one."""
+    found: Json = claims
+    for step in [name] if name in claims else name.split("."):
+        found = found.get(step) if isinstance(found, dict) else None
+    if name in ("scope", "scp") and isinstance(found, str):
+        return found.split()
+    items = found if isinstance(found, list) else [found]
+    return [
+        str(item).lower() if isinstance(item, bool) else str(item)
+        for item in items
+        if isinstance(item, str | int)
+    ]
+
+
+class Match(Section):
+    claims: dict[Text, Values]
+
+    def fits(self, claims: Object) -> bool:
+        """Every claim that it names has one of the values that it lists."""
+        return all(set(any_of) & set(values_of(claims, n)) for n, any_of in self.claims.items())
+
+
+class AgentMatch(Match):
+    policy: Name
+    owner: Annotated[str, Field(max_length=150)] = ""
+
+
+class RoleMatch(Match):
+    role: Literal["admin", "approver", "member", "auditor", "ci"]
+
+
+class IdentitySpec(Section):
+    issuer: Annotated[str, AfterValidator(issuer_url)] | None = None
+    jwks_url: Annotated[str, AfterValidator(secure_url)] | None = None
+    audience: Texts = []
+    scopes: Annotated[list[Annotated[str, AfterValidator(_scope)]], BeforeValidator(listed)] = []
+    subject_claim: Text = "sub"
+    name_claim: Text = "preferred_username"
+    groups_claim: Text = "groups"
+    agents: Annotated[list[AgentMatch], BeforeValidator(listed)] = []
+    roles: Annotated[list[RoleMatch], BeforeValidator(listed)] = []
+
+    @model_validator(mode="after")
+    def _has_an_issuer(self) -> Self:
+        if not self.issuer and self.as_written():
+            raise ValueError("'identity' needs an 'issuer'")
+        return self
+
+    def subject(self, claims: Object) -> str | None:
+        """What tells one caller from another for good, unlike a name or an address."""
+        found = values_of(claims, self.subject_claim) or values_of(claims, "sub")
+        valid = len(found) == 1 and 0 < len(found[0]) <= MAX_SUBJECT and found[0].isprintable()
+        return found[0] if valid else None
+
+    def name(self, claims: Object) -> str:
+        return next(filter(None, values_of(claims, self.name_claim)), self.subject(claims) or "")
+
+    def agent_for(self, claims: Object) -> AgentMatch | None:
+        return next((match for match in self.agents if match.fits(claims)), None)
+
+    def roles_for(self, claims: Object) -> set[str]:
+        return {match.role for match in self.roles if match.fits(claims)}
+
+    def has_scopes(self, claims: Object) -> bool:
+        return set(self.scopes) <= {*values_of(claims, "scope"), *values_of(claims, "scp")}
+
+    def role_claims(self) -> Iterator[str]:
+        return (name for match in self.roles for name in match.claims)

@@ -1,0 +1,1 @@
+"""Admitting callers who present an OAuth access token in place of a key."""
