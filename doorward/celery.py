@@ -13,6 +13,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "doorward.settings")
 django.setup()
 
 from doorward.jobs import CLUSTER_JOBS
+from governance import system
 from governance.limits.settings import LIMITS
 
 logger = logging.getLogger(__name__)
@@ -89,7 +90,7 @@ def _register(name: str) -> None:
 
 def _show_life(part: str) -> None:
     """For a health check, which looks at the file's age."""
-    (settings.HOME / f"{part}.alive").touch(mode=0o600)
+    system.touch_private(settings.HOME / f"{part}.alive")
 
 
 def _on_publish(**_: object) -> None:

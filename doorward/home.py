@@ -4,8 +4,8 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
 
+from governance import system
 from governance.errors import Problem
 from toolregistry.pins.reinspection import reinspect
 
@@ -19,7 +19,7 @@ def prepare() -> None:
         heading = "DATABASE_URL or REDIS_URL is set, so this is a cluster, and:"
         raise Problem("\n  ".join([heading, *settings.CLUSTER_FAULTS]))
     try:
-        settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+        system.make_private_folder(settings.HOME, parents=True)
         if settings.CLUSTER:
             if _is_behind():
                 with connection.patient():  # type: ignore[attr-defined]
@@ -31,10 +31,10 @@ def prepare() -> None:
                 f"{settings.HOME} has moved to a cluster: set DATABASE_URL and REDIS_URL. "
                 f"To go back to it as it was then, stop the cluster and delete {MOVED_FILE} there"
             )
-        with FileLock(settings.HOME / "migrate.lock", mode=0o600):
+        with system.lock(settings.HOME / "migrate.lock"):
             database = settings.HOME / DATABASE_FILE
             if not database.exists():
-                database.touch(mode=0o600)  # SQLite gives its journal the same mode.
+                system.touch_private(database)  # SQLite gives its journal the same mode.
             _migrate()
             reinspect()
     except OSError as error:

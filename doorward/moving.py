@@ -12,10 +12,10 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from doorward.home import DATABASE_FILE, MOVED_FILE
-from governance import database, keyring
+from governance import database, keyring, system
 from governance.audit import index, verify
 from governance.errors import Problem
 from governance.models import ChainHead, Span, Tally, Tenant, User
@@ -51,7 +51,7 @@ def move(home: Path) -> list[verify.Verified]:
         chains = [verify.verify_stored(tenant) for tenant in tenants]
         connection.check_constraints()
         # Before the commit: two living copies could each use the same approval.
-        marker.touch(mode=0o600)
+        system.touch_private(marker)
     return chains
 
 
@@ -61,7 +61,7 @@ def _opened(home: Path) -> Iterator[BaseDatabaseWrapper]:
     given = {"NAME": home / DATABASE_FILE, "OPTIONS": {"transaction_mode": "IMMEDIATE"}}
     connections[SOURCE] = source = DatabaseWrapper(connection.settings_dict | given, SOURCE)
     try:
-        with FileLock(home / "serve.lock", mode=0o600, timeout=0), transaction.atomic(SOURCE):
+        with system.lock(home / "serve.lock", wait=False), transaction.atomic(SOURCE):
             yield source
     except Timeout:
         raise Problem(f"stop the `doorward serve` that is using {home} first") from None

@@ -1,8 +1,6 @@
 """Several workers on one listening socket: started, replaced if they die, and drained."""
 
 import logging
-import multiprocessing
-import signal
 import socket
 import sys
 import time
@@ -12,12 +10,12 @@ from multiprocessing.process import BaseProcess
 
 from django.db import connections
 
+from governance import system
 from governance.errors import Problem
 from governance.limits.settings import LIMITS
 
 logger = logging.getLogger(__name__)
 
-STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 LOOK_SECONDS = 0.2
 REPLACE_EVERY_SECONDS = 1
 """A worker that cannot start, as when the database is down, is not tried more often."""
@@ -26,20 +24,17 @@ CLOSING_SECONDS = 20
 
 Ready = Callable[[], None]
 
-_FORK = multiprocessing.get_context("fork")  # Nothing is imported again, so a replacement is quick.
-
 
 class Supervisor:
     def __init__(self, listener: socket.socket, work: Callable[[Ready], None]) -> None:
         self._listener, self._work = listener, work
         self._workers: list[BaseProcess] = []
-        self._ready = _FORK.Semaphore(0)
+        self._ready = system.FORK.Semaphore(0)
         self._stopping = False
 
     def run(self, count: int, on_ready: Ready) -> None:
         connections.close_all()
-        for number in STOP_SIGNALS:
-            signal.signal(number, lambda *_: setattr(self, "_stopping", True))
+        system.on_signals(system.STOP_SIGNALS, lambda _: setattr(self, "_stopping", True))
         try:
             for _ in range(count):
                 self._workers.append(self._start())
@@ -66,18 +61,13 @@ class Supervisor:
                 time.sleep(REPLACE_EVERY_SECONDS)
 
     def _start(self) -> BaseProcess:
-        worker = _FORK.Process(target=self._be_worker)
-        signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # until it has its own handlers
-        try:
+        worker = system.FORK.Process(target=self._be_worker)
+        with system.stop_signals_held():  # until it has its own handlers
             worker.start()
-        finally:
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
         return worker
 
     def _be_worker(self) -> None:
-        for number in STOP_SIGNALS:
-            signal.signal(number, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+        system.release_stop_signals()
         try:
             self._work(self._ready.release)
         except Problem as problem:

@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 
 from django.conf import settings
-from filelock import FileLock
 
+from governance import system
 from governance.errors import Problem
 
 NAMES = ("digest", "django", "encryption", "signing")
@@ -56,9 +56,9 @@ def _fixed(home: Path, name: str) -> Ring:
 
 def from_file(home: Path, name: str) -> Ring:
     path = _path(home, name)
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    with FileLock(path.parent / ".lock", mode=0o600):
+    system.make_private_folder(home, parents=True)
+    system.make_private_folder(path.parent)
+    with system.lock(path.parent / ".lock"):
         if not path.exists():
             store(home, name, [secrets.token_bytes(32)])
     try:
@@ -71,22 +71,13 @@ def from_file(home: Path, name: str) -> Ring:
 def store(home: Path, name: str, keys: Iterable[bytes]) -> None:
     """On disk when this returns, since data may then be sealed that no other key opens."""
     path = _path(home, name)
-    (draft := path.with_suffix(".new")).touch(mode=0o600)
+    draft = system.touch_private(path.with_suffix(".new"))
     with draft.open("w") as file:
         file.write(as_text(keys))
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)
-    sync_folder(path.parent)
-
-
-def sync_folder(path: Path) -> None:
-    if os.name == "posix":
-        folder = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    system.sync_folder(path.parent)
 
 
 def as_text(keys: Iterable[bytes]) -> str:

@@ -1,7 +1,6 @@
 """The process that `doorward demo` becomes: Django over a throwaway home."""
 
 import os
-import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -9,13 +8,14 @@ from pathlib import Path
 import django
 
 from doorward.demo.gateway import environment
+from governance import system
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_SIGNALS = (*system.STOP_SIGNALS, system.HANG_UP)
 
 
 def main() -> int:
-    for number in STOP_SIGNALS:  # Until the event loop takes over: unwind, to remove the folder.
-        signal.signal(number, lambda number, frame: sys.exit(128 + number))
+    # Until the event loop takes over: unwind, to remove the folder.
+    system.on_signals(STOP_SIGNALS, lambda number: sys.exit(128 + number))
     with tempfile.TemporaryDirectory(prefix="doorward-demo-") as name:
         folder = Path(name).resolve()
         own = environment(folder / "home")

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator
@@ -11,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from governance import system
 from governance.errors import Problem
 
 DOORWARD = (sys.executable, "-P", "-m", "django")
@@ -42,7 +42,7 @@ async def serve(home: Path, port: int = 0) -> AsyncIterator[Gateway]:
         stdin=DEVNULL,
         stdout=PIPE,
         # Ctrl-C reaches it too, and would print a traceback while it is still importing.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),
+        **system.DEAF_TO_CTRL_C,
     )
     try:
         yield Gateway(await _address(process), process)

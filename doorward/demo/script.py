@@ -1,7 +1,6 @@
 """The demo from start to end, and how it stops."""
 
 import asyncio
-import signal
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,12 +11,13 @@ from doorward.demo.chapters import CHAPTERS
 from doorward.demo.narrator import Failed, Narrator
 from doorward.demo.stage import Stage, set_up
 from doorward.management.base import BAD_INPUT, CHECK_FAILED
+from governance import system
 from governance.errors import Problem
 
 CHAPTER_SECONDS = 60
 
 
-def run(folder: Path, port: int, *, check: bool, stop_on: Iterable[signal.Signals]) -> int:
+def run(folder: Path, port: int, *, check: bool, stop_on: Iterable[int]) -> int:
     """Play the demo and return its exit status."""
     say, status = Narrator(), 0
     stopped_by: list[int] = []
@@ -30,8 +30,7 @@ def run(folder: Path, port: int, *, check: bool, stop_on: Iterable[signal.Signal
                 stopped_by.append(number)
                 playing.cancel()
 
-        for number in stop_on:
-            asyncio.get_running_loop().add_signal_handler(number, stop, number)
+        system.on_signals_in_loop(stop_on, stop)
         await playing
 
     try:

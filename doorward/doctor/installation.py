@@ -14,7 +14,7 @@ from django.utils import timezone
 from doorward import home
 from doorward.doctor import Symptom, fault, warning
 from doorward.operations import sealed
-from governance import keyring
+from governance import keyring, system
 from governance.errors import Problem
 from governance.limits.settings import LIMITS
 from governance.models import Approval, Channel, Notification, User
@@ -75,8 +75,8 @@ def check_home() -> Iterator[Symptom]:
         yield fault(f"this user cannot use {folder}", "Run as its owner, or set DOORWARD_HOME.")
         return
     private = [folder / home.DATABASE_FILE, *sorted(folder.glob("keys/*.key"))]
-    for path in private if os.name == "posix" else ():
-        if path.exists() and path.stat().st_mode & 0o077:
+    for path in private:
+        if path.exists() and not system.is_private(path):
             yield warning(f"{path} is not for its owner alone", f"Run: chmod 600 {path}")
     if (free := shutil.disk_usage(folder).free) < LITTLE_ROOM:
         yield (fault if free < NO_ROOM else warning)(

@@ -19,12 +19,12 @@ from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from pydantic import BaseModel, ValidationError
 
 from doorward import home
 from doorward.operations import dumps
-from governance import keyring
+from governance import keyring, system
 from governance.approvals import lifecycle
 from governance.audit import records
 from governance.audit.changes import Actor, record_change
@@ -55,8 +55,8 @@ def back_up(target: Path) -> None:
     if dumps.is_empty():
         raise Problem(f"there is nothing to back up in {dumps.place()}")
     with _explained(f"cannot write {target}"), _scratch(target.parent) as scratch:
-        settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(settings.HOME / "rotate.lock", mode=0o600):
+        system.make_private_folder(settings.HOME, parents=True)
+        with system.lock(settings.HOME / "rotate.lock"):
             taken_at = records.timestamp(timezone.now())
             dumps.dump(scratch / DATABASE)
             rings = {name: keyring.ring(settings.HOME, name) for name in keyring.NAMES}
@@ -74,7 +74,7 @@ def back_up(target: Path) -> None:
             files={name: _sha256(scratch / name) for name in names},
         )
         (scratch / MANIFEST).write_text(manifest.model_dump_json(indent=2))
-        (draft := scratch / "backup.tar").touch(mode=0o600)
+        draft = system.touch_private(scratch / "backup.tar")
         with draft.open("wb") as file:
             with tarfile.open(fileobj=file, mode="w") as archive:
                 for name in (MANIFEST, *names):
@@ -82,15 +82,15 @@ def back_up(target: Path) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
-        keyring.sync_folder(target.parent)
+        system.sync_folder(target.parent)
 
 
 def restore(source: Path, *, by: Actor) -> Manifest:
     """Into an empty installation only. Nothing is put in place until all of it has been checked."""
     _require_settings()
     with _explained(f"cannot restore {source}"):
-        settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(settings.HOME / "serve.lock", mode=0o600, timeout=0):
+        system.make_private_folder(settings.HOME, parents=True)
+        with system.lock(settings.HOME / "serve.lock", wait=False):
             if not dumps.is_empty():
                 raise Problem(f"{dumps.place()} is not empty, and a restore replaces nothing")
             with _scratch(settings.HOME) as scratch:
@@ -121,7 +121,7 @@ def _unpack(source: Path, scratch: Path) -> Manifest:
             for name in [DATABASE] if manifest.cluster else [DATABASE, *KEYS]:
                 if not (member := archive.extractfile(name)):
                     raise KeyError(name)
-                (path := scratch / name).touch(mode=0o600)
+                path = system.touch_private(scratch / name)
                 with path.open("wb") as file:
                     shutil.copyfileobj(member, file)
                     file.flush()
@@ -155,7 +155,7 @@ def _install_keys(scratch: Path) -> None:
         present = settings.HOME / path
         if present.exists() and present.read_bytes() != (scratch / path).read_bytes():
             raise Problem(f"{present} is another key, and a restore replaces nothing")
-    (settings.HOME / "keys").mkdir(mode=0o700, exist_ok=True)
+    system.make_private_folder(settings.HOME / "keys")
     for name in keyring.NAMES:
         keyring.store(settings.HOME, name, keyring.from_file(scratch, name))
 
@@ -173,7 +173,7 @@ def _resume(manifest: Manifest, by: Actor) -> None:
 def _scratch(beside: Path) -> Iterator[Path]:
     """On the disk where its files will end up, which has the room and lets them be renamed."""
     with tempfile.TemporaryDirectory(prefix=".doorward-", dir=beside) as folder:
-        Path(folder, "keys").mkdir(mode=0o700)
+        system.make_private_folder(Path(folder, "keys"))
         yield Path(folder)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import connection
 
-from governance import keyring
+from governance import system
 from governance.errors import Problem
 
 
@@ -26,7 +26,7 @@ def is_empty() -> bool:
 
 
 def dump(target: Path) -> None:
-    target.touch(mode=0o600)
+    system.touch_private(target)
     if settings.CLUSTER:
         _postgresql("pg_dump", "--format=custom", f"--file={target}")
         return
@@ -49,7 +49,7 @@ def load(source: Path) -> None:
     if (journal := file.with_name(f"{file.name}-wal")).exists():  # SQLite would play it into ours.
         raise Problem(f"{journal} is left from another database; move it away")
     source.replace(file)
-    keyring.sync_folder(file.parent)
+    system.sync_folder(file.parent)
 
 
 def _sqlite_file() -> Path:

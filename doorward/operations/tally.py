@@ -18,6 +18,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from governance import system
 from proxy.call import Call
 from proxy.observers import Observers, method_of
 
@@ -99,7 +100,7 @@ class Tally:
         if not self._file:
             return
         try:
-            self._file.parent.mkdir(mode=0o700, exist_ok=True)  # if temporary files were swept
+            system.make_private_folder(self._file.parent)  # if temporary files were swept
             (draft := self._file.with_suffix(".new")).write_text(self._text())
             draft.replace(self._file)
         except OSError as error:

@@ -6,7 +6,6 @@ until it commits. No wait is endless, and a connection that died while idle is r
 
 import json
 import math
-import select
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -20,6 +19,7 @@ from django.dispatch import receiver
 from psycopg.errors import _WaitTimeout
 from psycopg_pool import ConnectionPool
 
+from governance import system
 from governance.limits.settings import LIMITS
 
 WRITING, MIGRATING = 0x646F6F72_0001, 0x646F6F72_0002
@@ -48,11 +48,7 @@ class Connection(psycopg.Connection[Any]):
 
     def has_died(self) -> bool:
         """For an idle connection, to which a server says nothing but that it is closing."""
-        if self.closed:
-            return True
-        poll = select.poll()
-        poll.register(self.fileno(), select.POLLIN)
-        return bool(poll.poll(0))
+        return self.closed or system.has_input(self.fileno())
 
 
 class Cursor(psycopg.ClientCursor[Any]):

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
+from governance import system
+
 log = logging.getLogger(__name__)
 
 
@@ -20,7 +22,7 @@ class Shelf:
     def __enter__(self) -> Self:
         if self._path:
             with self._or_do_without():
-                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                system.make_private_folder(self._path.parent, parents=True)
                 self._db = sqlite3.connect(self._path, isolation_level=None)
                 self._db.executescript(
                     "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"

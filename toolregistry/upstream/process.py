@@ -1,12 +1,12 @@
-"""Starting and ending a server's process. Process groups make this the POSIX-only module."""
+"""Starting and ending a server's process."""
 
 import asyncio
 import contextlib
 import os
-import signal
 import sysconfig
 from asyncio.subprocess import PIPE, Process
 
+from governance import system
 from governance.policy.schema import ServerSpec
 
 INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "USER")
@@ -25,7 +25,7 @@ async def start(spec: ServerSpec) -> Process:
         stdin=PIPE,
         stdout=PIPE,
         stderr=PIPE,
-        start_new_session=True,
+        **system.IN_OWN_GROUP,
     )
 
 
@@ -35,17 +35,12 @@ async def end(process: Process) -> None:
         if process.stdin:
             process.stdin.close()
         await exited(process, GRACE_SECONDS)
-        _signal(process, signal.SIGTERM)
+        system.end_group(process.pid)
         await exited(process, GRACE_SECONDS)
     finally:
-        _signal(process, signal.SIGKILL)
+        system.end_group(process.pid, force=True)
 
 
 async def exited(process: Process, seconds: float) -> None:
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(process.wait(), seconds)
-
-
-def _signal(process: Process, number: signal.Signals) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, number)

@@ -6,6 +6,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from doorward.management import base
+from governance import system
 from governance.errors import Problem
 
 DEFAULT_PORT = 8000
@@ -28,7 +29,7 @@ class Command(base.Command):
             raise Problem(f"cannot listen on port {port}: {obstacle}; choose another with --port")
         # This process's settings already name the user's own home, so the demo starts afresh.
         demo = [sys.executable, "-P", "-m", "doorward.demo", str(port), *["--check"] * check]
-        os.execv(sys.executable, demo)
+        system.become(demo)
 
 
 def _obstacle(port: int) -> str | None:

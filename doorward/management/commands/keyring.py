@@ -5,11 +5,11 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandParser
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from doorward.management import base
 from doorward.operations import sealed
-from governance import keyring
+from governance import keyring, system
 from governance.audit import checkpoints, handovers
 from governance.errors import Problem
 from governance.limits.settings import LIMITS
@@ -65,7 +65,7 @@ class Command(base.WithActions):
 @contextmanager
 def _alone() -> Iterator[None]:
     try:
-        with FileLock(settings.HOME / "rotate.lock", mode=0o600, timeout=0):
+        with system.lock(settings.HOME / "rotate.lock", wait=False):
             yield
     except Timeout:
         raise Problem("another rotation, or a backup, is under way") from None

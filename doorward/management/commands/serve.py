@@ -6,11 +6,11 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandParser
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from doorward.management import base
 from doorward.supervisor import Ready, Supervisor
-from governance import links
+from governance import links, system
 from governance.accounts import signin
 from governance.errors import Problem
 from governance.limits.settings import LIMITS
@@ -36,7 +36,7 @@ class Command(base.Command):
         if workers != 1:
             raise Problem("on SQLite there is one worker; more need DATABASE_URL and REDIS_URL")
         try:
-            with FileLock(settings.HOME / "serve.lock", mode=0o600, timeout=0):
+            with system.lock(settings.HOME / "serve.lock", wait=False):
                 return self.serve(_listen(host, port), 1)
         except Timeout:
             raise Problem(f"another `doorward serve` is using {settings.HOME}") from None
@@ -79,8 +79,5 @@ def _listen(host: str, port: int) -> socket.socket:
     except (OSError, OverflowError) as error:
         reason = getattr(error, "strerror", None) or str(error)
         raise Problem(f"cannot listen on {host}:{port}: {reason.partition(' (')[0]}") from None
-    if hasattr(socket, "TCP_USER_TIMEOUT"):  # Or a client that never reads keeps its answer here.
-        listener.setsockopt(
-            socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, LIMITS.reader_seconds * 1000
-        )
+    system.cut_stalled_readers(listener, LIMITS.reader_seconds)
     return listener
