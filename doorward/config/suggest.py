@@ -84,7 +84,7 @@ class _Decisions:
         if past.decision != "allowed" or not (evidence.get("approvers") and "id" in evidence):
             return
         self.approved.add(evidence["id"])
-        given = past.arguments if isinstance(past.arguments, dict) else {}
+        given = arguments if isinstance(arguments := past.arguments, dict) else {}
         amounts = {key: (n, n) for key, n in given.items() if _is_amount(key, n)}
         self.ranges = {
             key: (min(low, amounts[key][0]), max(high, amounts[key][1]))

@@ -1,9 +1,7 @@
 """A tenant's past calls, read quickly and in constant memory."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from datetime import datetime
-from itertools import starmap
 from typing import NamedTuple
 
 from governance import jsontext
@@ -15,8 +13,7 @@ from governance.models import Record
 PAGE = 2000
 
 
-@dataclass
-class Past:
+class Past(NamedTuple):
     """A record: its columns as stored, and their JSON as values."""
 
     id: int
@@ -40,9 +37,13 @@ class Past:
     def started(self) -> float:
         return self.ts.timestamp() - (self.duration_ms or 0) / 1000
 
-    def __post_init__(self) -> None:
-        self.arguments: Json = self._parsed(self.args)
-        self.notes: Object = self._parsed(self.details) or {}
+    @property
+    def arguments(self) -> Json:
+        return self._parsed(self.args)
+
+    @property
+    def notes(self) -> Object:
+        return self._parsed(self.details) or {}
 
     @property
     def found(self) -> list[Object]:
@@ -82,6 +83,6 @@ class Stretch(NamedTuple):
         rows = rows.filter(ts__gte=self.since) if self.since else rows
         for start in self.numbers[::PAGE]:
             stop = min(start + PAGE, self.numbers.stop)
-            page = rows.filter(seq__gte=start, seq__lt=stop).values_list(*Past.__annotations__)
-            yield from starmap(Past, page)
+            page = rows.filter(seq__gte=start, seq__lt=stop).values_list(*Past._fields)
+            yield from map(Past._make, page)
             advance(stop - start)

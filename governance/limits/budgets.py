@@ -27,6 +27,7 @@ class Account(NamedTuple):
 
 class Charge(NamedTuple):
     accounts: Sequence[Account]
+    """The agent's, then the tenant's."""
     requests: int
     tokens: int
 
@@ -114,18 +115,24 @@ def add(charge: Charge, usage: dict[str, list[int]]) -> Overdrawn | None:
     """Add a charge to the requests and tokens used of each account, in memory."""
     # An agent past its own budget stops here, so it cannot drain the one that its tenant shares.
     # A result (a charge of no request) was already produced, so it counts everywhere.
-    for holders in (("agent",), ("tenant",)) if charge.requests else (("agent", "tenant"),):
-        held = [account for account in charge.accounts if account.holder in holders]
-        for key in {account.key for account in held}:
-            usage[key][0] += charge.requests
-            usage[key][1] += charge.tokens
-        for account in held:
-            (requests, tokens), budget = usage[account.key], account.budget
-            if charge.requests and budget.requests is not None and requests > budget.requests:
-                return Overdrawn(account, "requests", budget.requests, requests)
-            if budget.tokens is not None and tokens > budget.tokens:
-                return Overdrawn(account, "tokens", budget.tokens, tokens)
-    return None
+    accounts, requests, tokens = charge
+    charged, over = [], None
+    for account in accounts:
+        holder, budget, key, _ = account
+        if over and requests and holder != over.account.holder:
+            break
+        used = usage[key]
+        if key not in charged:
+            charged.append(key)
+            used[0] += requests
+            used[1] += tokens
+        if over:
+            continue
+        if requests and budget.requests is not None and used[0] > budget.requests:
+            over = Overdrawn(account, "requests", budget.requests, used[0])
+        elif budget.tokens is not None and used[1] > budget.tokens:
+            over = Overdrawn(account, "tokens", budget.tokens, used[1])
+    return over
 
 
 def forget_old_windows() -> None:

@@ -19,12 +19,11 @@ class RateWindows:
 
     def take(self, who: Hashable, limits: Sequence[RateLimit], now: float) -> Throttled | None:
         """Count a call if every limit has room. A refused call takes none, so waiting helps."""
-        windows = {limit.seconds: self._window(who, limit.seconds, now) for limit in limits}
-        full = [
-            Throttled(limit, windows[limit.seconds][-limit.calls] - now)
-            for limit in limits
-            if len(windows[limit.seconds]) >= limit.calls
-        ]
+        windows, full = {}, []
+        for limit in limits:
+            window = windows[limit.seconds] = self._window(who, limit.seconds, now)
+            if len(window) >= limit.calls:
+                full.append(Throttled(limit, window[-limit.calls] - now))
         if full:
             return max(full, key=lambda throttled: throttled.wait_seconds)
         for seconds, window in windows.items():
@@ -35,7 +34,8 @@ class RateWindows:
         self._windows = {key: w for key, w in self._windows.items() if w and w[-1] > now}
 
     def _window(self, who: Hashable, seconds: float, now: float) -> deque[float]:
-        window = self._windows.setdefault((who, seconds), deque())
+        if (window := self._windows.get((who, seconds))) is None:
+            window = self._windows[who, seconds] = deque()
         while window and window[0] <= now:
             window.popleft()
         return window

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -16,9 +16,13 @@ if TYPE_CHECKING:
 
 Field = tuple[str, ...]
 
+REMEMBERED_VALUES = 32_768
+REMEMBERED_LENGTH = 100
+
 _STEP = r"""\s*(?:\.\s*\??\s*(\w++)(?!\s*(?:\(|//))|\[\??(?:"([\w .$@-]+)"|'([\w .$@-]+)')\])"""
 _USE = re.compile(rf"(?P<tested>has\(\s*)?\bargs\b(?P<steps>(?:{_STEP})*)")
 _MEMBERSHIP = re.compile(r"""["']([\w .$@-]+)["']\s+in\s+args\b(?!\s*[.\[])""")
+_NAME = re.compile(r"\b(?:tool|agent|now)\b")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _STATUS = re.compile(r"^[A-Z_]+: (?:ERROR: <input>:)?| \[[A-Z_]+\]$| \(in container ''\)")
 
@@ -57,6 +61,7 @@ class Condition:
         """Those whose presence it asks about."""
         self.tested.update((name,) for name in _MEMBERSHIP.findall(source))
         self._names = None if () in self.fields else {field[0] for field in self.fields}
+        self._sees = frozenset(_NAME.findall(source))
 
     def read(self, args: Object) -> Object:
         """The arguments that its value can depend on."""
@@ -66,8 +71,21 @@ class Condition:
     def holds(self, facts: Facts) -> bool:
         if not isinstance(facts.args, dict):
             raise Undecided("the arguments are not an object")
+        args, sees = self.read(facts.args), self._sees
+        if "now" in sees or self._names is None or not all(map(_is_small, args.values())):
+            return self._evaluate(args, facts)
+        # As text, since Python holds 1, 1.0 and True to be one key.
+        key = self, repr(args), "tool" in sees and facts.tool, "agent" in sees and facts.agent
+        if (held := _remembered.get(key)) is None:
+            held = self._evaluate(args, facts)
+            if len(_remembered) >= REMEMBERED_VALUES:
+                _remembered.clear()
+            _remembered[key] = held
+        return held
+
+    def _evaluate(self, args: Object, facts: Facts) -> bool:
         data = {
-            "args": _legible(self.read(facts.args)),
+            "args": _legible(args),
             "tool": _legible(facts.tool),
             "agent": facts.agent,
             "now": datetime.fromtimestamp(facts.at, UTC),
@@ -85,6 +103,12 @@ class Condition:
 
 
 condition = lru_cache(maxsize=4096)(Condition)
+_remembered: dict[Hashable, bool] = {}
+"""Values of conditions, by all that they read."""
+
+
+def _is_small(value: Json) -> bool:
+    return len(value) <= REMEMBERED_LENGTH if isinstance(value, str) else type(value) in (int, bool)
 
 
 def _field(steps: str) -> Field:

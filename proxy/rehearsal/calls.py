@@ -23,6 +23,9 @@ class Verdict(NamedTuple):
     rule: str = ""
 
 
+ALLOWED = Verdict("allowed")
+
+
 @dataclass(slots=True)
 class Nobody:
     """Stands where a client would. No guard speaks to one."""
@@ -49,20 +52,32 @@ def call_of(
     agent: AgentView, method: str, subject: str, asked: Json, session: str, at: float
 ) -> Call:
     """The call whose record has this `method`, `tool` and `args`."""
-    server_name, _, name = subject.partition("/")
-    server, via = agent.tenant.servers.get(server_name), method if method in four.NAMES else ""
-    method = "tools/call" if via == four.CONFIRM else method
-    if method == "tools/call" or via:
-        kind, params = "tool", {"name": name, "arguments": asked}
-    else:
-        kind, _, name = name.partition(":")
-        params = asked if isinstance(asked, dict) else {}
-        if kind == "resource" and method != "completion/complete":
-            params = params | {"uri": name}
-    pin = server.pins.get((kind, name)) if server and kind in ("tool", "prompt") else None
-    if kind in ("tool", "prompt") and not pin:
-        server = None
-    return Call(Nobody(agent, session), agent, method, params, subject, server, pin, via=via, at=at)
+    return Addressee(agent, method, subject).call(Nobody(agent, session), asked, at)
+
+
+class Addressee:
+    """What a record's `method` and `tool` name, for one agent."""
+
+    def __init__(self, agent: AgentView, method: str, subject: str) -> None:
+        server_name, _, name = subject.partition("/")
+        server, via = agent.tenant.servers.get(server_name), method if method in four.NAMES else ""
+        method = "tools/call" if via == four.CONFIRM else method
+        self._is_tool = method == "tools/call" or bool(via)
+        kind, name = ("tool", name) if self._is_tool else name.partition(":")[::2]
+        pin = server.pins.get((kind, name)) if server and kind in ("tool", "prompt") else None
+        if kind in ("tool", "prompt") and not pin:
+            server = None
+        self._method, self._kind, self._name = method, kind, name
+        self._found = subject, server, pin, via
+
+    def call(self, client: Nobody, asked: Json, at: float) -> Call:
+        if self._is_tool:
+            params = {"name": self._name, "arguments": asked}
+        else:
+            params = asked if isinstance(asked, dict) else {}
+            if self._kind == "resource" and self._method != "completion/complete":
+                params = params | {"uri": self._name}
+        return Call(client, client.agent, self._method, params, *self._found, id="", at=at)
 
 
 def judge(call: Call, chain: Iterable[guards.Guard]) -> Verdict:
@@ -88,4 +103,4 @@ def passed(call: Call) -> Verdict:
         return Verdict("approval", guard, "CONFIRMATION_REQUIRED", " ".join(call.reasons), rule)
     if rule := (call.approval or {}).get("rule"):
         return Verdict("allowed", "rules", "", f"The rule {rule} waives its approval.", rule)
-    return Verdict("allowed")
+    return ALLOWED

@@ -4,39 +4,27 @@ Such a call is judged twice: as if all that is hidden were harmless, and as if n
 Where the two agree, what is hidden does not matter.
 """
 
-import re
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 
 from governance.audit.history import Past
 from governance.detect import Finding
-from governance.jsontext import Json, Path, dotted
+from governance.jsontext import Path, dotted
 from governance.policy.conditions import condition
 from governance.policy.decisions import CompiledPolicy
-from proxy import guards
 from proxy.call import Call
 from proxy.guards import inspection, rules, validation
 from proxy.inspecting import ACTION_OF
 from proxy.refusals import Blocked, Refusal
-from proxy.rehearsal.trials import Trial
+from proxy.rehearsal.occasions import MARKER, Markers, Occasion, got_past
+from proxy.rehearsal.trials import Checks, Trial
 
-MARKER = re.compile(r"\[(?:REDACTED:([A-Z][A-Z0-9_]*)|(TRUNCATED):\d+ \w+)\]")
 PII_LABELS = {"EMAIL", "PHONE", "CARD", "IBAN", "SSN", "NATIONAL_ID"}
 SECRET_LABELS = {"SECRET", "CREDENTIAL"}
-ORDER = [guard.name for guard in guards.GUARDS]
 
 Doubts = dict[Hashable, str]
 """The questions that a record cannot answer, each with its wording."""
-
-
-def hides_something(past: Past) -> bool:
-    return bool(MARKER.search(past.args) or MARKER.search(past.tool))
-
-
-def got_past(past: Past, guard: str) -> bool:
-    """Whether the call met this guard when it was made, and was not stopped there."""
-    return past.decision == "allowed" or past.guard in ORDER[ORDER.index(guard) + 1 :]
 
 
 def blocking(call: Call, past: Past, in_answer: bool) -> list[Finding]:
@@ -52,22 +40,64 @@ def blocking(call: Call, past: Past, in_answer: bool) -> list[Finding]:
     ]
 
 
+class Blanks:
+    """What it means to one agent's policy that these parts of a call to a subject are hidden."""
+
+    def __init__(self, call: Call, markers: Markers) -> None:
+        self.labels = {label for _, label in markers}
+        self.paths = {path for path, _ in markers}
+        if call.method != "tools/call":  # A rule's `args` are then a prompt's, or the URI.
+            self.paths = {p[1:] if p[:1] == ("arguments",) else p for p in self.paths}
+        self.doubts: Doubts = {}
+        agent, unknown = call.agent, frozenset(self._rules_in_doubt(call))
+        self.agents = {
+            harmless: replace(agent, policy=_assuming(agent.policy, unknown, harmless))
+            if unknown
+            else agent
+            for harmless in (True, False)
+        }
+        """By whether all that is hidden is taken to be harmless."""
+        self.nameless = bool(MARKER.search(call.subject)) and self._name_matters(call)
+        """Whether even its scope is unknown."""
+        actions, waived = agent.policy.spec.inspection, _waived(call)
+        own = {label for label, _ in agent.tenant.pii_patterns}
+        personal = actions.pii == "block" and self.labels & (PII_LABELS | own)
+        secret = actions.secrets == "block" and self.labels & SECRET_LABELS
+        cut = "TRUNCATED" in self.labels and "block" in dict(actions).values()
+        self.may_be_blocked = bool(personal or secret or cut)
+        self.is_blocked = bool(personal) and not any(rule.startswith("pii.") for rule in waived)
+
+    def _rules_in_doubt(self, call: Call) -> Iterator[str]:
+        for rule in rules.covering(call):
+            fields = condition(rule.when).fields if rule.when else ()
+            read = sorted(dotted(p) for p in self.paths if any(_meet(p, f) for f in fields))
+            if read:
+                said = f"The rule {rule.name} reads {read[0] or 'the arguments'}"
+                self.doubts[rule.when, rule.then] = f"{said}, which the record hides."
+                yield rule.name
+
+    def _name_matters(self, call: Call) -> bool:
+        """Only a pattern that goes into a URI or a name can tell two redacted ones apart."""
+        globs = tuple(
+            (place[0], glob)
+            for place, glob in call.agent.policy.spec.patterns()
+            if glob.partition("/resource:")[2] not in ("", "*")
+        )
+        if globs:
+            self.doubts[globs] = "The policy has patterns for URIs, and the record hides this one."
+        return bool(globs)
+
+
 class Doubtful:
     """`usual` is the policy in force, under which the record is taken to have been made."""
 
-    def __init__(self, call: Call, past: Past, usual: CompiledPolicy, clean: bool) -> None:
-        """`clean` says that inspection finds nothing in the part that is not hidden."""
-        self._call, self._past, self._usual, self._clean = call, past, usual, clean
-        self._agent, self._params = call.agent, call.params
-        self.doubts: Doubts = {}
-        found = list(_markers(past.arguments, ()))
-        self._labels = {label for _, label in found}
-        self._paths = {path for path, _ in found}
-        if call.method != "tools/call":  # A rule's `args` are then a prompt's, or the URI.
-            self._paths = {p[1:] if p[:1] == ("arguments",) else p for p in self._paths}
-        self._unknown = frozenset(self._rules_in_doubt())
-        self.nameless = bool(MARKER.search(call.subject)) and self._name_matters()
-        """Whether even its scope is unknown."""
+    def __init__(
+        self, call: Call, occasion: Occasion, blanks: Blanks, usual: CompiledPolicy, known: Checks
+    ) -> None:
+        """`known` has the guards that pass the part that is not hidden."""
+        self._call, self._usual, self._known = call, usual, known
+        self._past, self._notes = occasion.past, occasion.notes
+        self._params, self.blanks, self.doubts = call.params, blanks, dict(blanks.doubts)
 
     def at_best(self) -> Trial:
         return self._trial(self._call, harmless=True)
@@ -78,34 +108,19 @@ class Doubtful:
             return None
         call = self._call
         asked = call.method, self._params, call.subject, call.server, call.pin, call.via
-        return self._trial(Call(call.client, self._agent, *asked, at=call.at), harmless=False)
+        return self._trial(Call(call.client, call.agent, *asked, at=call.at), harmless=False)
 
     def _trial(self, call: Call, harmless: bool) -> Trial:
-        if self._unknown:
-            policy = _assuming(self._agent.policy, self._unknown, harmless)
-            call.agent = replace(self._agent, policy=policy)
+        call.agent, past = self.blanks.agents[harmless], self._past
+        plain = past.decision == "allowed" and "would" not in self._notes
+        if (
+            plain
+            and "inspection" in self._known
+            and not (past.findings or self.blanks.may_be_blocked)
+        ):
+            return Trial(call, self._known)
         validate, inspect = partial(self._validate, harmless), partial(self._inspect, harmless)
-        return Trial(call, {"validation": validate, "inspection": inspect})
-
-    def _rules_in_doubt(self) -> Iterator[str]:
-        for rule in rules.covering(self._call):
-            fields = condition(rule.when).fields if rule.when else ()
-            read = sorted(dotted(p) for p in self._paths if any(_meet(p, f) for f in fields))
-            if read:
-                said = f"The rule {rule.name} reads {read[0] or 'the arguments'}"
-                self.doubts[rule.when, rule.then] = f"{said}, which the record hides."
-                yield rule.name
-
-    def _name_matters(self) -> bool:
-        """Only a pattern that goes into a URI or a name can tell two redacted ones apart."""
-        globs = tuple(
-            (place[0], glob)
-            for place, glob in self._call.agent.policy.spec.patterns()
-            if glob.partition("/resource:")[2] not in ("", "*")
-        )
-        if globs:
-            self.doubts[globs] = "The policy has patterns for URIs, and the record hides this one."
-        return bool(globs)
+        return Trial(call, {**self._known, "validation": validate, "inspection": inspect})
 
     def _validate(self, harmless: bool, call: Call) -> None:
         """The schema is the same under every policy, so the record says best how this went."""
@@ -116,7 +131,7 @@ class Doubtful:
         try:
             validation.check(call)
         except Refusal as refusal:
-            hidden = tuple(dotted(path) for path in self._paths)
+            hidden = tuple(dotted(path) for path in self.blanks.paths)
             if not all(fault["field"].startswith(hidden) for fault in refusal.details["fields"]):
                 raise
             self.doubts["validation"] = "The tool's schema checks a value that the record hides."
@@ -124,20 +139,15 @@ class Doubtful:
                 raise
 
     def _inspect(self, harmless: bool, call: Call) -> None:
-        if not self._clean:
+        if "inspection" not in self._known:
             inspection.check(call)
-        actions, waived = call.agent.policy.spec.inspection, _waived(call)
-        own = {label for label, _ in call.agent.tenant.pii_patterns}
-        personal = actions.pii == "block" and self._labels & (PII_LABELS | own)
-        sure = personal and not any(rule.startswith("pii.") for rule in waived)
-        if (found := blocking(call, self._past, in_answer=False)) or sure:
+        found = blocking(call, self._past, in_answer=False) if self._past.findings else []
+        if found or self.blanks.is_blocked:
             call.note(found)
             raise Blocked(found, ran=False, wrote=False)
-        secret = actions.secrets == "block" and self._labels & SECRET_LABELS
-        cut = "TRUNCATED" in self._labels and "block" in dict(actions).values()
-        if (personal or secret or cut) and not self._inspected_alike(call):
+        if self.blanks.may_be_blocked and not self._inspected_alike(call):
             said = "Inspection would read a value that the record hides."
-            self.doubts["inspection", actions, waived] = said
+            self.doubts["inspection", call.agent.policy.spec.inspection, _waived(call)] = said
             if not harmless:
                 raise Blocked([], ran=False, wrote=False)
 
@@ -155,25 +165,12 @@ class Doubtful:
         )
 
     def _refused_by(self, guard: str) -> bool:
-        noted = [would["guard"] for would in self._past.notes.get("would", ())]
+        noted = [would["guard"] for would in self._notes.get("would", ())]
         return guard in noted or (self._past.decision, self._past.guard) == ("denied", guard)
 
 
 def _waived(call: Call) -> frozenset[str]:
     return call.agent.policy.waived(call.subject, call.pin.offered_hash if call.pin else None)
-
-
-def _markers(value: Json, path: Path) -> Iterator[tuple[Path, str]]:
-    """Where something is hidden, and its label. A hidden key puts its whole object in doubt."""
-    if isinstance(value, str):
-        yield from ((path, label or cut) for label, cut in MARKER.findall(value))
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from _markers(key, path)
-            yield from _markers(item, (*path, key))
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _markers(item, (*path, index))
 
 
 def _meet(one: Path, other: Path) -> bool:

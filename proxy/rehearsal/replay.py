@@ -15,6 +15,8 @@ from governance.audit.records import timestamp
 from governance.jsontext import Object
 from proxy.guards import scope
 from proxy.rehearsal.calls import Decision
+from proxy.rehearsal.likeness import Likeness
+from proxy.rehearsal.occasions import Occasion
 from proxy.rehearsal.world import CLEARED, Judged, World
 from proxy.views import AgentView
 
@@ -136,20 +138,22 @@ def replay(
     advance: Callable[[int], None],
 ) -> None:
     """Add to the report how the calls among these records would fare. Agents are by name."""
-    alike = {
-        n for n in current.keys() & proposed.keys() if _checks(current[n]) == _checks(proposed[n])
-    }
-    was, would_be = World(current, current, alike), World(proposed, current, alike)
-    records = _as_they_began(stretch.read(("call", "round", CLEARED), advance))
+    likeness = Likeness(current, proposed)
+    was, would_be = World(current, current, likeness), World(proposed, current, likeness)
+
+    def affected() -> Iterator[Occasion]:
+        for at, past in _as_they_began(stretch.read(("call", "round", CLEARED), advance)):
+            report.calls += _is_listed(past)
+            occasion = Occasion(at, past)  # which also finds a damaged one
+            if likeness.may_differ(past):
+                yield occasion
+
+    records = affected()
     groups: dict[Kind, Group] = {}
     while batch := list(islice(records, BATCH)):
         fates = zip(batch, was.live_through(batch), would_be.live_through(batch), strict=True)
-        for (_, past), before, after in fates:
-            # Searches and earlier rounds use up limits, but only the call that follows is listed.
-            if past.event != "call" or past.method not in scope.GOVERNED:
-                continue
-            report.calls += 1
-            if kind := _difference(past, before, after):
+        for occasion, before, after in fates:
+            if (kind := _difference(past := occasion.past, before, after)) and _is_listed(past):
                 if kind not in groups:
                     groups[kind] = Group(stretch.tenant, kind, _reason(before, after))
                 groups[kind].add(past)
@@ -157,10 +161,9 @@ def replay(
     report.notes += _blind_spots(stretch.tenant, current, proposed)
 
 
-def _checks(agent: AgentView) -> object:
-    """All that bears on how recorded arguments are read, which hold no secrets or known PII."""
-    spec = agent.policy.spec
-    return spec.mode, spec.inspection.injection, spec.exceptions, agent.tenant.pii_patterns
+def _is_listed(past: Past) -> bool:
+    """Searches and earlier rounds use up limits, but only the call that follows is listed."""
+    return past.event == "call" and past.method in scope.GOVERNED
 
 
 def _as_they_began(records: Iterable[Past]) -> Iterator[tuple[float, Past]]:
@@ -182,7 +185,7 @@ def _as_they_began(records: Iterable[Past]) -> Iterator[tuple[float, Past]]:
 def _difference(past: Past, before: Judged, after: Judged) -> Kind | None:
     was, verdict = before.verdict.decision, after.verdict
     if (was, before.otherwise) == (verdict.decision, after.otherwise) and (
-        (before.doubts or {}).keys() == (after.doubts or {}).keys()
+        before.doubts is after.doubts or (before.doubts or {}).keys() == (after.doubts or {}).keys()
     ):
         return None
     if before.doubts:  # The gateway saw what the record hides.

@@ -17,14 +17,19 @@ CHAIN = [guard for guard in guards.GUARDS if guard.name not in ("pause", "contin
 """These two judge the moment and not the policy: today's pause, and state that has expired."""
 IN_SEQUENCE = [guard for guard in CHAIN if guard.name in ("budget", "rate", "flow", "confirmation")]
 """What they say depends on how earlier calls fared."""
+BY_ITSELF = [guard for guard in CHAIN if guard not in IN_SEQUENCE]
+BY_NAME = [guard for guard in CHAIN if guard.name in ("scope", "pin")]
+"""What they say depends only on who asks for what."""
 AHEAD_OF = {guard.name: [g for g in CHAIN[:n] if g in IN_SEQUENCE] for n, guard in enumerate(CHAIN)}
+
+Checks = Mapping[str, Callable[[Call], None] | None]
+"""Checks that stand in for those of some guards. None is for a guard known to pass a call."""
 
 
 @dataclass(slots=True)
 class Trial:
     call: Call
-    own: Mapping[str, Callable[[Call], None] | None]
-    """Checks that stand in for those of some guards. None is for a guard known to pass it."""
+    own: Checks
     refusal: Verdict | None = None
 
     def finish(self) -> Verdict:
@@ -36,13 +41,12 @@ class Trial:
 
 
 def begin(trials: Sequence[Trial]) -> None:
-    for guard in (guard for guard in CHAIN if guard not in IN_SEQUENCE):
-        usual, trials = [guard], [trial for trial in trials if trial.refusal is None]
+    for guard in BY_ITSELF:
+        name, usual = guard.name, [guard]
         for trial in trials:
+            if trial.refusal or not (check := trial.own.get(name, guard.check)):
+                continue
             try:
-                if guard.name not in trial.own:
-                    guards.decide(trial.call, usual)
-                elif check := trial.own[guard.name]:
-                    guards.decide(trial.call, [Guard(guard.name, check)])
+                guards.decide(trial.call, usual if check is guard.check else [Guard(name, check)])
             except Refusal as refusal:
                 trial.refusal = refused(refusal)

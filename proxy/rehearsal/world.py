@@ -1,27 +1,32 @@
 """One configuration living through a tenant's past, with its counters and marks in memory."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from governance.audit.history import Past
 from governance.flow.marks import IDLE
+from governance.jsontext import Object
 from governance.limits import budgets
-from governance.limits.budgets import Charge
+from governance.limits.budgets import Account, Charge
 from governance.limits.rates import RateWindows
 from proxy import marking, metering
 from proxy.call import Call
 from proxy.guards import budget, flow, scope
 from proxy.refusals import Blocked
 from proxy.rehearsal import hidden, trials, wording
-from proxy.rehearsal.calls import Verdict, call_of, refused
+from proxy.rehearsal.calls import Nobody, Verdict, refused
+from proxy.rehearsal.likeness import Likeness
+from proxy.rehearsal.occasions import Occasion
+from proxy.rehearsal.routes import Route
 from proxy.rehearsal.trials import Trial
 from proxy.views import AgentView
 
 IDLE_SECONDS = IDLE.total_seconds()
 CLEARED = "flow.cleared"
-CHECKED = dict.fromkeys(("validation", "inspection"))
+REMEMBERED = 8192
 WITHHELD = Verdict("denied", "inspection", Blocked.CODE, "It runs, but its answer is withheld.")
 
 
@@ -43,91 +48,130 @@ NO_AGENT = Judged(Verdict("denied", "scope", "OUT_OF_SCOPE", "The agent does not
 
 @dataclass(slots=True)
 class _Case:
+    occasion: Occasion
+    route: Route
     best: Trial
+    charge: Charge | None
     doubtful: hidden.Doubtful | None = None
     worst: Trial | None = None
-    charge: Charge | None = None
 
 
 class World:
     def __init__(
-        self, agents: Mapping[str, AgentView], usual: Mapping[str, AgentView], alike: Container[str]
+        self, agents: Mapping[str, AgentView], usual: Mapping[str, AgentView], likeness: Likeness
     ) -> None:
-        """Agents by name. `usual` has them as they are configured now.
-
-        The arguments of those in `alike` are checked the same way in the world that this one is
-        compared with. So arguments that passed those checks when recorded are not read again.
-        """
-        self._agents, self._usual, self._alike = agents, usual, alike
+        """Agents by name. `usual` has them as they are configured now."""
+        self._agents, self._usual, self._likeness = agents, usual, likeness
         self._usage = defaultdict[str, list[int]](lambda: [0, 0])
         self._rates = RateWindows()
         self._marks = defaultdict[str, _Marks](_Marks)
+        self._route = lru_cache(REMEMBERED)(lambda name, *to: Route(agents[name], *to))
+        self._client = lru_cache(REMEMBERED)(lambda name, session: Nobody(agents[name], session))
+        self._accounts: dict[tuple[str, str], list[Account]] = {}
+        """By agent and session, for this hour: no budget's window is shorter."""
+        self._hour = 0.0
 
-    def live_through(self, batch: Sequence[tuple[float, Past]]) -> list[Judged]:
-        """Records in the order in which their calls began, each with that time."""
-        cases = [self._case(past, at) for at, past in batch]
-        known = [case for case in cases if case]
-        for case in known:
-            case.charge = metering.open_accounts(case.best.call, case.best.call.at)
-        trials.begin([case.best for case in known])
-        for case in known:
-            case.worst = case.doubtful.at_worst() if case.doubtful else None
-        trials.begin([case.worst for case in known if case.worst])
+    def live_through(self, batch: Sequence[Occasion]) -> list[Judged]:
+        """Records in the order in which their calls began."""
+        cases = [self._case(occasion) for occasion in batch]
+        known = [(case, case.best.call.params) for case in cases if case]
+        trials.begin([case.best for case, _ in known])
+        for case, params in known:
+            call = case.best.call
+            if call.params is params and not (case.best.refusal or call.findings):
+                case.occasion.unremarkable = "would" not in call.notes
+            if case.doubtful:
+                case.worst = case.doubtful.at_worst()
+        trials.begin([case.worst for case, _ in known if case.worst])
         judged = []
-        for (_, past), each in zip(batch, cases, strict=True):
-            if past.event == CLEARED:
-                self._marks.pop(past.agent, None)
-            judged.append(self._finish(each, past) if each else NO_AGENT)
+        for occasion, each in zip(batch, cases, strict=True):
+            if occasion.past.event == CLEARED:
+                self._marks.pop(occasion.past.agent, None)
+            judged.append(self._finish(each) if each else NO_AGENT)
         return judged
 
-    def _case(self, past: Past, at: float) -> _Case | None:
-        if past.event == CLEARED or (agent := self._agents.get(past.agent)) is None:
+    def _case(self, occasion: Occasion) -> _Case | None:
+        past, name = occasion.past, occasion.past.agent
+        if past.event == CLEARED or name not in self._agents:
             return None
-        call = call_of(agent, past.method, past.tool, past.arguments, past.session, at)
-        clean = past.agent in self._alike and not (past.findings or "would" in past.notes)
-        clean = (
-            clean and hidden.got_past(past, "inspection") and not (call.pin and call.pin.findings)
+        route = self._route(name, past.method, past.tool)
+        call = route.addressee.call(
+            self._client(name, past.session), occasion.arguments, occasion.at
         )
-        if not hidden.hides_something(past):
-            return _Case(Trial(call, CHECKED if clean else {}))
-        doubtful = hidden.Doubtful(call, past, self._usual.get(past.agent, agent).policy, clean)
-        return _Case(doubtful.at_best(), doubtful)
+        charge, likeness = self._charge(call, occasion), self._likeness
+        clean = not route.flagged and (
+            (occasion.was_clean and name in likeness.checked_alike)
+            or (occasion.unremarkable and name in likeness.no_stricter)
+        )
+        known = route.known_if_clean if clean else route.known
+        if occasion.markers is None:
+            return _Case(occasion, route, Trial(call, known), charge)
+        blanks, usual = route.blanks(call, occasion.markers), self._usual.get(name, route.agent)
+        doubtful = hidden.Doubtful(call, occasion, blanks, usual.policy, known)
+        return _Case(occasion, route, doubtful.at_best(), charge, doubtful)
 
-    def _finish(self, case: _Case, past: Past) -> Judged:
-        call = case.best.call
+    def _charge(self, call: Call, occasion: Occasion) -> Charge | None:
+        if (hour := call.at // 3600) != self._hour:
+            self._hour, self._accounts = hour, {}
+        holder = call.agent.name, call.client.session
+        if (accounts := self._accounts.get(holder)) is None:
+            charge = metering.open_accounts(call, call.at)
+            self._accounts[holder] = call.accounts
+            return charge
+        if not accounts:
+            return None
+        call.accounts = accounts
+        # Tokens that the other world counted do no harm to budgets that have no limit on them.
+        occasion.tokens = occasion.tokens or call.tokens_in(call.asked)
+        return Charge(accounts, 1, occasion.tokens)
+
+    def _finish(self, case: _Case) -> Judged:
+        call, route, past, notes = (
+            case.best.call,
+            case.route,
+            case.occasion.past,
+            case.occasion.notes,
+        )
         if case.charge:
             call.overdrawn = budgets.add(case.charge, self._usage)
-        metering.count(call, self._rates, call.at)
-        if call.agent.policy.tracks_flow:
-            call.marks = self._marks[past.agent].keep_alive(marking.session_of(call), call.at)
+        if window := metering.window_of(call) if call.overdrawn else route.window:
+            call.throttled = self._rates.take(window, route.rate_limits, call.at)
+        session = marking.session_of(call) if call.agent.policy.tracks_flow else None
+        if session is not None:
+            call.marks = self._marks[past.agent].keep_alive(session, call.at)
         verdict = case.best.finish()
         judged = Judged(verdict, call)
         if case.doubtful and case.worst:
             twin = case.worst.call
             twin.overdrawn, twin.throttled, twin.marks = call.overdrawn, call.throttled, call.marks
-            otherwise = "unknown" if case.doubtful.nameless else case.worst.finish().decision
+            otherwise = "unknown" if case.doubtful.blanks.nameless else case.worst.finish().decision
             if otherwise != verdict.decision:
                 judged = Judged(verdict, call, otherwise, case.doubtful.doubts)
         # A person who was not asked then is taken to approve, and one who was to say the same.
         unapproved = past.decision == "denied" and past.guard == "confirmation"
         if verdict.decision == "denied" or (verdict.decision == "approval" and unapproved):
             return judged
-        withheld = self._answer(call, past)
+        withheld = self._withheld(call, past, notes.get("answer_tokens"))
+        if session is not None and not call.local and (left := _marks_left(call, notes, route)):
+            self._marks[past.agent].leave(session, call.at, left, call.subject)
         return Judged(withheld, call) if withheld and call.enforcing else judged
 
-    def _answer(self, call: Call, past: Past) -> Verdict | None:
-        """What the recorded answer leaves behind, and the verdict that withholds it, if any."""
-        notes, withheld = past.notes, None
+    def _withheld(self, call: Call, past: Past, tokens: int | None) -> Verdict | None:
+        """Charge the recorded answer. Returns the verdict that withholds it, if any."""
+        withheld = None
         if past.findings and call.method not in scope.RESOURCE_LISTS:
             withheld = WITHHELD if hidden.blocking(call, past, in_answer=True) else None
-        if call.accounts and not withheld and (tokens := notes.get("answer_tokens")):
+        if call.accounts and not withheld and tokens:
             overdrawn = budgets.add(Charge(call.accounts, 0, tokens), self._usage)
             withheld = overdrawn and refused(budget.exceeded(overdrawn, ran=True))
-        if call.agent.policy.tracks_flow and not call.local:
-            call.notes |= {key: notes[key] for key in ("warned", "listed") if key in notes}
-            marks = self._marks[call.agent.name]
-            marks.leave(marking.session_of(call), call.at, flow.marks_left(call), call.subject)
         return withheld
+
+
+def _marks_left(call: Call, notes: Object, route: Route) -> set[str]:
+    if "warned" not in notes and "listed" not in notes:
+        return route.marks_left
+    call.notes |= {key: notes[key] for key in ("warned", "listed") if key in notes}
+    return flow.marks_left(call)
 
 
 class _Marks:

@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from doorward.config.proposal import replay_document
+from doorward.garbage import collect_rarely
 from doorward.management import base, whatif
 from governance.audit.history import Stretch
 from governance.policy import document
@@ -26,6 +27,7 @@ class Command(whatif.Command):
     def handle(self, file: str, since: datetime | None, prune: bool, **options: Any) -> None:
         proposed = document.parse(base.read_text(file), file)
         stretches = [Stretch.of(tenant, since) for tenant in proposed.content.tenants]
+        collect_rarely()
         with whatif.progress("Replaying", sum(len(s.numbers) for s in stretches)) as advance:
             report = replay_document(proposed, stretches, prune, advance)
         if options["format"] == "json":
