@@ -182,11 +182,12 @@ DATABASES: dict[str, dict[str, Any]] = {
 if CLUSTER:
     DATABASES["default"] = stores.database(_database_url) or {"ENGINE": "django.db.backends.dummy"}
 
+_package = Path(__file__).parent
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        # A checkout keeps them at the top; the wheel puts them inside the `doorward` app.
-        "DIRS": [Path(__file__).parent.parent / "templates"],
+        # The wheel has them inside the `doorward` app, and a checkout at the top.
+        "DIRS": [] if (_package / "templates").is_dir() else [_package.parent / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
