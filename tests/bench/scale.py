@@ -2,13 +2,15 @@
 
 import argparse
 import asyncio
+import itertools
 import os
 import random
 import shutil
+import sqlite3
 import sys
 import tempfile
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -25,6 +27,8 @@ from tests.bench.load import connect
 SIZE, ERA = 1024, ERAS[1]
 TOOLS_A_SERVER = 100
 HELD_BY_AN_AGENT = 100
+WAVE = 10
+"""Calls that ask at once. A burst that takes longer than STORE_SECONDS to store is refused."""
 TRAILS = ROOT / ".venv" / "trails"
 FILL = "from tests.bench.scale import fill; fill({!r}, {})"
 
@@ -95,15 +99,15 @@ async def held(folder, options):
         tenant["policies"] |= {"asking": asking}
         tenant["agents"] |= {name: {"policy": "asking"} for name in agents}
         await installed.apply(tenant)
-        await installed.run("user", "add", "watcher", "--tenant", "bench", "--role", "approver")
         keys = [await installed.headers(name) for name in agents]
         async with installed.serving() as target:
             before = await _report("none held", target, options)
-            waiting = [asyncio.create_task(_wait(replace(target, headers=key))) for key in keys]
-            listing = ("approvals", "list", "--as", "watcher")
-            while (await installed.run(*listing)).count("waiter-") < 1000:
-                if any(task.done() for task in waiting):
-                    raise Invalid("a call was not held")
+            waiting = []
+            for key, wave in itertools.product(keys, range(HELD_BY_AN_AGENT // WAVE)):
+                waiting.append(asyncio.create_task(_wait(replace(target, headers=key), wave)))
+                while _approvals(installed) < len(waiting) * WAVE:
+                    if (await asyncio.wait(waiting, timeout=0.05))[0]:
+                        raise Invalid("a call was not held")
             after = await _report("1,000 held", target, options)
             if any(task.done() for task in waiting):
                 raise Invalid("a call was not held to the end")
@@ -113,9 +117,14 @@ async def held(folder, options):
             await asyncio.gather(*waiting, return_exceptions=True)
 
 
-async def _wait(target):
+def _approvals(installed):
+    with closing(sqlite3.connect(installed.home / "doorward.sqlite3")) as database:
+        return database.execute("SELECT count(*) FROM governance_approval").fetchone()[0]
+
+
+async def _wait(target, wave):
     async with connect(target, ERA, seconds=3600) as load:
-        await load.run(HELD_BY_AN_AGENT, HELD_BY_AN_AGENT, SIZE)
+        await load.run(WAVE, WAVE, SIZE + wave)  # Identical calls would share an approval.
 
 
 async def _report(name, target, options):
