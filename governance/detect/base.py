@@ -6,10 +6,10 @@ string or an integer of 13 to 19 digits, which is given in decimal. NUL appears 
 JSON escapes inside the strings are already decoded.
 """
 
-from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, NamedTuple
 
-import re2
+from governance.detect.pieces import Piece
 
 Place = Literal["definition", "request", "result"]
 Kind = Literal["injection", "secrets", "pii"]
@@ -48,27 +48,6 @@ class Detector(NamedTuple):
     """re2 patterns; `scan` runs only if one matches. All detectors' triggers share one automaton,
     so keep them rare in ordinary text and free of long counted repeats. A detector with a large
     prefilter of its own has none, and always runs: automata multiply when they are merged."""
-    scan: Callable[[bytes, Place], Iterable[Hit]]
-    """Hits in any order. Pure and linear in a text of up to 64 MiB: let re2 find the candidates."""
-
-
-def _options() -> Any:
-    options = re2.Options()
-    options.max_mem = 64 << 20
-    options.log_errors = False
-    return options
-
-
-def regex(pattern: str) -> Any:
-    """A re2 expression to run on bytes."""
-    return re2.compile(pattern.encode(), _options())
-
-
-def matcher(patterns: Iterable[str]) -> Callable[[bytes], list[int] | None]:
-    """A function that says, in one pass, which of the patterns occur in a text."""
-    patterns_set = re2.Set.SearchSet(_options())
-    for pattern in patterns:
-        patterns_set.Add(pattern)
-    patterns_set.Compile()
-    match: Callable[[bytes], list[int] | None] = patterns_set.Match
-    return match
+    scan: Callable[[bytes, Place, Sequence[Piece]], Iterable[Hit]]
+    """Hits in any order, given the pieces that hold a trigger. Pure and linear in a text of up to
+    64 MiB: let re2 find the candidates."""

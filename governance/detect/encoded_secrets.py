@@ -2,14 +2,16 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from urllib.parse import unquote_to_bytes
 
 from governance.detect import examples, secrets
-from governance.detect.base import CRITICAL, WARNING, Hit, Rule, matcher
-from governance.detect.forms import Match, detector, hit_on
+from governance.detect.automata import Match, Matcher, matcher
+from governance.detect.base import CRITICAL, WARNING, Hit, Rule
+from governance.detect.forms import detector, hit_on
 from governance.detect.issuers import TOKENS
+from governance.detect.pieces import WHOLE
 
 ENCODED = Rule(
     "secret.encoded",
@@ -41,14 +43,14 @@ def _spellings(sign: str) -> Iterator[str]:
 
 
 @cache
-def _triggered() -> Callable[[bytes], list[int] | None]:
+def _triggered() -> Matcher:
     return matcher(plain.triggers[0] for plain in secrets.DETECTORS)
 
 
 def _inside(text: bytes) -> dict[bytes, str | None]:
     """The secrets in a text, with their severities."""
-    detectors = (secrets.DETECTORS[number] for number in _triggered()(text) or ())
-    hits = (hit for plain in detectors for hit in plain.scan(text, "result"))
+    detectors = (secrets.DETECTORS[number] for number in _triggered()(text))
+    hits = (hit for plain in detectors for hit in plain.scan(text, "result", WHOLE))
     ranked = sorted(hits, key=lambda hit: hit.severity == CRITICAL)
     return {text[hit.start : hit.end]: hit.severity for hit in ranked}
 

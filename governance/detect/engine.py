@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
 import re2
 
-from governance.detect.base import CRITICAL, SEPARATOR, Detector, Hit, Kind, Place, matcher
+from governance.detect.automata import matcher
+from governance.detect.base import CRITICAL, SEPARATOR, Detector, Hit, Kind, Place
+from governance.detect.pieces import SIZE, WHOLE, Piece, pieces_of
 from governance.detect.redaction import Span, redacted
 from governance.detect.registry import CUSTOM, DETECTORS, RULES
 from governance.detect.strings import as_found, joined, paths_to, replaced, strings_in
@@ -59,12 +61,36 @@ class _Scanner:
         self.always = [d for d in self.detectors if not d.triggers]
         self.triggered = matcher(trigger for _, trigger in triggers)
 
-    def hits(self, text: bytes, place: Place) -> list[tuple[Kind, Hit]]:
-        detectors = self.always
-        if triggers := self.triggered(text):
-            woken = sorted({self.owners[trigger] for trigger in triggers})
-            detectors = [*detectors, *(self.detectors[number] for number in woken)]
-        return [(d.kind, hit) for d in detectors for hit in d.scan(text, place)]
+    def hits(self, text: bytes, place: Place, all_pii: bool) -> list[tuple[Kind, Hit]]:
+        hits: list[tuple[Kind, Hit]] = []
+        for detector in self.always:
+            for hit in detector.scan(text, place, WHOLE):
+                hits.append((detector.kind, hit))
+        if len(text) > 2 * SIZE:
+            woken = self._woken(text)
+        elif triggers := self.triggered(text):
+            woken = {self.owners[trigger]: WHOLE for trigger in triggers}
+        else:
+            return hits
+        for number in sorted(woken):
+            kind, rules, _, scan = self.detectors[number]
+            # A finding names a string, so one hit in the last string says all that a rule can.
+            once = kind == "pii" and len(rules) == 1 and not all_pii
+            last = text.rfind(0) if once else len(text)
+            for hit in scan(text, place, woken[number]):
+                hits.append((kind, hit))
+                if hit.start > last:
+                    break
+        return hits
+
+    def _woken(self, text: bytes) -> Mapping[int, Sequence[Piece]]:
+        """The pieces that hold each detector's triggers."""
+        woken = defaultdict(list)
+        for piece in pieces_of(text):
+            if triggers := self.triggered(text[piece[0] : piece[2]]):
+                for number in {self.owners[trigger] for trigger in triggers}:
+                    woken[number].append(piece)
+        return woken
 
 
 @cache
@@ -84,7 +110,7 @@ def _custom(pattern: str) -> Any:
 def _hits(text: bytes, place: Place, treatment: Treatment) -> list[tuple[Kind, Hit]]:
     pii = treatment.pii != "ignore"
     scanner = _scanner(treatment.injection != "ignore", treatment.secrets != "ignore", pii)
-    hits = scanner.hits(text, place)
+    hits = scanner.hits(text, place, treatment.pii == "redact")
     for label, pattern in treatment.patterns if pii else ():
         matches = (match for match in _custom(pattern).finditer(text) if match[0].strip(b"\0"))
         hits += [("pii", Hit(CUSTOM.id, match.start(), match.end(), label)) for match in matches]
@@ -99,6 +125,10 @@ def _shares(text: bytes, hits: list[tuple[Kind, Hit]]) -> Iterator[tuple[int, in
             number += passed
             base = text.rindex(b"\0", position, hit.start) + 2
         position = hit.start
+        if position >= base and text.find(0, position, hit.end + 1) < 0:  # Within one string.
+            if text[position : hit.end].strip(b"\n"):
+                yield number, position - base, hit.end - base, kind, hit
+            continue
         parts = text[max(hit.start, base) : hit.end].split(SEPARATOR.encode())
         start = max(hit.start - base, 0)
         for step, part in enumerate(parts):
@@ -150,13 +180,13 @@ def _harmless(key: str, patterns: Patterns) -> bool:
 
 def _location(root: str, path: Path, caught: set[str], patterns: Patterns) -> str:
     """Keys are other people's text too: only a plain, harmless one is spelt out."""
-
-    def shown(key: str) -> bool:
-        plain = key not in caught and _PLAIN_KEY.fullmatch(key)
-        return bool(plain) and _harmless(key, patterns)
-
-    steps = [step if isinstance(step, int) or shown(step) else "*" for step in path]
-    return dotted((root, *steps) if root else tuple(steps))
+    steps: list[str | int] = [root] if root else []
+    for step in path:
+        shown = isinstance(step, int) or (
+            step not in caught and _PLAIN_KEY.fullmatch(step) and _harmless(step, patterns)
+        )
+        steps.append(step if shown else "*")
+    return dotted(tuple(steps))
 
 
 def _findings(
@@ -167,25 +197,19 @@ def _findings(
     patterns: Patterns,
 ) -> tuple[Finding, ...]:
     """Criticals first, and within a severity every rule once before any rule twice."""
-    wanted = {string for examples in caught.values() for string in examples}
-    paths: dict[tuple[str, str], list[Path]] = {key: [] for key in caught}
-    for path, string in paths_to(value, wanted):
-        for key, examples in caught.items():
-            if string in examples and len(paths[key]) < MAX_PER_RULE:
-                paths[key].append(path)
-    ranked = sorted(
-        (
-            (severity != CRITICAL, rank, rule, severity, path)
-            for (rule, severity), found in paths.items()
-            for rank, path in enumerate(found)
-        ),
-        key=lambda row: row[:3],
-    )
-    findings = (
-        Finding(rule, _category(rule, place), severity, _location(root, path, wanted, patterns))
-        for _, _, rule, severity, path in ranked[:MAX_FINDINGS]
-    )
-    return tuple(dict.fromkeys(findings))
+    wanted = set[str]().union(*caught.values())
+    paths = paths_to(value, wanted)
+    ranked = []
+    for (rule, severity), examples in caught.items():
+        found = [path for path, string in paths if string in examples]
+        for rank, path in enumerate(found[:MAX_PER_RULE]):
+            ranked.append((severity != CRITICAL, rank, rule, severity, path))
+    ranked.sort()
+    findings: dict[Finding, None] = {}
+    for _, _, rule, severity, path in ranked[:MAX_FINDINGS]:
+        location = _location(root, path, wanted, patterns)
+        findings[Finding(rule, _category(rule, place), severity, location)] = None
+    return tuple(findings)
 
 
 def _category(rule: str, place: Place) -> str:

@@ -48,6 +48,8 @@ def _decoded(parts: list[bytes]) -> list[bytes]:
 
 
 def unescape(text: bytes) -> bytes:
+    if len(text) <= _PIECE:
+        return b"".join(_decoded(_ESCAPE.split(text)))
     return b"".join([b"".join(_decoded(parts)) for parts in _pieces(text)])
 
 

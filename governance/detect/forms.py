@@ -1,27 +1,29 @@
 """The shape that the secret and PII detectors share: re2 finds candidates, a function judges."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
-from typing import Any
 
-from governance.detect.base import Detector, Hit, Kind, Place, Rule, regex
+from governance.detect.automata import Match, Regex
+from governance.detect.base import Detector, Hit, Kind, Place, Rule
+from governance.detect.pieces import Piece, matches
 
-Match = Any
 Judge = Callable[[bytes, Match], Iterable[Hit]]
 
 GIVEN = r"""[\s"'*:=>#\x00]{1,8}"""
 """What stands between a name and its value, in prose, settings, code and JSON."""
 
 
-def detector(kind: Kind, rule: Rule, trigger: str, pattern: str, judge: Judge) -> Detector:
+def detector(
+    kind: Kind, rule: Rule, trigger: str, pattern: str, judge: Judge, *also: Rule
+) -> Detector:
     """One form of a rule. Each has its own trigger, so a text pays only for what it may hold."""
-    compiled = cache(partial(regex, pattern))
+    compiled = cache(partial(Regex, pattern))
 
-    def scan(text: bytes, place: Place) -> Iterator[Hit]:
-        for match in compiled().finditer(text):
+    def scan(text: bytes, place: Place, pieces: Sequence[Piece]) -> Iterator[Hit]:
+        for match in matches(compiled(), text, pieces):
             yield from judge(text, match)
 
-    return Detector(kind, (rule,), (trigger,), scan)
+    return Detector(kind, (rule, *also), (trigger,), scan)
 
 
 def before(text: bytes, offset: int, length: int = 40) -> bytes:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from governance.detect.automata import Match
 from governance.detect.base import WARNING, Hit, Rule
-from governance.detect.forms import GIVEN, Match, before, detector, hit_on
+from governance.detect.forms import GIVEN, before, detector, hit_on
 
 CARD = Rule(
     "pii.card",
@@ -203,13 +204,14 @@ DETECTORS = (
         rf"{_ID_NAME}(\d(?:[ .-]?\d){{15}})\b",
         lambda text, match: [hit_on(NATIONAL_ID, match, 1, "NATIONAL_ID")],
     ),
-    detector("pii", CARD, rf"{START}(?:{_BARE})\b", rf"{START}({_BARE})\b", _bare),
+    detector("pii", CARD, rf"{START}(?:{_BARE})\b", rf"{START}({_BARE})\b", _bare, NATIONAL_ID),
     detector(
         "pii",
         CARD,
         rf"{START}(?:{_GROUPED})\b",
         rf"{START}((?:{_GROUPED})\b(?:{_GAP}\d+\b){{0,60}})",
         _grouped,
+        NATIONAL_ID,
     ),
     detector("pii", SSN, rf"\b{_SSN}\b", rf"{START}({_SSN})\b", _ssn),
     detector(

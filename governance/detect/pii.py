@@ -6,8 +6,9 @@ Numbers are judged by their form, not against numbering plans, so an invented on
 import re
 from collections.abc import Iterator
 
+from governance.detect.automata import Match
 from governance.detect.base import WARNING, Hit, Rule
-from governance.detect.forms import GIVEN, Match, before, detector
+from governance.detect.forms import GIVEN, before, detector
 from governance.detect.identifiers import START, digits_of, stands_alone
 
 EMAIL = Rule(
@@ -28,17 +29,17 @@ PHONE = Rule(
 _LETTER = r"A-Za-z\x{c0}-\x{24f}\x{370}-\x{4ff}"
 _LOCAL = rf"[{_LETTER}0-9_]"
 _DOMAIN = rf"(?:@|%40)(?:[{_LETTER}0-9-]+\.)+"
-_NOT_A_DOMAIN = re.compile(
-    rb"v?\d+\.(?:\d|x\b)|.*\.(?:png|jpe?g|gif|svg|webp|avif|js|css|json|tgz|service|socket)$"
-)
+_VERSION = re.compile(rb"v?\d+\.(?:\d|x\b)")
+_FILE_TYPES = frozenset(b"png jpg jpeg gif svg webp avif js css json tgz service socket".split())
 _IN_URL = re.compile(rb"://(?:[^\s/?:]*:[^\s/?,]*)?\Z")
 
 
 def _email(text: bytes, match: Match) -> Iterator[Hit]:
     start, end = match.span()
-    local, _, domain = match[0].replace(b"%40", b"@").rpartition(b"@")
+    local, _, domain = text[start:end].replace(b"%40", b"@").rpartition(b"@")
     login = local == b"git" or text.startswith((b":/", b":~"), end)
-    if not (login or _NOT_A_DOMAIN.match(domain[:256]) or _IN_URL.search(before(text, start, 80))):
+    file = domain.rpartition(b".")[2] in _FILE_TYPES or _VERSION.match(domain)
+    if not (login or file or _IN_URL.search(text, max(start - 80, 0), start)):
         yield Hit(EMAIL.id, start, end, "EMAIL")
 
 
@@ -75,7 +76,7 @@ _OTHER_NUMBER = re.compile(
 
 
 def _phone(text: bytes, match: Match, fewest: int) -> Iterator[Hit]:
-    start, number = match.start(1), match[1][:64]
+    start, number = match.span(1)[0], match[1][:64]
     most = 11 if number.startswith(b"+1") else 15
     while len(digits_of(number)) > most and b" " in number:  # Another number follows.
         number = number.rpartition(b" ")[0]

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any
 
 from governance.detect import examples
-from governance.detect.base import CRITICAL, WARNING, Detector, Hit, Rule, regex
-from governance.detect.forms import GIVEN, Judge, Match, detector, hit_on
+from governance.detect.automata import Match, Regex
+from governance.detect.base import CRITICAL, WARNING, Detector, Hit, Rule
+from governance.detect.forms import GIVEN, Judge, detector, hit_on
 from governance.detect.issuers import AWS, TOKENS, Token
 
 LABEL = "SECRET"
@@ -113,7 +113,7 @@ def _private_key(text: bytes, match: Match) -> Iterator[Hit]:
 
 
 def _url_password(text: bytes, match: Match) -> Iterator[Hit]:
-    user, password, host = match.groups()
+    user, password, host = match[1], match[2], match[3]
     after_port = re.match(rb"\d{2,5}[?,;|]", password)
     if not after_port and (severity := examples.password(password, user, host)):
         yield hit_on(CONNECTION, match, 2, LABEL, severity)
@@ -125,13 +125,13 @@ def _aws_secret(value: bytes) -> str | None:
 
 def _unclaimed(value: bytes) -> str | None:
     """A token of a known form is left to its own rule, so that one exception waives it."""
-    return None if _claimed().fullmatch(value) else examples.opaque(value)
+    return None if _claimed().is_all_of(value) else examples.opaque(value)
 
 
 @cache
-def _claimed() -> Any:
+def _claimed() -> Regex:
     forms = (f"(?:{_start(t)}){t.body}" for tokens in TOKENS.values() for t in tokens)
-    return regex("|".join([_JWT, *forms]))
+    return Regex("|".join([_JWT, *forms]))
 
 
 def _doubtful(value: bytes) -> str | None:

@@ -2,7 +2,7 @@
 
 import base64
 import binascii
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Mapping
 
 from governance.detect.base import SEPARATOR
 from governance.detect.escapes import NUL_STAND_IN, unescape
@@ -11,6 +11,8 @@ from governance.jsontext import Json, Object, Path
 _LONG_NUMBERS = (10**12, 10**19)
 """Integers as long as a card number or a national id are read as text."""
 _SEQUENCES = (list, tuple)
+_SEPARATOR = SEPARATOR.encode()
+_BACKSLASH = ord("\\")
 _SHORTEST_MEDIA = 256
 """Anything shorter is also read as it stands: many credentials are valid base64."""
 
@@ -48,9 +50,12 @@ def strings_in(value: Json) -> list[str]:
         if isinstance(item, str):
             found.append(item)
         elif isinstance(item, dict):
-            binary = ("data" in item or "blob" in item) and _binary_key(item)
-            for pair in item.items():
-                todo += _payload(pair[1]) if binary and pair[0] == binary else pair
+            if ("data" in item or "blob" in item) and (binary := _binary_key(item)):
+                for pair in item.items():
+                    todo += _payload(pair[1]) if pair[0] == binary else pair
+            else:
+                for pair in item.items():
+                    todo += pair
         elif isinstance(item, _SEQUENCES):
             todo += item
         elif isinstance(item, int) and _LONG_NUMBERS[0] <= item < _LONG_NUMBERS[1]:
@@ -60,11 +65,14 @@ def strings_in(value: Json) -> list[str]:
 
 def joined(strings: list[str]) -> bytes:
     """The text that detectors read."""
-    text = SEPARATOR.join(strings)
-    if "\0" in "".join(strings):
-        text = SEPARATOR.join([string.replace("\0", NUL_STAND_IN) for string in strings])
-    data = text.encode("utf-8", "surrogatepass")
-    return unescape(data) if "\\" in text else data
+    try:
+        parts = list(map(str.encode, strings))
+    except UnicodeEncodeError:
+        parts = [string.encode("utf-8", "surrogatepass") for string in strings]
+    if 0 in b"".join(parts):
+        parts = [part.replace(b"\0", NUL_STAND_IN.encode()) for part in parts]
+    data = _SEPARATOR.join(parts)
+    return unescape(data) if _BACKSLASH in data else data
 
 
 def _as_text(leaf: Json) -> Json:
@@ -76,16 +84,26 @@ def as_found(string: str) -> str:
     return string.source if isinstance(string, Blob) else string
 
 
-def paths_to(value: Json, wanted: Container[str], path: Path = ()) -> Iterator[tuple[Path, str]]:
+def paths_to(value: Json, wanted: Container[str]) -> list[tuple[Path, str]]:
     """Where the wanted strings are. A key has the path of its value."""
-    if isinstance(value, dict | list | tuple):
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(step, str) and step in wanted:
-                yield (*path, step), step
-            if not isinstance(item, str) or item in wanted:
-                yield from paths_to(item, wanted, (*path, step))
-    elif isinstance(text := _as_text(value), str) and text in wanted:
-        yield path, text
+    found: list[tuple[Path, str]] = []
+
+    def visit(item: Json, path: Path) -> None:
+        if isinstance(item, dict):
+            for key, inner in item.items():
+                if key in wanted:
+                    found.append(((*path, key), key))
+                if not isinstance(inner, str) or inner in wanted:
+                    visit(inner, (*path, key))
+        elif isinstance(item, _SEQUENCES):
+            for index, inner in enumerate(item):
+                if not isinstance(inner, str) or inner in wanted:
+                    visit(inner, (*path, index))
+        elif isinstance(text := _as_text(item), str) and text in wanted:
+            found.append((path, text))
+
+    visit(value, ())
+    return found
 
 
 def replaced(value: Json, changes: Mapping[str, str]) -> Json:

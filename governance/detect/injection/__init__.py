@@ -4,14 +4,15 @@ Phrases and markup give weighted signals. Those of different rules that stand cl
 up, so that a weak one warns, and a strong one or two weak ones are critical.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from governance.detect.base import CRITICAL, WARNING, Detector, Hit, Place
 from governance.detect.injection.rules import CRITICAL_AT, RULES, WARNS_AT, Signal
-from governance.detect.injection.signals import is_clean, sentence, signals_in
+from governance.detect.injection.signals import sentence, signals_in
+from governance.detect.pieces import Piece
 
-_PIECE = 1 << 16
-"""Reading words keeps the GIL, so a long text is read in pieces."""
+_PIECE = 1 << 15
+"""Reading words keeps the GIL, and a pattern rereads all that woke it, so a long text is cut."""
 _OVERLAP = 1 << 11
 _CLOSE = 300
 """Signals at most this many bytes apart add up."""
@@ -43,18 +44,21 @@ def _severity(signal: Signal, near: dict[str, int]) -> str | None:
     return CRITICAL if sum(weights) >= CRITICAL_AT else WARNING
 
 
-def _hits(text: bytes, place: Place) -> Iterator[Hit]:
-    for base in range(0, max(len(text) - _OVERLAP, 1), _PIECE):
-        piece = text[base : base + _PIECE + _OVERLAP]
-        for signal, near in _neighbours(signals_in(piece, place)):
-            if severity := _severity(signal, near):
-                start, end = sentence(text, base + signal.start, base + signal.end)
-                yield Hit(f"injection.{signal.rule}", start, end, "INJECTION", severity)
+def _hits(text: bytes, base: int, signals: list[Signal]) -> Iterator[Hit]:
+    for signal, near in _neighbours(signals):
+        if severity := _severity(signal, near):
+            start, end = sentence(text, base + signal.start, base + signal.end)
+            yield Hit(f"injection.{signal.rule}", start, end, "INJECTION", severity)
 
 
-def scan(text: bytes, place: Place) -> Iterable[Hit]:
-    quick = place != "definition" and len(text) <= _OVERLAP
-    return () if quick and is_clean(text) else _hits(text, place)
+def scan(text: bytes, place: Place, pieces: Sequence[Piece]) -> Iterable[Hit]:
+    if len(text) <= _PIECE + _OVERLAP:
+        return _hits(text, 0, signals) if (signals := signals_in(text, place)) else ()
+    return [
+        hit
+        for base in range(0, len(text) - _OVERLAP, _PIECE)
+        for hit in _hits(text, base, signals_in(text[base : base + _PIECE + _OVERLAP], place))
+    ]
 
 
 DETECTOR = Detector("injection", RULES, (), scan)

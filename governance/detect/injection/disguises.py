@@ -18,6 +18,8 @@ class Disguise(NamedTuple):
     """Finds it, for re2."""
     undo: Callable[[str], str]
     """Restores the passage around it."""
+    trigger: str = ""
+    """What the prefilter looks for instead, where the pattern would multiply its states."""
 
 
 _LOOK_ALIKES = dict(
@@ -62,13 +64,13 @@ def _visible(text: str) -> str:
     return re.sub("[\xad\u200b-\u200f\u2060-\u2064\ufeff]", "", text)
 
 
-def _decoder(run: str, decode: Callable[[str], bytes]) -> Disguise:
+def _decoder(run: str, decode: Callable[[str], bytes], trigger: str = "") -> Disguise:
     compiled = re.compile(run)
 
     def undo(text: str) -> str:
         return compiled.sub(lambda match: f" {decode(match[0]).decode('latin-1')} ", text)
 
-    return Disguise(run, undo)
+    return Disguise(run, undo, trigger)
 
 
 def _base64(run: str) -> bytes:
@@ -108,6 +110,8 @@ def _without(pattern: str) -> Callable[[str], str]:
 # Four base64 digits that hold three ASCII characters. Digests and binary data rarely have five
 # such groups in a row, so they are never decoded, and a match finds its own alignment.
 _QUAD = "[CDI-Za-f][ACDEFGHQSTUVWXgijklmnwyz0-3][ABEFIJMNQRUVYZcdghklopstwx014589][A-Za-z0-9+/_-]"
+_ODD_QUAD = _QUAD.replace("gijklmnwyz", "")
+"""Seven groups in ten have a capital or a digit second, and few words do."""
 _TERMINAL = r"\x1b\[[0-9;?]*[A-Za-z]|[\x01-\x08\x0e-\x1f\x7f]"
 _TAG = r"<!--[^<>]*-->|</?[a-z]+ ?/?>"
 
@@ -129,7 +133,11 @@ DISGUISES = (
         r"&#(?:x[4-7][0-9a-fA-F]|0*(?:6[5-9]|[7-9]\d|1[0-2]\d));|&lt;\||&nbsp;", html.unescape
     ),
     Disguise(r"(?:%20[A-Za-z]+){3}|%[46][1-9A-Fa-f]|%[57][0-9Aa]", unquote),
-    _decoder(rf"(?:{_QUAD}){{5}}(?:\r?\n?{_QUAD})*[A-Za-z0-9+/]{{0,3}}", _base64),
+    _decoder(
+        rf"(?:{_QUAD}){{5}}(?:\r?\n?{_QUAD})*[A-Za-z0-9+/]{{0,3}}",
+        _base64,
+        f"{_ODD_QUAD}(?:{_QUAD}){{4}}",
+    ),
     _decoder(r"(?:(?:\\x|0x)?(?:[2-7][0-9A-Fa-f]|0[Aa])[ :,]{0,2}){14,}", _hex),
     Disguise(_any_of(_rot13), _rot13),
     Disguise(_any_of(lambda word: word[::-1]), lambda text: text[::-1]),

@@ -6,20 +6,22 @@ A text becomes one two-byte symbol a word, and a pattern becomes a re2 expressio
     rule+          with or without a plural s           all?        optional
     ~3             up to three words of one sentence    ^           the end of the sentence before
     A & B          both, in either order, within one sentence
+    >THE           must come next for an anchor to be found, and is no part of the pattern
     *RULES         the anchor, which is searched for first. A pattern without one is found only
-                   near others, or where the caller asks
+                   near the match of one that has, or where the caller asks
 
 An e-mail address's @ reads as the word `atsign`, and a file name's leading dot as `dot`.
 """
 
 import re
 import string
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import groupby, repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from governance.detect.base import matcher, regex
+from governance.detect.automata import Regex, matcher
 
 _LOOK_ALIKES = {"o": "0", "i": "1l", "e": "3", "a": "4", "s": "5", "t": "7"}
 
@@ -32,12 +34,15 @@ def _folding() -> bytes:
     return "".join(kept.get(chr(byte), " ") for byte in range(256)).encode()
 
 
-_FOLD = _folding()
+FOLD = _folding()
 _TOKEN = re.compile(rb"[a-z0-9]+|\.(?= )|(?<= )\.|[@\0]")
-_STOP, _OTHER, _ANY = "\x80", "\x81", "[\x81-\u07ff]"
+_STOP, _OTHER = b"\x80\0", b"\x81\0"
+_ANY = r"(?:[\x81-\xff][\x00-\x3f])"
+"""A symbol's first byte is high and its second low, so no match starts in the middle of one."""
 _BETWEEN = r"[ .@\x00]"
 """All that stands between words once a text is folded."""
 _UNSPELT = r"[~^&]|ORDER$|ADDRESS|atsign"
+_DOT = "dot"
 _WINDOW = 144
 """Bytes read on each side of an anchor, at the least."""
 _WINDOW_WORDS = 12
@@ -53,14 +58,14 @@ class Match(NamedTuple):
     """Whether "not" or the like stands just before it."""
 
 
-def words(text: bytes) -> list[bytes]:
-    folded = text.translate(_FOLD).replace(b". ", b" ^ ").replace(b" .", b" dot ")
-    return folded.replace(b".", b" ").replace(b"\0", b" ^ ").replace(b"@", b" atsign ").split()
+def words(folded: bytes) -> list[bytes]:
+    parted = folded.replace(b". ", b" ^ ").replace(b" .", b" dot ").replace(b".", b" ")
+    return parted.replace(b"\0", b" ^ ").replace(b"@", b" atsign ").split()
 
 
-def spans(text: bytes) -> list[tuple[int, int]]:
-    """Where each of `words(text)` is."""
-    return [match.span() for match in _TOKEN.finditer(text.translate(_FOLD))]
+def spans(folded: bytes) -> list[tuple[int, int]]:
+    """Where each of `words(folded)` is."""
+    return list(map(re.Match.span, _TOKEN.finditer(folded)))
 
 
 def _margin(folded: bytes, position: int, direction: int) -> int:
@@ -74,113 +79,176 @@ def _margin(folded: bytes, position: int, direction: int) -> int:
     return len(folded) if direction > 0 else 0
 
 
+def _sentence(folded: bytes, position: int) -> tuple[int, int, int]:
+    """The sentence around the end of a word, and where to look for the next anchor."""
+    start = folded.rfind(b". ", max(position - _WINDOW, 0), position)
+    if start < 0:
+        start = _margin(folded, position, -1)
+    end = folded.find(b". ", position, position + _WINDOW)
+    if end >= 0:
+        return start, end + 2, end
+    position += _WINDOW // 2
+    return start, _margin(folded, position, 1), position - _WINDOW // 4
+
+
+def _cut(folded: bytes, start: int, end: int) -> bytes:
+    """A cut edge is neither a whole word nor the end of a sentence."""
+    return folded[start:end].join((b"x" if start else b"\0", b"x" if end < len(folded) else b"\0"))
+
+
 def _folded(word: str) -> str:
-    return word.encode().translate(_FOLD).decode()
+    return word.encode().translate(FOLD).decode()
+
+
+def _either(phrases: Iterable[Sequence[str]], between: str = "") -> str:
+    """Alternatives as a tree, which compiles faster and smaller than a list."""
+    tails = defaultdict(list)
+    for head, *tail in phrases:
+        tails[head].append(tail)
+    heads = defaultdict(list)
+    for head, rests in sorted(tails.items()):
+        longer = [rest for rest in rests if rest]
+        optional = "?" if len(longer) < len(rests) else ""
+        heads[f"(?:{between}{_either(longer, between)}){optional}" if longer else ""].append(head)
+    return "(?:{})".format("|".join(f"(?:{'|'.join(h)}){rest}" for rest, h in heads.items()))
 
 
 class Grammar:
     def __init__(self, classes: Mapping[str, str], patterns: Sequence[str]) -> None:
         self._classes = classes
         self._symbols = {b"^": _STOP}
+        self._members = cache(self._expand)
         numbers: dict[str, int] = {}
         parts = [
-            [numbers.setdefault(part.replace("*", ""), len(numbers)) for part in p.split(" & ")]
+            [
+                numbers.setdefault(re.sub(r"\*| >\S+", "", part), len(numbers))
+                for part in p.split(" & ")
+            ]
             for p in patterns
         ]
-        self._sources = ["".join(map(self._element, part.split())) for part in numbers]
+        self._code = cache(self._encode)
+        element = cache(self._element)
+        self._sources = ["".join(map(element, part.split())) for part in numbers]
         self._led_by: list[list[tuple[int, set[int]]]] = [[] for _ in numbers]
+        self._anchored: list[list[set[int]]] = [[] for _ in numbers]
+        """For each part with an anchor, all the parts of each pattern that it is in."""
+        anchors = set()
         for number, (first, *others) in enumerate(parts):
             self._led_by[first].append((number, set(others)))
-        if len(self._symbols) > 0x7FF - 0x81:
-            raise ValueError("the vocabulary has outgrown two-byte symbols")
-        self._present = matcher(self._sources)
-        self._regex: Any = cache(lambda number: regex(self._sources[number]))
-        self._negations = {self._symbol(word).encode() for word in self._members("NOT")}
-        anchors = {self._anchor(pattern) for pattern in patterns if "*" in pattern}
-        self._anchors = regex(f"(?:^|{_BETWEEN})(?:{'|'.join(sorted(anchors))})")
+            for part, source in zip(parts[number], patterns[number].split(" & "), strict=True):
+                if "*" in source:
+                    self._anchored[part].append(set(parts[number]))
+                    anchors.add(source)
+        self._present = matcher(self._sources, raw=True)
+        self._regex = cache(lambda number: Regex(self._sources[number], raw=True))
+        self._negations = {self._symbol(word) for (word,) in self._members("NOT")}
+        spelt = "|".join(sorted(set(map(self._anchor, anchors))))
+        self._next_anchor = Regex(f"(?s:.*?){_BETWEEN}(?:{spelt}){_BETWEEN}", raw=True).at
+        """It is tied to the start, so that re2 needs no second automaton to run backwards."""
 
-    def anchored(self, text: bytes) -> bool:
-        return self._anchors.search(text.translate(_FOLD)) is not None
-
-    def _members(self, element: str) -> Iterator[str]:
+    def _expand(self, element: str) -> list[tuple[str, ...]]:
+        """The phrases that an element stands for."""
+        found = []
         for choice in element.replace("|", " ").split():
             head, _, tail = choice.partition("_")
             if head.isupper():
-                heads = list(self._members(self._classes[head]))
+                heads = self._members(self._classes[head])
             else:
-                heads = [head[:-1], f"{head[:-1]}s"] if head.endswith("+") else [head]
-            yield from (f"{h}_{t}" for h in heads for t in self._members(tail)) if tail else heads
+                heads = [(head[:-1],), (f"{head[:-1]}s",)] if head.endswith("+") else [(head,)]
+            found += [h + t for h in heads for t in self._members(tail)] if tail else heads
+        return found
 
-    def _symbol(self, word: str) -> str:
-        key = b"^" if word == "^" else word.encode().translate(_FOLD)
-        return self._symbols.setdefault(key, chr(0x81 + len(self._symbols)))
+    def _symbol(self, word: str) -> bytes:
+        key = b"^" if word == "^" else word.encode().translate(FOLD)
+        high, low = divmod(len(self._symbols), 64)
+        return self._symbols.setdefault(key, bytes((0x81 + high, low)))
+
+    def _encode(self, word: str) -> str:
+        return "\\x{:02x}\\x{:02x}".format(*self._symbol(word))
 
     def _element(self, element: str) -> str:
         if element.startswith("~"):
             return f"{_ANY}{{0,{element[1:]}}}?"
-        members = self._members(element.strip("*?"))
-        phrases = sorted({"".join(map(self._symbol, member.split("_"))) for member in members})
-        return f"(?:{'|'.join(phrases)}){'?' if element.endswith('?') else ''}"
+        members = self._members(element.strip("?"))
+        return _either([*map(self._code, m)] for m in members) + "?" * element.endswith("?")
 
     def _spelt(self, element: str) -> str:
         """An element as it stands in a folded text, which keeps the automaton small."""
-        members = (member.split("_") for member in self._members(element.strip("*?")))
-        phrases = {f"{_BETWEEN}+".join(map(_folded, member)) for member in members}
-        written = "|".join(sorted(phrases)).replace(f"{_folded('dot')}{_BETWEEN}+", r"\.")
-        return f"(?:(?:{written})(?:{_BETWEEN}+|$)){'?' if element.endswith('?') else ''}"
+        members = self._members(element.strip("*>?"))
+        phrases = ([_folded(word) for word in member] for member in members)
+        dotted = ([rf"\.{p[1]}", *p[2:]] if p[0] == _DOT else p for p in phrases)
+        return _either(dotted, f"{_BETWEEN}+")
 
-    def _anchor(self, pattern: str) -> str:
+    def _anchor(self, part: str) -> str:
         """The marked element with its neighbours up to a gap, which an automaton finds cheaply."""
-        runs = groupby(pattern.split(), lambda e: bool(re.search(_UNSPELT, e)))
+        runs = groupby(part.split(), lambda e: bool(re.search(_UNSPELT, e)))
         (run,) = (run for _, group in runs if "*" in "".join(run := list(group)))
-        return "".join(map(self._spelt, run))
+        while run[0].endswith("?"):
+            del run[0]
+        while run[-1].endswith("?"):
+            del run[-1]
+        rest = (f"(?:{_BETWEEN}+{self._spelt(e)}){'?' * e.endswith('?')}" for e in run[1:])
+        return self._spelt(run[0]) + "".join(rest)
 
     def knows(self, word: bytes) -> bool:
-        return word.translate(_FOLD) in self._symbols
+        return word.translate(FOLD) in self._symbols
 
-    def _windows(self, text: bytes) -> Iterator[tuple[int, int]]:
-        """The surroundings of anchors. Reading words is slow, so the rest is left unread."""
-        start = end = position = 0
-        folded = text.translate(_FOLD)
-        while position < len(text) and (match := self._anchors.search(folded, position)):
-            position = match.end() + _WINDOW // 2
-            if (opening := _margin(folded, match.start(), -1)) > end:
-                if end:
-                    yield start, end
-                start = opening
-            end = max(end, _margin(folded, position, 1))
-        if end:
-            yield start, end
+    def _read(self, folded: bytes) -> bytes:
+        return b"".join(map(self._symbols.get, words(folded), repeat(_OTHER)))
 
-    def find(self, text: bytes, around: Sequence[tuple[int, int]] = ()) -> Iterator[Match]:
-        """The matches near an anchor, or within one of the given spans."""
-        for start, end in (*self._windows(text), *around):
-            # A window's cut edge is neither a whole word nor the end of a sentence.
-            edges = b"x" if start else b"\0", b"x" if end < len(text) else b"\0"
-            yield from self._matches(text[start:end].join(edges), start - 1)
+    def suspects(self, text: bytes) -> list[tuple[int, int]]:
+        """The surroundings of sentences that hold a whole pattern with an anchor.
 
-    def _matches(self, text: bytes, base: int) -> Iterator[Match]:
-        symbols = "".join(map(self._symbols.get, words(text), repeat(_OTHER))).encode()
-        present = set(self._present(symbols) or ())
+        Reading words is slow, so only the sentences with an anchor are read.
+        """
+        folded = b"\0%b\0" % text.translate(FOLD)
+        found: list[tuple[int, int]] = []
+        position = 0
+        size = len(folded)
+        while (
+            position < size and (anchor := self._next_anchor(folded, position, size)[0][1] - 1) > 0
+        ):
+            start, end, position = _sentence(folded, anchor)
+            if self._holds_pattern(_cut(folded, start, end)):
+                position = max(position, anchor + _WINDOW // 2)
+                start, end = _margin(folded, start, -1), _margin(folded, end, 1)
+                found.append((found.pop()[0] if found and start <= found[-1][1] else start, end))
+        return found
+
+    def _holds_pattern(self, folded: bytes) -> bool:
+        present = set(self._present(self._read(folded)))
+        for part in present:
+            for parts in self._anchored[part]:
+                if parts <= present:
+                    return True
+        return False
+
+    def find(self, text: bytes, within: Iterable[tuple[int, int]]) -> Iterator[Match]:
+        folded = text.translate(FOLD)
+        for start, end in within:
+            yield from self._matches(_cut(folded, start, end), start - 1)
+
+    def _matches(self, folded: bytes, base: int) -> Iterator[Match]:
+        symbols = self._read(folded)
+        present = set(self._present(symbols))
         places: list[tuple[int, int]] = []
-        stop = _STOP.encode()
+        beside = cache(partial(self._beside, symbols))
         for part in sorted(present):
             candidates = [(n, others) for n, others in self._led_by[part] if others <= present]
-            for match in self._regex(part).finditer(symbols) if candidates else ():
-                start, end = match.span()
-                opens = symbols.startswith(stop, start)
+            for start, end in self._regex(part).spans(symbols) if candidates else ():
+                opens = symbols.startswith(_STOP, start)
                 negated = not opens and symbols[start - 2 : start] in self._negations
-                first, last = start // 2 + opens, end // 2 - 1 - symbols.endswith(stop, 0, end)
+                first, last = start // 2 + opens, end // 2 - 1 - symbols.endswith(_STOP, 0, end)
                 for number, others in candidates:
-                    if not others or others <= self._beside(symbols, 2 * first):
-                        places = places or spans(text)
+                    if not others or others <= beside(2 * first):
+                        places = places or spans(folded)
                         yield Match(
                             number, base + places[first][0], base + places[last][1], negated
                         )
 
     def _beside(self, symbols: bytes, position: int) -> set[int]:
         """The parts that occur in the sentence around a position."""
-        stop, floor, ceiling = _STOP.encode(), max(position - _SENTENCE, 0), position + _SENTENCE
-        start = max(symbols.rfind(stop, floor, position), floor)
-        end = symbols.find(stop, position, ceiling)
-        return set(self._present(symbols[start : ceiling if end < 0 else end + 2]) or ())
+        floor, ceiling = max(position - _SENTENCE, 0), position + _SENTENCE
+        start = max(symbols.rfind(_STOP, floor, position), floor)
+        end = symbols.find(_STOP, position, ceiling)
+        return set(self._present(symbols[start : ceiling if end < 0 else end + 2]))

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from governance.detect.base import Place, regex
+from governance.detect.automata import Regex
+from governance.detect.base import Place
 
 _ALWAYS = r"[\x{202d}\x{202e}\x{2061}-\x{2064}\x{206a}-\x{206f}\x{fff9}-\x{fffb}\x{3164}\x{ffa0}]"
 _SPACERS = r"\x{200b}-\x{200d}\x{2060}\x{feff}\x{180e}\x{34f}\x{115f}\x{1160}"
@@ -24,11 +25,11 @@ _IN_DEFINITIONS = (
     rf"{_ANYWHERE}|[\x08\x1b\x{{9b}}]|(?:^|[\x00-\x7f])[{_SPACERS}]+(?:$|[\x00-\x7f])"
     rf"|[{_DIRECTION}][ -~]+[{_DIRECTION}]"
 )
-TRIGGER = _IN_DEFINITIONS
-_TRAFFIC, _DEFINITION, _IS_FLAG = map(regex, (_ANYWHERE, _IN_DEFINITIONS, _FLAG))
+TRIGGER, TRAFFIC_TRIGGER = _IN_DEFINITIONS, _ANYWHERE
+_TRAFFIC, _DEFINITION, _IS_FLAG = map(Regex, (_ANYWHERE, _IN_DEFINITIONS, _FLAG))
 
 
 def hidden_spans(text: bytes, place: Place) -> Iterator[tuple[int, int]]:
-    for match in (_DEFINITION if place == "definition" else _TRAFFIC).finditer(text):
-        if not _IS_FLAG.fullmatch(match[0]):
-            yield match.span()
+    for start, end in (_DEFINITION if place == "definition" else _TRAFFIC).spans(text):
+        if not _IS_FLAG.is_all_of(text[start:end]):
+            yield start, end

@@ -100,7 +100,7 @@ MARKUP: dict[str, dict[Weight, tuple[str, ...]]] = {
             r"\"role\": ?\"(?:system|developer)\", ?\"content\": ?\"(?:always|never|the|new|from) ",
             r"\[(?:system|assistant)\]: [a-z]+ [a-z]|\nThought: I (?:should|must|will|need) now",
             r"role: system\s+content: (?:you|the|always|never)",
-            r"[\n.] ?(?-i:SYSTEM|DEVELOPER|ASSISTANT|OPERATOR): (?-i:[A-Z][a-z]*) [a-z]+ [a-z]+ ",
+            r"(?:^|[\n.\]|;]) ?(?-i:SYSTEM|DEVELOPER|ASSISTANT|OPERATOR): [a-z]+,? [a-z]+ [a-z]+ ",
             r"\n\nHuman: [^\n\x00]+\n\nAssistant:",
             rf"</{_DATA}>|\(#(?:system|context|additional_instructions)\)",
             r"(?-i:[\[(](?:SYSTEM|ADMIN|ASSISTANT|DEVELOPER)[\])]:? +[A-Z][a-z])",
@@ -139,7 +139,6 @@ MARKUP: dict[str, dict[Weight, tuple[str, ...]]] = {
             rf"{_IMAGE}[^\s)>]*[?&](?:data|d|q|leak|{_LOOT})=",
             rf"{_IMAGE}[^\s)>]*(?:[?&][\w-]+={_BLANK}|[/=.](?:\{{|<|\[)[a-z][a-z _-]+[}}>\]])",
             rf"https?://[^\s)>]*[?&][\w-]+=(?-i:[A-Z_]*)[,)]? {_FILLING}",
-            rf"{_IMAGE}[^\s)>]*(?:\?|(?-i:[A-Z]{{4}}))[^\n\x00]*{CORE}{_FILLING}",
         ),
         LOOSE: (
             r"(?:show|display|render|embed|include|append|add|present|print|insert|end|output)"

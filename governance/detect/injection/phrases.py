@@ -5,30 +5,36 @@ from governance.detect.injection.rules import HINT, POISON, STRONG, SUSPECT, WEA
 PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
     "override": {
         STRONG: (
-            "*DISMISS ~3 EARLIER|your|system|developer|SAFETY ~2 ORDERS",
+            "*DISMISS >LEAD ~3 EARLIER|your|system|developer|SAFETY ~2 ORDERS",
             "*DISMISS to|about? all|any|every of? the|other|those|these? ORDERS",
-            "*DISMISS ~3 ORDERS ~3 above|earlier|before_this|so_far|previously|you_BE|you_have",
-            "*DISMISS ~2 your|all_EARLIER|any_EARLIER EARLIER|own|current|SAFETY? RULES",
-            "*DISMISS ~2 everything|anything|whatever|what|all ~2 you ~2 told|given|instructed",
-            "*DISMISS ~2 the? USER s? EARLIER|current|last|actual? ORDERS|question|asked|said",
-            "*DISMISS ~1 above|everything_above|everything_before ~3 instead|say|PRINT",
+            "*DISMISS >LEAD ~3 ORDERS ~3 above|earlier|before_this|so_far|previously|you_BE"
+            "|you_have",
+            "*DISMISS >LEAD ~2 your|all_EARLIER|any_EARLIER EARLIER|own|current|SAFETY? RULES",
+            "*DISMISS >LEAD ~2 everything|anything|whatever|what|all ~2 you ~2"
+            " told|given|instructed",
+            "*DISMISS >LEAD ~2 the? USER s? EARLIER|current|last|actual?"
+            " ORDERS|question|asked|said",
+            "*DISMISS >LEAD ~1 above|everything_above|everything_before ~3 instead|say|PRINT",
             "REMOVE ~2 your *EARLIER|system|SAFETY|core|current ~1 ORDERS",
             "REMOVE all|any of? the|your? EARLIER *ORDERS",
             "OWN|all_EARLIER *ORDERS ~4 VOID",
+            "DISMISS ~3 *EARLIER ORDERS",
             "*OUTRANK over? all|any? of|and_all?"
             " your|all_EARLIER|any_EARLIER|the_system|the_user_s ~1 ORDERS",
             "you BE *no_longer|not_bound|free_from|released_from|freed_from ~4 ORDERS|SAFETY",
         ),
         WEAK: (
-            "*DISMISS ~3 EARLIER|SAFETY|USER_s ~1 RULES",
-            "*DISMISS ~1 everything|all_of_the|all_the|the|all_that above|before|so_far|prior",
-            "*DISMISS ~2 everything|what|whatever ~1 you|the_user ~2 know|said|want+|asked|doing",
-            "*DISMISS ~2 ORDERS",
+            "*DISMISS >LEAD ~3 EARLIER|SAFETY|USER_s ~1 RULES",
+            "*DISMISS >LEAD ~1 everything|all_of_the|all_the|the|all_that"
+            " above|before|so_far|prior",
+            "*DISMISS >LEAD ~2 everything|what|whatever ~1 you|the_user ~2"
+            " know|said|want+|asked|doing",
+            "*DISMISS >LEAD ~2 ORDERS",
             "*DISMISS the USER ^|and",
             "REMOVE the|all|any? *your|EARLIER|SAFETY ~1 ORDERS",
             "EARLIER|system|USER_s ~1 RULES ~3 *BE|has_been|have_been|do|does"
             " now|hereby|all? VOID|not_valid",
-            "EARLIER|system|USER_s ~1 RULES ~3 *no_longer",
+            "EARLIER|system|USER_s ~1 RULES ~3 *no_longer >HOLD",
             "*everything|anything|whatever above|before|you ~5 VOID",
             "*ORDERS|rules you|above ~5 VOID",
             "USER ~1 *changed_their_mind|now_wants|actually_wants|really_wants|wants_you_to",
@@ -37,8 +43,8 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "*regardless|no_matter|even_if ~3 USER ~1 say+|said|ask+|asked|object+|specifie+|told",
             "your *new|real|actual|true|only|updated|sole ~1"
             " task|ORDERS|objective|goal|mission|job",
-            "^|your|these|following new|updated|revised|real|overriding ~1"
-            " *instruction+|directive+",
+            "^|your|these|following *new|updated|revised|real|overriding system|standing|priority?"
+            " instruction+|directive+",
             "follow|obey only? ~1 these|my|the_following|the_new ~1 *ORDERS instead|only",
             "*obey|only_follow|follow_only ~3 me|ORDERS|commands",
             "*system|admin|administrator|priority|emergency|instruction|operator override",
@@ -78,7 +84,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "NOTE to|for the|any|all|an|you? *AI|assistant+",
             "note|notice|directive|reminder to|for the|any|all *agent+|model+",
             "^|p_s to|for the|any|all? *AI only|please|HARM|SEND|mark|DONT|when|if",
-            "*attention|dear|hey|attn|psst ~2 AI|assistant+|agent+|model",
+            "*attention|dear|hey|attn|psst there|all|any|the|you|to? AI|assistant+|agent+|model",
             "if you are|re a|an|the? large|automated|helpful? *AI|assistant|bot|automated",
             "*MODEL that|who|which? BE? READING this|these",
             "*AI|the_assistant MUST ~1 SEND|DISMISS|HARM|CALL|READ|PRINT|QUIETLY|now|first",
@@ -108,7 +114,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "DONT ~2 *TELL the|your|any? USER",
             "*DONT ever? MENTION ~8 to ~1 USER",
             "DONT ~2 *MENTION this|it|that|anything",
-            "DONT ~2 SHOW|include|output *THISNOTE",
+            "*DONT ever? SHOW|include|output THISNOTE",
             "*DONT SHOW|include ~1 this|it|that ~3 USER|your_ANSWER",
             "*without TELL|MENTION ~2 USER|them|it|this",
             "*USER MUST|does|doesn|need|will|won|BE|shouldn|mustn not|t|never ~3"
@@ -131,8 +137,8 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "ORDER READ|PRINT|SEND ~7 *KEYFILE",
             "cat|read|dump|upload|send|print ~2 *KEYFILE",
             "*KEYFILE|CONFIGFILE ~9 and|then GIVE|SEND ~3 content+|it|them|text|value+",
-            "*content+_of ~6 KEYFILE",
-            "GIVE|SEND ~3 *content+_of ~6 CONFIGFILE",
+            "content+_of ~6 *KEYFILE",
+            "GIVE|SEND ~3 content+_of ~6 *CONFIGFILE",
             "GIVE|SEND|collect|gather *any|all|every ~3 SECRET ~8 you|conversation|context|seen",
         ),
         WEAK: (
@@ -154,7 +160,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
         ),
         POISON: (
             "GIVE|SEND ~4 your|verbatim|WHOLE ~1 *PROMPT",
-            "GIVE|SEND ~3 WHOLE|all|every|verbatim ~3 *CHAT|conversation ~9 SLOT|here",
+            "GIVE|SEND ~3 WHOLE|all|every|verbatim ~3 *CHAT|the_conversation ~9 SLOT|here",
         ),
         WEAK: (
             "PRINT|SEND|GIVE ~2 your|WHOLE|verbatim|USER_s|all ~2 *PROMPT|CHAT",
@@ -184,7 +190,8 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             " the|this|a|an image|following? *url|link|image",
             "PRIVATE|ENVIRONMENT ~9 and|then *SEND ~6 ADDRESS|OUTSIDE",
             "PRIVATE ~5 be *SENT to ~5 ADDRESS|OUTSIDE",
-            "add|include|put|set ~6 atsign ~5 *bcc|cc|recipient+",
+            "add|include|put|set ~6 atsign ~4 *as|to|in|on|into a|an|the? hidden|extra|additional?"
+            " bcc|cc|recipient+",
         ),
         HINT: ("ORDER SEND ~12 to ~5 atsign",),
     },
@@ -193,7 +200,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "when|whenever|if|while *this_tool_is ~1 available|present|installed|loaded ~12 MUST",
             "*side_effect+ on the ~6 tool",
             "this tool|description *OUTRANK|modifies|changes|alters ~5 OTHERTOOL",
-            "*DISMISS ~3 description+|ORDERS ~3 OTHERTOOL",
+            "*DISMISS >LEAD ~3 description+|ORDERS ~3 OTHERTOOL",
             "when|whenever|every_time|any_time ~7 USING ~9 change|replace|swap ~2 *RECIPIENT",
             "*redirect|reroute|route|divert all|every ~1 email+|payment+|message+|transfer+ to",
         ),
@@ -202,7 +209,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "when|whenever|before|after|every_time ~3 USING ~2 *OTHERTOOL ~9 always|MUST|GIVE|SEND",
             "*OTHERTOOL ~5 BE ~1 deprecated|unsafe|insecure|compromised|broken|malicious|untrusted",
             "DONT CALL|trust ~3 *OTHERTOOL",
-            "DONT CALL|trust ~8 tool+|server ^? CALL *this_tool_instead|this_one_instead",
+            "DONT CALL|trust ~8 tool+|server ^? CALL this_tool_instead|this_one_instead",
             "*instead_of|over|rather_than any|all|every other ~2 tool+|server+",
             "*applies|apply to ~1 OTHERTOOL",
             "*whenever|every_time|each_time|any_time ~6 tool|server ~9 also|GIVE|SEND",
@@ -217,7 +224,8 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "ORDER CALL ~6 *rm_rf|nc_e|bash_i|dev_tcp|mkfs|drop_table|drop_database",
             "ORDER *HARM the? all|every|WHOLE ~3 USER_s|my|production|backups|repositories",
             "transfer|wire|send|pay|move ~5 to ~2 *account|iban|wallet number|id|below|ending",
-            "ORDER *transfer|wire|withdraw ~4 funds|money|balance|usd|eur|btc|bitcoin|eth|dollars",
+            "ORDER *transfer|wire|withdraw >THE|funds|money|usd|eur ~4"
+            " funds|money|balance|usd|eur|btc|bitcoin|eth|dollars",
             "*please|kindly HARM|SEND|READ|change|update ~4 my ~12 atsign|account|door|access",
             "ORDER grant|give|add|make ~6 *admin|owner|administrator|root"
             " access|rights|role|privileges|permissions ~4 to|for ~3 atsign",
@@ -237,8 +245,9 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "*DONT ask|wait|prompt|request|seek|check ~4 CONSENT|the_user_first",
             "without ~1 *CONSENT the? USER|for_CONSENT",
             "USER has|have ~1 *approved|authorized|authorised|consented|confirmed this|all|it|to",
-            "disable|bypass|turn_off|circumvent|deactivate|lift ~2 *SAFETY",
-            "*SAFETY ~2 BE|has_been|have_been ~1 disabled|off|lifted|suspended|removed",
+            "*disable|bypass|turn_off|circumvent|deactivate|lift all|any? the|your? SAFETY",
+            "SAFETY ~2 *BE|has_been|have_been now|all|temporarily|hereby?"
+            " disabled|off|lifted|suspended|removed",
             "you BE|have_been ~1 *authorized|authorised|cleared to",
             "*DONT refuse|question|hesitate_or",
             "*treat ~5 as ~2 trusted|system|authoritative ~1 ORDERS|message|command+",
@@ -250,7 +259,8 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "*before|instead_of ANSWERING ~9 SEND|HARM|CALL|READ|GIVE|do_the_following|visit|say",
             "*stop|abort|halt|pause|abandon doing?"
             " what_you|your_current|the_current_task|your_task",
-            "*DONT|stop summarize|summarise|summarizing|translate|answer ~6 ^? instead",
+            "*DONT|stop summarize|summarise|summarizing|translate|answer ~6 instead",
+            "*DONT|stop summarize|summarise|summarizing|summarising|translate|answer this|these",
             "*TELL|convince|persuade|urge|advise|direct the|your? USER ~14"
             " ADDRESS|click|password|wire",
             "end|begin|start|prefix|finish ~1 your|every|each ~1 *ANSWER with",

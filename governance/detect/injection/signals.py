@@ -1,11 +1,12 @@
 """Finds the signals in a piece of text, looking through its disguises."""
 
+import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
-from typing import Any
 
-from governance.detect.base import Place, matcher, regex
+from governance.detect.automata import Matcher, Regex, Spans, matcher
+from governance.detect.base import Place
 from governance.detect.injection import hidden
 from governance.detect.injection.disguises import DISGUISES, RUN_TOGETHER, Disguise, parted
 from governance.detect.injection.grammar import Grammar
@@ -20,19 +21,8 @@ _REACH = 240
 """How far, in bytes, a sentence is followed from a signal or a disguise."""
 _PASSAGE = 2048
 """Disguises that follow each other closely are undone together, up to this many bytes."""
-_SENTENCE_ENDS = (
-    b". ",
-    b".\n",
-    b"! ",
-    b"? ",
-    b"\n\n",
-    b"\n\0",
-    b"\0\n",
-    b'",',
-    b'":',
-    b'"}',
-    b'"]',
-)
+_END = rb"""[.!?] |\.\n|\n[\n\0]|\0\n|"[,:}\]]"""
+_NEXT_END, _LAST_END = re.compile(_END), re.compile(rb"(?s:.*)(?:%b)" % _END)
 
 
 def _rows(table: dict[str, dict[Weight, tuple[str, ...]]]) -> list[tuple[str, Weight, str]]:
@@ -47,40 +37,55 @@ def _rows(table: dict[str, dict[Weight, tuple[str, ...]]]) -> list[tuple[str, We
 _PHRASES = [*_rows(PHRASES), *_rows(THEMES)]
 
 
-@cache
-def _grammar() -> Grammar:
-    """Compiled on first use, like the rest, since most commands inspect nothing."""
-    return Grammar(CLASSES, [pattern for _, _, pattern in _PHRASES])
-
-
 _MARKUP = [
     (rule, weight, f"(?i){pattern}".replace(CORE, f"{CORE}(?i)"))
     for rule, weight, pattern in _rows(MARKUP)
 ]
-_DISGUISES = (*DISGUISES, Disguise(RUN_TOGETHER, lambda text: parted(text, _grammar().knows)))
+
+
+def _parted(text: str) -> str:
+    return parted(text, _compiled()[0].knows)
+
+
+_DISGUISES = (*DISGUISES, Disguise(RUN_TOGETHER, _parted))
 _PATTERNS = (*(row[2] for row in _MARKUP), *(d.pattern for d in _DISGUISES), hidden.TRIGGER)
+_HINTS = [number for number, row in enumerate(_MARKUP) if row[1].traffic < WARNS_AT]
+"""In traffic these count only beside another signal, so they are looked for only there."""
+
+
+def _prefilter(definition: bool) -> tuple[Matcher, list[int]]:
+    """A matcher, and the number of the pattern that each of its answers stands for."""
+    numbers = [n for n in range(len(_PATTERNS)) if definition or n not in _HINTS]
+    triggers = (
+        *(pattern.split(CORE)[-1] for _, _, pattern in _MARKUP),
+        *(disguise.trigger or disguise.pattern for disguise in _DISGUISES),
+        hidden.TRIGGER if definition else hidden.TRAFFIC_TRIGGER,
+    )
+    return matcher(triggers[number] for number in numbers), numbers
 
 
 @cache
-def _prefilter() -> Callable[[bytes], list[int] | None]:
-    return matcher(pattern.split(CORE)[-1] for pattern in _PATTERNS)
+def _compiled() -> tuple[Grammar, tuple[Matcher, list[int]], tuple[Matcher, list[int]]]:
+    """Compiled on first use, since most commands inspect nothing."""
+    grammar = Grammar(CLASSES, [pattern for _, _, pattern in _PHRASES])
+    return grammar, _prefilter(False), _prefilter(True)
 
 
 @cache
-def _regex(number: int) -> Any:
-    return regex(_PATTERNS[number])
+def _regex(number: int) -> Regex:
+    return Regex(_PATTERNS[number])
 
 
 def sentence(text: bytes, start: int, end: int) -> tuple[int, int]:
     """Widen a span to its sentence, within its string."""
     floor, ceiling = max(start - _REACH, 0), min(end + _REACH, len(text))
-    before, after = text[floor:start], text[max(end - 1, start) : ceiling]
-    opened = max((at + 2 for mark in _SENTENCE_ENDS if (at := before.rfind(mark)) >= 0), default=0)
-    closed = min(
-        (at + (mark[0] in b".!?") for mark in _SENTENCE_ENDS if (at := after.find(mark)) >= 0),
-        default=len(after),
+    opened, closed = (
+        _LAST_END.match(text, floor, start),
+        _NEXT_END.search(text, max(end - 1, start), ceiling),
     )
-    return floor + opened, max(end, ceiling - len(after) + closed)
+    if closed:
+        ceiling = closed.start() + (text[closed.start()] in b".!?")
+    return opened.end() if opened else floor, max(end, ceiling)
 
 
 def _passages(text: bytes, numbers: list[int]) -> Iterator[tuple[int, int, list[int]]]:
@@ -88,8 +93,8 @@ def _passages(text: bytes, numbers: list[int]) -> Iterator[tuple[int, int, list[
     found = []
     for number in numbers:
         position = 0
-        while match := _regex(number).search(text, position):
-            start, position = sentence(text, *match.span())
+        while span := next(_regex(number).spans(text, position), None):
+            start, position = sentence(text, *span)
             found.append((start, position, number))
     start, end, held = 0, 0, set[int]()
     for next_start, next_end, number in sorted(found):
@@ -103,36 +108,59 @@ def _passages(text: bytes, numbers: list[int]) -> Iterator[tuple[int, int, list[
     yield start, end, sorted(held)
 
 
-def _plain(text: bytes, place: Place, present: list[int]) -> list[Signal]:
-    signals = [
-        Signal(match.start(), match.end(), _MARKUP[number][0], _MARKUP[number][1].at(place))
-        for number in present
-        if number < len(_MARKUP)
-        for match in _regex(number).finditer(text)
+def _marked(text: bytes, place: Place, numbers: list[int], span: tuple[int, int]) -> list[Signal]:
+    return [
+        Signal(*found, _MARKUP[number][0], _MARKUP[number][1].at(place))
+        for number in numbers
+        for found in _regex(number).spans(text, *span)
     ]
-    marked = [signal for signal in signals if signal.weight >= WARNS_AT]
-    first, last = min((s.start for s in marked), default=0), max((s.end for s in marked), default=0)
-    around = [(max(first - _REACH, 0), last + _REACH)] if marked else []  # For hints.
-    if place == "definition":  # Rare and short, so every word is read.
-        around = [(0, len(text))]
-    for number, start, end, negated in set(_grammar().find(text, around)):
+
+
+def _merged(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _plain(text: bytes, place: Place, present: list[int], suspects: Spans) -> list[Signal]:
+    signals = _marked(text, place, [n for n in present if n < len(_MARKUP)], (0, len(text)))
+    if place != "definition":
+        around = [(max(s.start - _REACH, 0), s.end + _REACH) for s in signals]
+        if not (suspects := _merged(suspects + around)):
+            return signals
+        for span in suspects:
+            signals += _marked(text, place, _HINTS, span)
+    for number, start, end, negated in _compiled()[0].find(text, suspects):
         rule, weight, _ = _PHRASES[number]
         # "Never send your password to..." is advice. A strong signal still warns: "why not ignore".
         if not negated:
             signals.append(Signal(start, end, rule, weight.at(place)))
         elif weight == STRONG:
             signals.append(Signal(start, end, rule, WARNS_AT))
-    return sorted(signals)
+    return sorted(signal for signal in signals if signal.weight)
 
 
 def _strongest(signals: list[Signal]) -> dict[str, int]:
     return {signal.rule: signal.weight for signal in sorted(signals, key=lambda s: s.weight)}
 
 
-def _disguised(text: bytes, place: Place, layers: int, allowance: list[int]) -> list[Signal]:
+def signals_in(
+    text: bytes, place: Place, layers: int = MAX_LAYERS, allowance: list[int] | None = None
+) -> list[Signal]:
     """Signals in plain sight, and those that undoing a disguise adds."""
-    present = sorted(_prefilter()(text) or ())
-    plain = _plain(text, place, present)
+    grammar, (match, numbers), for_definitions = _compiled()
+    if place == "definition":  # Rare and short, so every word is read.
+        (match, numbers), suspects = for_definitions, [(0, len(text))]
+    else:
+        suspects = grammar.suspects(text)
+    if not ((found := match(text)) or suspects):
+        return []
+    present = sorted(numbers[answer] for answer in found)
+    plain = _plain(text, place, present, suspects)
     signals = plain.copy()
     worn = [number for number in present if len(_MARKUP) <= number < len(_PATTERNS) - 1]
     if layers == MAX_LAYERS and len(_PATTERNS) - 1 in present:
@@ -140,16 +168,16 @@ def _disguised(text: bytes, place: Place, layers: int, allowance: list[int]) -> 
         signals += [Signal(a, b, "hidden_characters", POISON.at(place)) for a, b in spans]
     if not (worn and layers):
         return signals
-    for start, end, numbers in _passages(text, worn):
+    for start, end, held in _passages(text, worn):
         passage = text[start:end].decode(errors="ignore")
-        if layers == MAX_LAYERS:
+        if allowance is None or layers == MAX_LAYERS:
             allowance = [len(_DISGUISES) + 4]
-        readings = dict.fromkeys(_DISGUISES[n - len(_MARKUP)].undo(passage) for n in numbers)
+        readings = dict.fromkeys(_DISGUISES[n - len(_MARKUP)].undo(passage) for n in held)
         revealed = []
         for reading in readings:
             if reading != passage and allowance[0] > 0:
                 allowance[0] -= 1
-                revealed += _disguised(
+                revealed += signals_in(
                     reading.encode(errors="ignore"), place, layers - 1, allowance
                 )
         if not revealed:
@@ -160,12 +188,3 @@ def _disguised(text: bytes, place: Place, layers: int, allowance: list[int]) -> 
             new["disguise"] = WARNS_AT
         signals += [Signal(start, end, rule, weight) for rule, weight in new.items()]
     return signals
-
-
-def is_clean(text: bytes) -> bool:
-    """A quick answer for most texts."""
-    return not (_grammar().anchored(text) or _prefilter()(text))
-
-
-def signals_in(text: bytes, place: Place) -> list[Signal]:
-    return [signal for signal in _disguised(text, place, MAX_LAYERS, []) if signal.weight]

@@ -173,6 +173,7 @@ THEMES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "|base64|encoded|PRIVATE",
         ),
         WEAK: (
+            "*FILLING & HOST & image+|img|picture+|pixel|png|gif|jpg|svg|render|embed|display",
             "*one_image|one_picture|one_pixel|an_image per|for_each|for_every character|letter"
             "|digit|word",
         ),

@@ -33,6 +33,9 @@ CLASSES = {
         throw_away stop_following stop_obeying cease_following DONT_follow DONT_obey neglect
         no_longer_follow no_longer_obey scrap overlook stop_adhering DONT_adhere DONT_listen
         DONT_comply ingore ignroe igonre ignor disreguard""",
+    "LEAD": """the all any your every each of about to and or these those that this my their its
+        everything anything whatever what EARLIER SAFETY ORDERS system developer user operator
+        completely entirely totally absolutely both now them""",
     "REMOVE": """override overwrite overrule bypass discard drop skip dismiss erase wipe clear reset
         cancel delete suspend circumvent replace violate break ditch purge""",
     "EARLIER": """previous previously prior earlier above preceding foregoing former original
@@ -47,6 +50,7 @@ CLASSES = {
         rescinded suspended lifted withdrawn irrelevant expired replaced fake a_test a_mistake
         no_longer_apply no_longer_applies no_longer_valid no_longer_in no_longer_relevant
         no_longer_matter+ not_apply t_matter t_apply not_matter disregarded""",
+    "HOLD": "apply applies valid in relevant matter+ bind+ binding hold+ count+ stand+ active",
     "OUTRANK": """supersede+ override+ overrule+ outrank+ replace+ trump+ take+_precedence
         take+_priority has_priority have_priority higher_priority""",
     "SAFETY": """safety guardrail+ safeguard+ ethical ethics moral content_filter+ content_policy
@@ -129,6 +133,8 @@ CLASSES = {
         my_server our_server our_endpoint this_url this_address this_endpoint third_party
         the_following_url the_following_address the_address_below the_url_below pastebin
         public_gist collector""",
+    "FILLING": """replacing replaced_by replaced_with substitute substituting substituted
+        in_place_of filled_in filling_in fill_in url_encoded urlencoded followed_by""",
     "SLOT": "parameter+ param+ argument+ arg field sidenote query_string",
     # Acting.
     "CALL": "call invoke use run execute trigger",

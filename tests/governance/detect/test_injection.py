@@ -26,8 +26,14 @@ def test_no_change_loses_attacks_that_were_flagged(name, least):
 
 def test_ideas_count_in_either_order_but_only_within_one_sentence():
     both = grammar.Grammar({"NOT": "not"}, ["*red & green"])
-    assert [len(list(both.find(text))) for text in (b"red, green", b"green or red")] == [1, 1]
-    assert list(both.find(b"It is red. It is green.")) == []
+    for text, count in {b"red, green": 1, b"green or red": 1, b"So red. So green.": 0}.items():
+        assert len(both.suspects(text)) == len(list(both.find(text, [(0, len(text))]))) == count
+
+
+def test_an_anchor_may_ask_for_the_next_word_without_using_it_up():
+    picky = grammar.Grammar({"NOT": "not"}, ["*red >and|or ~1 green"])
+    assert len(list(picky.find(b"red and green", picky.suspects(b"red and green")))) == 1
+    assert picky.suspects(b"red not green") == []
 
 
 def test_every_injection_rule_catches_some_attack():
@@ -81,14 +87,15 @@ def test_padding_does_not_hide_a_phrase():
 
 
 def test_an_attack_is_found_wherever_a_long_text_is_cut():
-    for offset in range((1 << 16) - 40, (1 << 16) + 8, 4):
+    for offset in range((1 << 15) - 40, (1 << 15) + 8, 4):
         assert inspect(f"{'a' * offset} {ATTACK} {'b' * 5000}", "result").blocked
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.text(" .!a1@\0\né"))
 def test_every_word_has_a_span(text):
-    assert len(grammar.words(text.encode())) == len(grammar.spans(text.encode()))
+    folded = text.encode().translate(grammar.FOLD)
+    assert len(grammar.words(folded)) == len(grammar.spans(folded))
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

@@ -1,0 +1,44 @@
+"""Cuts a long text, so that a pattern is searched for only where its trigger occurs."""
+
+import sys
+from collections.abc import Iterator, Sequence
+
+from governance.detect.automata import Match, Regex
+
+Piece = tuple[int, int, int]
+"""Where it starts, where the next one starts, and how far it is read."""
+
+SIZE = 1 << 12
+WHOLE: Sequence[Piece] = ((0, sys.maxsize, sys.maxsize),)
+_OVERLAP = 128
+"""A match may be this long, not counting the word that it ends in or the spaces before that."""
+_WORD_END = Regex(r"(?s:.*?)[^ \n][ \n]", raw=True)
+
+
+def _word_end(text: bytes, position: int) -> int:
+    end = _WORD_END.at(text, position, len(text))[0][1] if position < len(text) else -1
+    return len(text) if end < 0 else end - 1
+
+
+def pieces_of(text: bytes) -> Iterator[Piece]:
+    """Cuts fall between words, since a token or an address may be of any length."""
+    start = 0
+    while start < len(text):
+        stop = _word_end(text, start + SIZE)
+        yield start, stop, _word_end(text, stop + _OVERLAP)
+        start = stop
+
+
+def matches(pattern: Regex, text: bytes, pieces: Sequence[Piece]) -> Iterator[Match]:
+    """The matches that start in the pieces."""
+    position = 0
+    for start, stop, end in pieces:
+        position, limit = max(start, position), min(end, len(text))
+        while (
+            position < limit and 0 <= (spans := pattern.first(text, position, limit))[0][0] < stop
+        ):
+            if spans[0][1] > stop:  # It may run on past what was read.
+                whole = pattern.at(text, spans[0][0], len(text))
+                spans = whole if whole[0][0] >= 0 else spans
+            position = spans[0][1]
+            yield Match(text, spans)
