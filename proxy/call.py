@@ -196,6 +196,6 @@ class Call:
         identity = [
             *(self.agent.id, self.method, self.subject, params),
             self.pin and self.pin.definition.hash,
-            self.server and self.server.target.fingerprint,
+            self.server and self.server.target_for(self.agent).fingerprint,
         ]
         return vault.mac("call", jsontext.digest(identity))

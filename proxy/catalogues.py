@@ -124,7 +124,8 @@ class Catalogues:
             seen.following = False
 
     async def _read_server(self, server: ServerView) -> None:
-        target, links = server.target, self._pool.links_to(server.target)
+        target = server.target
+        links = [link for each in server.targets for link in self._pool.links_to(each)]
         # A process that is not running cannot change, and is read when it starts.
         # In a cluster, one job reads the other servers for all workers.
         resting = (target.spec.command or settings.CLUSTER) and server.was_read
@@ -141,9 +142,13 @@ class Catalogues:
     async def _read_again(self, link: Link) -> None:
         """Unlike a reading after a notice, this one makes no call wait."""
         seen = self._seen.setdefault(link, _Seen())
-        if (await read_catalogue(link)).hashes() != seen.listed:
-            seen.stale = True
-            await self._read_if_stale(link)
+        try:
+            if (await read_catalogue(link)).hashes() != seen.listed:
+                seen.stale = True
+                await self._read_if_stale(link)
+        except UpstreamError:
+            if not link.target.holder:  # What fails for one agent is no fault of the server's.
+                raise
 
     async def _read_if_stale(self, link: Link) -> _Seen:
         seen = self._seen.get(link) or self._seen.setdefault(link, _Seen())
@@ -165,6 +170,12 @@ class Catalogues:
         offered = listed
         if link.sees_everything:
             await self._record(link.target, catalogue)
+        elif link.target.holder:
+            # What one account is shown decides that agent's calls, and nobody's pins.
+            server = self._snapshots.last.servers.get(link.target.name)
+            if server and (before or self._is_news(link.target, listed)):
+                with contextlib.suppress(UpstreamError):
+                    await self._record(server.target, await read_afresh(self._pool, server.target))
         else:
             # This link's lists may depend on its client's capabilities. Where it differs from what
             # is stored, a link with all of them decides. Only its own later changes count as such.

@@ -30,13 +30,15 @@ ROUND_PAUSE_SECONDS = 0.25
 async def connect(pool: Pool, catalogues: Catalogues, call: Call) -> Link:
     """The caller's link to the server, once it is known to offer the pinned definition."""
     assert call.server
-    target = call.server.target
+    target = call.server.target_for(call.agent)
     owner = link_owner(target.spec.isolation, call.agent.id, call.client.session)
     # A modern server is told capabilities with each request, so one link serves all.
     declared = {} if target.last_revision == eras.MODERN else relayed(call)
     try:
         for _ in range(2):
             link = await pool.link(target, owner, declared)
+            if link.target.tokens:  # So that a lapsed sign-in spends no approval.
+                await link.target.tokens.current()
             if await catalogues.offers(link, call.pin):
                 return link
             # A process can be older than the pin. A new one gets its say before we refuse.

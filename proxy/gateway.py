@@ -14,10 +14,12 @@ from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable, Writer
 from proxy.catalogues import Catalogues
 from proxy.holding import WaitingRoom
+from proxy.identity.tokens import AccessTokens
 from proxy.indexes import Indexes
 from proxy.ledger import Ledger
 from proxy.marking import Marker
 from proxy.snapshot import Snapshots
+from proxy.usage import KeyUsage
 from toolregistry.background import Background
 from toolregistry.upstream.link import Link
 from toolregistry.upstream.pool import Pool
@@ -53,6 +55,8 @@ class Gateway:
         self.snapshots = Snapshots(self._on_change)
         self.pool = Pool(self._on_notice)
         self.catalogues: Catalogues = Catalogues(self.pool, self.snapshots)
+        self.tokens = AccessTokens(self.snapshots, self._writer, self._background)
+        self._usage = KeyUsage(self.snapshots, self._writer)
         self.indexes = Indexes()
         self.ledger = Ledger(self._writer, shared)
         self.marker = Marker(self._writer)
@@ -70,6 +74,7 @@ class Gateway:
         self._background.spawn(self.snapshots.poll())
         self._background.spawn(self.waiting_room.poll())
         self.every(TIDY_SECONDS, self._tidy)
+        self.every(TIDY_SECONDS, self._usage.flush)
         self.every(LIMITS.sync_seconds, self.catalogues.read_all)
 
     def every(self, seconds: float, job: Callable[[], Awaitable[object]]) -> None:
@@ -99,6 +104,8 @@ class Gateway:
         await self._background.cancel()
         await self.catalogues.close()
         await self.pool.close()
+        with contextlib.suppress(StoreUnavailable):
+            await self._usage.flush()
         self.ledger.stop()
         await self._writer.close()
 
@@ -121,4 +128,4 @@ class Gateway:
 
     def _sweep_links(self) -> None:
         servers = self.snapshots.last.servers.values()
-        self.pool.sweep({(server.target.name, server.target.fingerprint) for server in servers})
+        self.pool.sweep({(t.name, t.fingerprint) for server in servers for t in server.targets})

@@ -11,6 +11,7 @@ from governance.detect import Finding
 from governance.models import Agent, Generation, Key, Policy, Tenant
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import Budget, PolicySpec
+from proxy.identity.directory import load_directory
 from proxy.surfaces.names import merged_names
 from proxy.views import (
     AgentView,
@@ -22,9 +23,9 @@ from proxy.views import (
     Snapshot,
     TenantView,
 )
-from toolregistry.models import Pin, Server, Version
+from toolregistry.access import Access
+from toolregistry.models import Credential, Pin, Server, Version
 from toolregistry.models.pins import reads_only, subject_of
-from toolregistry.servers import target_of
 from toolregistry.upstream.credentials import Scrubber
 
 VERSIONS_PER_QUERY = 500
@@ -63,6 +64,7 @@ def load(before: Snapshot | None = None) -> Snapshot:
         live = Key.objects.filter(revoked_at=None).values_list("hash", "agent", "expires_at")
         return Snapshot(
             generation=_generation(),
+            directory=load_directory(agents),
             keys={
                 hash: KeyView(agents[agent], expires.timestamp() if expires else math.inf)
                 for hash, agent, expires in live
@@ -84,10 +86,16 @@ def _compiled(spec: str) -> CompiledPolicy:
 def _servers(before: Snapshot) -> defaultdict[int, dict[str, ServerView]]:
     pins = _pins(before)
     servers = defaultdict[int, dict[str, ServerView]](dict)
+    credentials = defaultdict[int, list[Credential]](list)
+    for credential in Credential.objects.select_related("agent"):
+        credentials[credential.server_id].append(credential)
     for row in Server.objects.select_related("tenant"):
+        access = Access(row, credentials[row.pk])
         servers[row.tenant_id][row.name] = ServerView(
             name=row.name,
-            target=target_of(row),
+            target=access.for_reading,
+            own=access.own,
+            for_stranger=access.for_stranger if access.per_agent else None,
             capabilities=frozenset(row.capabilities),
             was_read=bool(row.revision),
             pins=pins[row.pk],

@@ -1,5 +1,6 @@
 """What the call path knows of the configuration. Nothing here changes once it is built."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from governance import jsontext
 from governance.detect import Finding
 from governance.jsontext import Object
 from governance.policy.decisions import CompiledPolicy
+from governance.policy.identity import IdentitySpec
 from governance.policy.schema import Budget
 from toolregistry.pins.schemas import Checker
 from toolregistry.upstream.credentials import Scrubber
@@ -69,6 +71,20 @@ class ServerView:
     was_read: bool
     pins: dict[Name, PinView]
     paused: bool = False
+    own: dict[int, Target] = field(default_factory=dict)
+    """By id, for the agents with credentials of their own."""
+    for_stranger: Callable[[int, str], Target] | None = None
+    """If each agent needs its own: the target, by id and name, of one that has none."""
+
+    def target_for(self, agent: "AgentView") -> Target:
+        """`target` is what definitions are read with, which may be another agent's."""
+        if own := self.own.get(agent.id):
+            return own
+        return self.for_stranger(agent.id, agent.name) if self.for_stranger else self.target
+
+    @property
+    def targets(self) -> list[Target]:
+        return list({t.fingerprint: t for t in (self.target, *self.own.values())}.values())
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +122,27 @@ class KeyView:
 
 
 @dataclass(frozen=True, slots=True)
+class Enrolled:
+    """An agent that was made for the holder of an access token."""
+
+    agent: AgentView
+    policy: str
+    owner: str
+    issued: int
+
+
+@dataclass(frozen=True, slots=True)
+class Directory:
+    identities: dict[str, IdentitySpec] = field(default_factory=dict)
+    """By tenant."""
+    enrolled: dict[tuple[str, str, str], Enrolled] = field(default_factory=dict)
+    """By tenant, issuer and subject."""
+    people: dict[tuple[str, str], str] = field(default_factory=dict)
+    """Usernames, by issuer and subject."""
+    disabled: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
 class Snapshot:
     generation: int = -1
     keys: dict[str, KeyView] = field(default_factory=dict)
@@ -114,3 +151,4 @@ class Snapshot:
     """By `tenant/agent`."""
     servers: dict[str, ServerView] = field(default_factory=dict)
     """By `tenant/server`."""
+    directory: Directory = field(default_factory=Directory)

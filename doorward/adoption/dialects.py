@@ -17,9 +17,11 @@ from governance import jsontext
 from governance.clients import KEY_VARIABLE
 from governance.errors import Problem
 from governance.jsontext import Json, Object
+from governance.policy.schema import authorizes
 from governance.policy.variables import REFERENCE
 
-SIGN_IN_KEYS = ("oauth", "auth", "headersHelper", "authProviderType", "scopes")
+OAUTH_KEYS = {"clientid": "client_id", "clientsecret": "client_secret", "issuer": "issuer"}
+"""By a client's name for each, in lower case and without underscores."""
 _BRACED = re.compile(r"\$\{([^{}]+)\}")
 _BARE = re.compile(r"\$([A-Za-z_][A-Za-z0-9_]*)")
 _LOGIN = re.compile(r"(https?://)([^/?#]*)@(.*)")
@@ -72,14 +74,44 @@ class _Translator:
         else:
             raise Problem("it has neither a 'url' nor a 'command'")
         draft.spec = {key: value for key, value in spec.items() if value}
+        if "url" in spec and (oauth := self._oauth(spec["headers"])) is not None:
+            draft.spec["oauth"] = oauth
+            draft.warnings.append("once the policy is applied, sign in to it with `doorward login`")
         for key in ("includeTools", "enabled_tools"):
             if self.settings.get(key) is not None:
                 draft.only = self._texts(key)
         for key in ("excludeTools", "disabled_tools", "disabledTools"):
             draft.never += self._texts(key)
-        for key in filter(self.settings.get, SIGN_IN_KEYS):
-            draft.warnings.append(f"'{key}' was not imported; set up how Doorward signs in to it")
+        for key in ("headersHelper", "authProviderType"):
+            if self.settings.get(key) not in (None, "", "dynamic_discovery"):
+                self._left_out(key)
         return draft
+
+    def _oauth(self, headers: dict[str, str]) -> Object | None:
+        """The client's OAuth settings, if it has any. Its tokens stay with it."""
+        key = next((key for key in ("oauth", "auth", "scopes") if self.settings.get(key)), None)
+        if key is None:
+            return None
+        given = (
+            {} if key == "scopes" or self.settings[key] in (True, "oauth") else self.settings[key]
+        )
+        if not isinstance(given, dict) or authorizes(headers):
+            self._left_out(key)
+            return None
+        if given.get("enabled") is False:
+            return None
+        oauth: Object = {}
+        for name, value in given.items():
+            if (ours := OAUTH_KEYS.get(name.lower().replace("_", ""))) and value:
+                oauth[ours] = self._scalar(key, value)
+            elif value and name not in ("enabled", "scopes"):
+                self._left_out(f"{key}.{name}", "Doorward has no such setting")
+        scopes = given.get("scopes") or self.settings.get("scopes") or []
+        listed = [self._scalar(key, s) for s in (scopes if isinstance(scopes, list) else [scopes])]
+        return oauth | ({"scopes": " ".join(listed).split()} if listed else {})
+
+    def _left_out(self, key: str, instead: str = "set up how Doorward signs in to it") -> None:
+        self.draft.warnings.append(f"'{key}' was not imported; {instead}")
 
     def _remote(self, url: str, headers: dict[str, str]) -> Object:
         headers |= self._mapping("http_headers")

@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
+from doorward.config import identity
 from doorward.config.advice import doubts
 from doorward.config.export import export, section
 from governance.accounts.roles import Right, is_operator, require
@@ -18,7 +20,7 @@ from governance.audit.changes import Actor, record_change
 from governance.errors import Conflict, Forbidden
 from governance.jsontext import Object
 from governance.jsontext import Path as Place
-from governance.models import Tenant
+from governance.models import Agent, Tenant
 from governance.notifications.channels import save_notify
 from governance.policy.document import Document, Fault
 from governance.policy.patterns import Patterns
@@ -27,11 +29,12 @@ from governance.policy.stored import BadSetting
 from governance.text import suggestion
 from governance.vault import BrokenSeal
 from toolregistry import servers
+from toolregistry.credentials import save_credentials
 from toolregistry.models import Server
 from toolregistry.pins.automatic import Pinner, lock_of
 from toolregistry.servers import Settings
 
-OWN_KEYS: Object = {"budgets": [], "pii_patterns": {}}
+OWN_KEYS: Object = {"budgets": [], "pii_patterns": {}, "identity": {}}
 KINDS = {"servers": "server", "policies": "policy", "agents": "agent"}
 
 Environ = Mapping[str, str] | None
@@ -93,7 +96,9 @@ def apply(
             lines = difflib.unified_diff(text_before.splitlines(), text.splitlines(), lineterm="")
             report.diff += list(lines)[2:]
             report.changes += step.resettle_pins()
-    if faults:
+            report.changes += step.reconcile_logins()
+        report.changes += step.removed_agents
+    if faults := faults + list(identity.disagreements(document.content.tenants)):
         raise document.error(faults)
     transaction.set_rollback(dry_run)
     return report
@@ -108,16 +113,22 @@ class _TenantApply:
         self.faults: list[Fault] = []
         self.unseen_changes: list[Object] = []
         """Those that an export does not show."""
+        self.dropped: list[str] = []
+        self.removed_agents: list[str] = []
         self._relocked: set[str] = set()
         self._path = ("tenants", tenant.name)
 
     def run(self, environ: Environ, folder: Path | None) -> None:
         tenant, spec = self.tenant, self.spec
-        written = spec.as_written()
+        written, trusted = spec.as_written(), tenant.identity
         for key, empty in OWN_KEYS.items():
             if self.prune or key in spec.model_fields_set:
                 setattr(tenant, key, written.get(key, empty))
         tenant.save()
+        if tenant.identity != trusted:
+            if not is_operator(self.by):
+                self.faults.append(((*self._path, "identity"), "only the operator sets 'identity'"))
+            identity.follow_change(tenant, self.by)
         for name in spec.servers:
             try:
                 self._save_server(name, environ, folder)
@@ -129,8 +140,9 @@ class _TenantApply:
             except BadSetting as error:
                 place = (*self._path, "policies", name, "approval", "notify", *error.path)
                 self.faults.append((place, str(error)))
-        self._save_agents()
+        self._save_agents(environ)
         if self.prune and not self.faults:
+            self.removed_agents += identity.prune_agents(tenant, self.by)
             for key in reversed(KINDS):
                 self._remove(key, getattr(tenant, key).exclude(name__in=getattr(spec, key)))
         if self.edit and self.edit.removed:
@@ -173,9 +185,30 @@ class _TenantApply:
         if before and connection_of(before.used) != connection_of(after.used):
             stored |= {"revision": "", "read_at": None, "error": "", "warnings": []}
             withdraw(self.tenant.approvals.filter(server=name), "the server changed", by=self.by)
+        if before and before.used and before.address != after.address:
+            self._drop_credentials(name)
+        if before and (before.address, _client(before)) != (after.address, _client(after)):
+            stored["issuer"] = ""
         if before and before.shown == after.shown:
             self._note_unseen("server", name)
         self.tenant.servers.update_or_create(name=name, defaults=stored)
+
+    def _drop_credentials(self, server: str) -> None:
+        """Those in the same file are stored again, if their values are given."""
+        rows = self.tenant.servers.get(name=server).credentials
+        for name in rows.values_list("agent__name", flat=True):
+            if name not in self.spec.agents:
+                self.dropped.append(f"dropped the credentials of {self.tenant}/{name} for {server}")
+        rows.all().delete()
+
+    def reconcile_logins(self) -> Iterator[str]:
+        yield from self.dropped
+        for server in self.tenant.servers.all():
+            if "oauth" in server.spec or server.logins.exists():
+                from toolregistry.oauth.logins import reconcile  # slow to import
+
+                with suppress(BrokenSeal):  # It is not in this file, and `doctor` names it.
+                    yield from reconcile(server, by=self.by)
 
     def _save_lock(self, server: Server, text: str) -> None:
         """Records name a lockfile by its hash, since the definitions in it may hold anything."""
@@ -195,23 +228,45 @@ class _TenantApply:
             if counts := ", ".join(f"{count} {status}" for status, count in moved.items()):
                 yield f"pins of {server}: now {counts}"
 
-    def _save_agents(self) -> None:
+    def _save_agents(self, environ: Environ) -> None:
+        known = {
+            server.name: server
+            for server in self.tenant.servers.all()
+            if not self.prune or server.name in self.spec.servers
+        }
         policies = {
             policy.name: policy
             for policy in self.tenant.policies.all()
             if not self.prune or policy.name in self.spec.policies
         }
+        self.faults += identity.missing_policies(self.tenant, policies)
         for name, agent in self.spec.agents.items():
-            if policy := policies.get(agent.policy):
+            if self.tenant.agents.filter(name=name).exclude(subject="").exists():
+                reason = "'identity' made this agent, and its mapping sets the policy"
+                self.faults.append(((*self._path, "agents", name), reason))
+            elif policy := policies.get(agent.policy):
                 values = {"policy": policy, "owner": agent.owner}
-                self.tenant.agents.update_or_create(name=name, defaults=values)
+                row, _ = self.tenant.agents.update_or_create(name=name, defaults=values)
+                self._save_credentials(row, known, None if self.edit else environ)
             else:
                 reason = f"there is no policy '{agent.policy}'{suggestion(agent.policy, policies)}"
                 self.faults.append(((*self._path, "agents", name, "policy"), reason))
 
+    def _save_credentials(self, agent: Agent, known: dict[str, Server], environ: Environ) -> None:
+        given = self.spec.agents[agent.name].credentials
+        try:
+            if save_credentials(agent, given, known, by=self.by, environ=environ):
+                self._note_unseen("agent", agent.name)
+        except BadSetting as error:
+            place = (*self._path, "agents", agent.name, "credentials", *error.path)
+            self.faults.append((place, str(error)))
+
     def _remove(self, key: str, rows: QuerySet[Any]) -> None:
         approvals = self.tenant.approvals
+        if key == "policies":
+            identity.release(self.tenant, rows, self.by)
         if key == "agents":
+            rows = rows.filter(subject="")
             withdraw(approvals.filter(agent__in=rows), "the agent is gone", by=self.by)
         elif key == "servers":
             gone = approvals.filter(server__in=rows.values("name"))
@@ -231,6 +286,11 @@ class _TenantApply:
         for name, policy in self.spec.policies.items():
             for path, reason in patterns_without_server(policy, known):
                 yield (*self._path, "policies", name, *path), reason
+
+
+def _client(settings: Settings) -> str | None:
+    client: str | None = settings.used.get("oauth", {}).get("client_id")
+    return client
 
 
 def patterns_without_server(policy: PolicySpec, known: Collection[str]) -> Iterator[Fault]:

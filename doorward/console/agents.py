@@ -3,17 +3,22 @@
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
-from django.urls import URLPattern
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import URLPattern, reverse
 from django.views.decorators.debug import sensitive_post_parameters
 
 from doorward.console.explaining import explained
 from governance.accounts.roles import Right, may
 from governance.admin import agents
-from governance.admin.section import viewer
+from governance.admin.section import View, viewer
 from governance.models import Agent, User
+from governance.policy.decisions import CompiledPolicy
+from governance.policy.schema import PolicySpec
 from proxy.loading import load
 from proxy.surfaces.cost import context_cost
+from toolregistry.admin import logins
+from toolregistry.credentials import shown_credentials
+from toolregistry.models import Server
 
 
 class Agents(agents.Agents):
@@ -30,4 +35,37 @@ class Agents(agents.Agents):
 
     def describe(self, row: Agent, user: User) -> dict[str, Any]:
         view = load().agents.get(str(row))
-        return super().describe(row, user) | {"cost": view and context_cost(view)}
+        own = [s for s in _reached(row) if s.spec.get("oauth", {}).get("per") == "agent"]
+        credentials = shown_credentials(row) if may(user, row.tenant, Right.VIEW_SETUP) else {}
+        return super().describe(row, user) | {
+            "cost": view and context_cost(view),
+            "logins": logins.rows_for(user, [(server, row) for server in own]),
+            "sign_in_url": reverse("admin:governance_agent_sign_in", args=[row.pk]),
+            "sign_out_url": reverse("admin:governance_agent_sign_out", args=[row.pk]),
+            "credentials": {
+                server: [name for values in given.values() for name in values]
+                for server, given in credentials.items()
+            },
+        }
+
+    def posts(self) -> dict[str, View]:
+        return super().posts() | {
+            "sign_in": lambda request, row: logins.sign_in(
+                self, request, _named(request, row), row
+            ),
+            "sign_out": lambda request, row: logins.sign_out(request, _named(request, row), row),
+        }
+
+
+def _reached(agent: Agent) -> list[Server]:
+    """The servers that its policy allows, and those that it is still signed in to."""
+    policy = CompiledPolicy(PolicySpec.model_validate(agent.policy.spec))
+    signed_in = set(agent.logins.values_list("server", flat=True))
+    return [s for s in agent.tenant.servers.all() if policy.reaches(s.name) or s.pk in signed_in]
+
+
+def _named(request: HttpRequest, agent: Agent) -> Server:
+    for server in _reached(agent):
+        if server.name == request.POST.get("server"):
+            return server
+    raise Http404

@@ -18,8 +18,13 @@ from toolregistry.upstream.errors import UpstreamError
 from toolregistry.upstream.target import Target
 
 MENDS = {
+    "a person signs in": "Sign in as it says.",
+    "an admin gives it": "Mend its `oauth`, and run `doorward apply`.",
+    "could not get a token": "Check its provider, and the client under its `oauth`.",
+    "oauth.scopes": "Add that scope, run `doorward apply`, and sign in again.",
     "command cannot be run": "Install it, or give its full path as `command`; check `cwd` too.",
-    "credentials": "Put a current credential in its `headers`, and run `doorward apply`.",
+    "credentials": "Put a current credential in its `headers`, or `oauth: {}` if it has a "
+    "sign-in page, and run `doorward apply`.",
     "certificate": "If a private authority signed it, name that authority's file as `ca_file`.",
     "not allowed": "Only the operator may give a private address: use `doorward apply`.",
     "redirects": "Give the address that it redirects to as its `url`.",
@@ -57,7 +62,23 @@ def examine_all() -> Iterator[tuple[Server, list[Symptom]]]:
                 )
         else:
             symptoms[server].insert(0, _unreachable(target, reading))
+    for server in servers:
+        symptoms[server] += _logins(server)
     yield from symptoms.items()
+
+
+def _logins(server: Server) -> Iterator[Symptom]:
+    """Agents' own, as they last stood. No token is refreshed just to look at it."""
+    for login in server.logins.select_related("agent"):
+        if not login.agent:
+            continue
+        name, why = login.agent.name, f": {login.error}" * bool(login.error)
+        if login.lapsed:
+            mend = f"Sign in on the agent's page, or run: doorward login {server} --agent {name}"
+            yield fault(f"the sign-in for {name} has lapsed{why}", mend)
+        elif login.error:
+            mend = "Check its provider. The agent's next call tries again."
+            yield warning(f"the token for {name} could not be renewed{why}", mend)
 
 
 def _unreachable(target: Target, error: UpstreamError) -> Symptom:

@@ -15,7 +15,8 @@ from governance.jsontext import Json
 TONES = {
     "good": {"active", "allowed", "approved", "ok", "pinned", "used"},
     "wait": {"changed", "paused", "pending", "tenant paused", "unknown", "waiting", "warning"},
-    "bad": {"blocked", "critical", "denied", "error", "failing", "invalid", "rejected"},
+    "bad": {"blocked", "critical", "denied", "error", "failing", "invalid", "rejected"}
+    | {"lapsed"},
 }
 
 register = template.Library()

@@ -2,10 +2,13 @@
 
 import os
 import shutil
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
+from tests.identity.company import Company
+from tests.identity.guarded import Guarded
+from tests.identity.outbound import Shop
 from tests.identity.provider import FOLDER, Provider
 
 
@@ -31,3 +34,21 @@ def provider(running_provider):
     """The session's provider, with default settings and no request counted."""
     running_provider.reset()
     return running_provider
+
+
+@pytest.fixture
+def company(tenant, server, provider):
+    return Company(tenant, provider)
+
+
+@pytest.fixture
+def guarded_servers(provider):
+    """Starts MCP servers that demand the provider's tokens."""
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(closing(Guarded(provider, **options)))
+
+
+@pytest.fixture
+def shop(guarded_servers, provider, tenant):
+    yield Shop(tenant, provider, guarded_servers())
+    provider.set(hold=False, down=False)

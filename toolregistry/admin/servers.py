@@ -1,17 +1,20 @@
 """Servers, as the policy file spells them. Their sealed values are never shown."""
 
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 
 from governance.accounts.roles import Right, require, tenants_with
 from governance.admin import tags
 from governance.admin.editable import Pausable
 from governance.admin.section import View, reporting, viewer
-from governance.models import User
+from governance.models import Agent, User
 from governance.policy import document
+from toolregistry.admin import logins
 from toolregistry.admin.reviewing import unreviewed
 from toolregistry.models import Server
 from toolregistry.pins.definitions import Catalogue
@@ -23,6 +26,12 @@ def read_now(server: Server, *, by: User) -> bool:
 
     require(by, server.tenant, Right.MANAGE)
     return isinstance(sync_servers([server], by=by)[0], Catalogue)
+
+
+def _places(server: Server) -> list[tuple[Server, Agent | None]]:
+    """Its own sign-in, and those that agents have."""
+    agents = server.tenant.agents.filter(logins__server=server)
+    return [(server, agent) for agent in (None, *agents)] if "oauth" in server.spec else []
 
 
 class Servers(Pausable[Server]):
@@ -40,10 +49,17 @@ class Servers(Pausable[Server]):
             "yaml": document.render({row.tenant.name: {"servers": {row.name: row.spec}}}),
             "unreviewed": unreviewed(row.pins.all()).count(),
             "counts": row.pins.values_list("status").annotate(Count("id")).order_by("status"),
+            "logins": logins.rows_for(user, _places(row)),
+            "sign_in_url": reverse("admin:toolregistry_server_sign_in", args=[row.pk]),
+            "sign_out_url": reverse("admin:toolregistry_server_sign_out", args=[row.pk]),
         }
 
     def posts(self) -> dict[str, View]:
-        return super().posts() | {"read": self.read}
+        return super().posts() | {
+            "read": self.read,
+            "sign_in": partial(logins.sign_in, self),
+            "sign_out": logins.sign_out,
+        }
 
     def read(self, request: HttpRequest, server: Server) -> HttpResponse:
         with reporting(request):

@@ -1,5 +1,6 @@
 """Signing in to a server and out of it, and dropping sign-ins that its settings have outgrown."""
 
+import asyncio
 import base64
 import hashlib
 import secrets
@@ -23,6 +24,7 @@ from toolregistry.oauth.discovery import discover
 from toolregistry.oauth.refreshing import end_of
 from toolregistry.oauth.stored import Kept
 from toolregistry.oauth.web import Web, is_loopback, shown
+from toolregistry.upstream.errors import NotSent
 from toolregistry.upstream.target import Target
 
 PENDING_SECONDS = 600
@@ -137,6 +139,29 @@ def sign_out(server: Server, agent: Agent | None, *, by: Actor) -> bool:
     return Client(target, kept.provider, kept.registration).revoke(kept.issued)
 
 
+def signed_out(server: Server, revoked: bool) -> str:
+    rest = "" if revoked else " The provider did not confirm a revocation, so end it there too."
+    return f"Signed out of {server}.{rest}"
+
+
+def read_after(login: Login, *, by: Actor) -> None:
+    """Read the server's tools, if it is this sign-in that they were waiting for."""
+    from toolregistry.pins.sync import sync_servers  # slow to import, and every command loads this
+
+    if not login.agent or login.server.error or not login.server.read_at:
+        sync_servers([login.server], by=by)
+
+
+def prove_client(server: Server, agent: Agent | None) -> None:
+    """Raise a `Problem` unless the provider accepts these client credentials."""
+    tokens = _target(server, agent).tokens
+    assert tokens
+    try:
+        asyncio.run(tokens.current())
+    except NotSent as error:
+        raise Problem(error.for_operator) from None
+
+
 def reconcile(server: Server, *, by: Actor) -> Iterator[str]:
     """After its settings were saved. Yields a line for each person's sign-in that was dropped."""
     access = Access(server)
@@ -162,7 +187,7 @@ def _require(by: Actor, server: Server, agent: Agent | None) -> None:
         raise Forbidden(f"{by} has no role in {server.tenant} that allows this")
 
 
-def _for_a_person(server: Server, agent: Agent | None) -> Target:
+def _target(server: Server, agent: Agent | None) -> Target:
     access = Access(server)
     if "oauth" not in server.spec:
         raise Problem(f"{server} has no 'oauth'; give it `oauth: {{}}` in the policy file")
@@ -171,7 +196,12 @@ def _for_a_person(server: Server, agent: Agent | None) -> Target:
     target = access.target(agent)
     if not target.spec.oauth:
         raise Problem(f"{agent} reaches {server} with an Authorization header of its own")
-    if not target.spec.oauth.needs_a_person:
+    return target
+
+
+def _for_a_person(server: Server, agent: Agent | None) -> Target:
+    target = _target(server, agent)
+    if target.spec.oauth and not target.spec.oauth.needs_a_person:
         raise Problem(f"{server} uses client credentials, so nobody signs in or out")
     return target
 

@@ -18,6 +18,13 @@ def challenge_of(header: str) -> dict[str, str]:
     }
 
 
+def refusal(response: Response) -> NotSent:
+    """For a 401 or 403 that no new token will mend."""
+    offers = response.status == 401 and "resource_metadata" in response.header(b"www-authenticate")
+    advice = "it offers OAuth, for which it needs `oauth: {}` and `doorward login`" * offers
+    return NotSent(f"the server refused Doorward's credentials (HTTP {response.status})", advice)
+
+
 class WithTokens:
     """Stands in for `Connections`, so a server without OAuth pays nothing for it."""
 

@@ -8,7 +8,7 @@ from governance import jsontext
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from toolregistry.upstream import transport
-from toolregistry.upstream.bearer import WithTokens
+from toolregistry.upstream.bearer import WithTokens, refusal
 from toolregistry.upstream.connections import Address, Connections, Response
 from toolregistry.upstream.errors import (
     Dropped,
@@ -60,7 +60,7 @@ class Endpoint:
                 return response
             response.abandon()
             if response.status > 400:
-                raise NotSent(f"the server refused Doorward's credentials (HTTP {response.status})")
+                raise refusal(response)
             address = _redirected(address, response.header(b"location"))
         raise NotSent("the server redirects in a loop")
 

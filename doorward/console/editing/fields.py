@@ -34,6 +34,19 @@ class Text(forms.CharField):
         return bool(typed == self.to_python(self.prepare_value(stored)))
 
 
+class Password(Text):
+    """Never put in the page. Left blank, it stays as it is."""
+
+    widget = forms.PasswordInput
+
+    def __init__(self, label: str, hint: str = "") -> None:
+        super().__init__(label, hint)
+        self.widget.attrs["autocomplete"] = "new-password"
+
+    def spells(self, stored: Json, typed: Json) -> bool:
+        return not typed
+
+
 class NewName(Text):
     def __init__(self, label: str, hint: str = "") -> None:
         super().__init__(label, f"{hint} Lower-case letters, digits and hyphens.".strip())

@@ -3,11 +3,14 @@
 from collections.abc import Collection, Sequence
 from typing import Any, get_args
 
+from django.urls import reverse
+
 from doorward.console.editing.editor import Editor, Group
-from doorward.console.editing.fields import Choice, Lines, NamedLists, Text
+from doorward.console.editing.fields import Choice, Lines, NamedLists, Password, Text
 from doorward.console.editing.rows import Rows, Secrets
 from governance.accounts.roles import is_operator
 from governance.jsontext import Object, Path
+from governance.links import public_url
 from governance.policy.schema import ServerSpec
 from toolregistry.admin.servers import read_now
 from toolregistry.models import Server
@@ -16,6 +19,12 @@ from toolregistry.servers import ADDRESS
 REVISIONS = get_args(get_args(ServerSpec.model_fields["protocol"].annotation)[0])
 PINNING = {"review": "Wait for review", "first-use": "Pin on first use, if clean"}
 ISOLATION = {"agent": "One for each agent", "session": "One for each session", "shared": "Shared"}
+GRANT_TYPES = {
+    "": "No OAuth",
+    "authorization_code": "A person signs in",
+    "client_credentials": "Client credentials",
+}
+PER = {"server": "One for all agents", "agent": "One for each agent"}
 
 
 class ServerEditor(Editor):
@@ -30,6 +39,7 @@ class ServerEditor(Editor):
         by_url: list[Group | Rows] = [
             Group("Reach it at a URL", {"url": url}, loss),
             Secrets("headers", "Headers", "header", ("Authorization", "Bearer …")),
+            self._oauth(),
         ]
         command = {
             "command": Text("Command", example="mcp-server-git"),
@@ -64,7 +74,18 @@ class ServerEditor(Editor):
             path = spec.get(key)
             if path and path != self.stored.get(key) and not path.startswith(("/", "~/")):
                 self.inputs.add_error(key, "Give an absolute path.")
-        if any((spec.get(key) or None) != self.stored.get(key) for key in ADDRESS):
+        oauth, was = spec.get("oauth", {}), self.stored.get("oauth", {})
+        if not oauth.get("grant_type"):
+            spec["oauth"], oauth = None, {}
+        moved = any((spec.get(key) or None) != self.stored.get(key) for key in ADDRESS)
+        moved |= oauth.get("issuer") != was.get("issuer")
+        if oauth.get("client_secret") and not self.inputs.cleaned_data["oauth.client_secret"]:
+            if oauth.get("client_id") != was.get("client_id"):
+                del oauth["client_secret"]
+            elif moved:
+                del oauth["client_secret"]
+                self.warnings.append("The address changed, so the client's secret was dropped.")
+        if moved:
             for rows in self._secrets():
                 for name in rows.kept:
                     del spec[rows.key][name]
@@ -81,7 +102,24 @@ class ServerEditor(Editor):
     def context(self) -> dict[str, Any]:
         for rows in self._secrets():
             rows.withhold()
+        if self.inputs.data.get("oauth.client_secret"):
+            self.inputs.add_error(
+                "oauth.client_secret", "Type it again: a secret is not sent back."
+            )
         return super().context()
+
+    def _oauth(self) -> Group:
+        kept = "Left blank, it stays." if "client_secret" in self.stored.get("oauth", {}) else ""
+        back = public_url(reverse("admin:oauth_callback"))
+        fields = {
+            "oauth.grant_type": Choice("Sign-in", GRANT_TYPES),
+            "oauth.per": Choice("Accounts", PER),
+            "oauth.scopes": Lines("Scopes", "One to a line. Blank: those that it asks for."),
+            "oauth.client_id": Text("Client id", "Blank: Doorward registers itself."),
+            "oauth.client_secret": Password("Client secret", kept),
+            "oauth.issuer": Text("Issuer", "Blank: the provider that the server names."),
+        }
+        return Group("OAuth", fields, f"A client that you register sends people back to {back}")
 
     def _secrets(self) -> list[Secrets]:
         return [rows for rows in self.lists.values() if isinstance(rows, Secrets)]

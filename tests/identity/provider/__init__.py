@@ -39,7 +39,7 @@ class Provider:
     def reset(self):
         """Back to the defaults, with nothing counted. Keys and clients stay."""
         defaults = {"registration": True, "format": "jwt", "claimsInIdToken": True, "down": False}
-        self.set(**defaults, people={}, requests=[], issued=[])
+        self.set(**defaults, people={}, requests=[], issued=[], hold=False, held=0)
         self.set_lifetimes()
 
     def set(self, **changes):

@@ -19,6 +19,8 @@ const state = {
   format: "jwt",
   claimsInIdToken: true,
   down: false,
+  hold: false, // Requests for tokens wait, and are counted in `held`.
+  held: 0,
   requests: [],
   issued: [],
   grants: [],
@@ -130,6 +132,10 @@ async function control(request, response) {
 const server = createServer(async (request, response) => {
   try {
     if (request.url === "/control") return await control(request, response);
+    if (state.hold && request.url === "/token") {
+      state.held += 1;
+      while (state.hold) await new Promise((resume) => setTimeout(resume, 20));
+    }
     if (state.down) {
       state.requests.push({ path: request.url.split("?")[0], status: 503 });
       return response.writeHead(503).end();

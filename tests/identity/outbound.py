@@ -1,0 +1,58 @@
+"""A tenant whose server `main` demands tokens, and a person who signs in to it from a terminal."""
+
+import subprocess
+from subprocess import PIPE
+
+import httpx
+
+from tests.e2e.harness.gateway import DOORWARD, Ran
+
+
+class Shop:
+    def __init__(self, tenant, provider, server):
+        self.tenant, self.provider, self.server = tenant, provider, server
+        self.name, self.gateway = f"{tenant.name}/main", tenant.gateway
+
+    def configure(self, protocol=None, **oauth):
+        spec = {"url": self.server.url, "oauth": oauth, "protocol": protocol}
+        self.tenant.spec["servers"]["main"] = spec
+        self.tenant.apply()
+
+    def open(self, **settings):
+        """Configured, signed in to as ada, and pinned."""
+        self.configure(**settings)
+        self.sign_in()
+        self.tenant.sync()
+
+    def login(self, *options, subject="ada", consent=True, tamper=lambda url: url):
+        """`doorward login`, with a browser that ends at the address that `tamper` makes."""
+        command = [*DOORWARD, "login", self.name, *map(str, options)]
+        pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "text": True}
+        with subprocess.Popen(command, env=self.gateway.env, **pipes) as process:
+            try:
+                pasted = None
+                if url := process.stdout.readline().strip():
+                    pasted = tamper(self.provider.sign_in(url, subject, consent))
+                    if "--paste" not in options:
+                        httpx.get(pasted, trust_env=False, timeout=30).raise_for_status()
+                out, err = process.communicate(pasted, timeout=120)
+            finally:
+                process.kill()
+        return Ran(process.returncode, out, err)
+
+    def sign_in(self, *options, **person):
+        ran = self.login(*options, **person)
+        assert ran.code == 0, ran.err
+        return ran
+
+    def refreshes(self):
+        """The status of each."""
+        return [seen["status"] for seen in self.provider.requests(grant_type="refresh_token")]
+
+    def events(self):
+        records = [r for r in self.tenant.records() if r["event"].startswith("login.")]
+        return [(r["event"], r["actor"].partition(":")[0], r["agent"]) for r in records]
+
+
+def text(answer):
+    return answer.result["content"][0]["text"]
