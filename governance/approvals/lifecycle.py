@@ -78,7 +78,8 @@ def standing(approval: Approval) -> Standing:
 
 def settled(ids: Collection[UUID]) -> list[Standing]:
     """Those of these approvals that no longer wait for a decision."""
-    waiting = Approval.objects.filter(status=Status.PENDING, expires_at__gt=timezone.now())
+    current = Approval.objects.filter(is_open=True, expires_at__gt=timezone.now())  # by its index
+    waiting = current.filter(status=Status.PENDING)
     return _standings(set(ids) - set(waiting.values_list("id", flat=True)))
 
 
