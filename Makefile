@@ -20,10 +20,10 @@ demo: install
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-# The same tests and the cluster's own, on throwaway servers. Needs PostgreSQL and Redis installed.
+# The tests that use a store, and the cluster's own, on throwaway servers. Needs PostgreSQL and Redis installed.
 test-cluster: install
 	DOORWARD_TEST_CLUSTER=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
-		--ignore tests/browser $(TESTS)
+		--stores --ignore tests/browser $(TESTS)
 
 # Needs PostgreSQL and Redis: see docs/faults.md.
 faults: install

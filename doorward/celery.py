@@ -37,6 +37,7 @@ app.conf.update(
     task_ignore_result=True,
     task_publish_retry=False,
     worker_enable_remote_control=False,
+    worker_cancel_long_running_tasks_on_connection_loss=True,  # It meets none; unset, it warns.
     # Notifications are sent by threads that outlive their task. And one for each job means that
     # no job waits for another.
     worker_pool="threads",

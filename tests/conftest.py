@@ -20,6 +20,7 @@ from tests.servers import Repository, Scripted, shop_over_http
 
 def pytest_addoption(parser):
     parser.addoption("--promise", type=int, help="run only the tests of this security promise")
+    parser.addoption("--stores", action="store_true", help="run only the tests that use a store")
 
 
 def pytest_configure(config):
@@ -29,6 +30,19 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     if number := config.getoption("promise", None):
         items[:] = [i for i in items if any(number in m.args for m in i.iter_markers("promise"))]
+    if config.getoption("stores", None):
+        config.hook.pytest_deselected(items=[i for i in items if not uses_a_store(i)])
+        items[:] = filter(uses_a_store, items)
+
+
+def uses_a_store(item):
+    """The test database or a `Gateway`. All else runs the same with DOORWARD_TEST_CLUSTER=1."""
+    fixtures = {"db", "transactional_db", "django_db_setup", "gateway", "office"}
+    return bool(
+        item.get_closest_marker("django_db")
+        or fixtures & set(item.fixturenames)
+        or {"Gateway", "stores"} & vars(item.module).keys()
+    )
 
 
 @pytest.fixture(scope="session")
