@@ -1,6 +1,7 @@
 """The ASGI application: MCP goes straight to its consumer, and all else through Django."""
 
 import os
+from collections.abc import Awaitable
 from contextlib import AsyncExitStack
 from functools import partial
 
@@ -66,13 +67,12 @@ class Worker:
             self._mcp = McpConsumer(self.gateway)
         return running
 
-    async def http(self, scope: Object, receive: Receive, send: Send) -> None:
+    def http(self, scope: Object, receive: Receive, send: Send) -> Awaitable[None]:
         if PATH.fullmatch(scope["path"]):
-            await self._mcp(scope, receive, send)
-        elif probe := self._monitoring.probes.get(scope["path"].removesuffix("/")):
-            await probes.serve(probe, scope, send)
-        else:
-            await django_application(scope, receive, send)  # type: ignore[arg-type]
+            return self._mcp(scope, receive, send)
+        if probe := self._monitoring.probes.get(scope["path"].removesuffix("/")):
+            return probes.serve(probe, scope, send)
+        return django_application(scope, receive, send)  # type: ignore[arg-type]
 
     async def websocket(self, scope: Object, receive: Receive, send: Send) -> None:
         await QueueSocket(self._poller)(scope, receive, send)

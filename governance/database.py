@@ -11,6 +11,14 @@ def is_postgresql() -> bool:
     return connection.vendor == "postgresql"
 
 
+def first_value(sql: str) -> Any:
+    """For what is asked several times a second: the ORM is slower to write it than to run it."""
+    with connection.cursor() as cursor:
+        cursor.execute(sql)
+        row = cursor.fetchone()
+    return row[0] if row else None
+
+
 def side_by_side() -> AbstractContextManager[None]:
     """A transaction that, in PostgreSQL, runs beside others of its kind.
 

@@ -8,6 +8,11 @@ import json
 import secrets
 from collections.abc import Callable, Iterator
 from decimal import Decimal, InvalidOperation
+from json.encoder import (  # type: ignore[attr-defined]
+    c_make_encoder,
+    encode_basestring,
+    encode_basestring_ascii,
+)
 from typing import Any, NoReturn, Self
 
 Json = Any
@@ -114,22 +119,28 @@ def _marked(value: object) -> str:
     raise TypeError(f"{type(value).__name__} is not JSON")
 
 
-def _writer(**options: Any) -> Callable[[Json], str]:
-    encode = json.JSONEncoder(
-        default=_marked, allow_nan=False, check_circular=False, **options
-    ).encode
+def _unmarked(text: str) -> str:
+    return text.replace(f'"{_MARK}', "").replace(f'{_MARK}"', "")
+
+
+def _compact(quote: Callable[[str], str], sort_keys: bool = False) -> Callable[[Json], str]:
+    # `json.dumps` builds this encoder anew for each value, which is half the cost of a small one.
+    encode = c_make_encoder(None, _marked, quote, None, ":", ",", sort_keys, False, False)
 
     def write(value: Json) -> str:
-        text = encode(value)
-        return text.replace(f'"{_MARK}', "").replace(f'{_MARK}"', "") if _MARK in text else text
+        text = "".join(encode(value, 0))
+        return _unmarked(text) if _MARK in text else text
 
     return write
 
 
-dumps = _writer(separators=(",", ":"))
-dumps_sorted = _writer(separators=(",", ":"), sort_keys=True)
-dumps_for_models = _writer(separators=(",", ":"), ensure_ascii=False)
-dumps_readable = _writer(indent=2, sort_keys=True)
+dumps = _compact(encode_basestring_ascii)
+dumps_sorted = _compact(encode_basestring_ascii, sort_keys=True)
+dumps_for_models = _compact(encode_basestring)
+
+
+def dumps_readable(value: Json) -> str:
+    return _unmarked(json.dumps(value, default=_marked, allow_nan=False, indent=2, sort_keys=True))
 
 
 def map_leaves(value: Json, change: Callable[[Json], Json]) -> Json:

@@ -8,7 +8,7 @@ from django.db.models import Max
 
 from governance import database, jsontext
 from governance.detect import Finding
-from governance.models import Agent, Generation, Key, Policy, Tenant
+from governance.models import Agent, Key, Policy, Tenant
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import Budget, PolicySpec
 from proxy.identity.directory import load_directory
@@ -75,7 +75,7 @@ def load(before: Snapshot | None = None) -> Snapshot:
 
 
 def _generation() -> int:
-    return Generation.objects.values_list("number", flat=True).first() or 0
+    return database.first_value("SELECT number FROM governance_generation") or 0
 
 
 @lru_cache(maxsize=4096)

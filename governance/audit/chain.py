@@ -1,7 +1,7 @@
 """Appending to a tenant's chain. The SQL is written out because every call passes through it."""
 
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
@@ -21,7 +21,8 @@ _LOCK_HEAD = """
 """
 _MOVE_HEAD = "UPDATE governance_chainhead SET seq = %s, hash = %s WHERE tenant = %s"
 _INSERT = f"INSERT INTO governance_record ({', '.join(records.FIELDS)}) VALUES "
-_ROW = f"({', '.join(['%s'] * len(records.FIELDS))})"
+_MARK = "%s" if database.is_postgresql() else "?"  # which Django then need not rewrite
+_ROW = f"({', '.join([_MARK] * len(records.FIELDS))})"
 
 
 def append(entries: Iterable[Object]) -> None:
@@ -44,7 +45,7 @@ def _extend(cursor: CursorWrapper, tenant: str, entries: Iterable[Object]) -> No
     for entry in entries:
         seq += 1
         record = records.as_stored(entry)
-        record |= {"seq": seq, "ts": ts, "prev": head}
+        record["seq"], record["ts"], record["prev"] = seq, ts, head
         record["hash"] = head = records.hash_of(record)
         rows.append(records.to_row(record, column))
     _insert(cursor, rows)
@@ -57,4 +58,4 @@ def _insert(cursor: CursorWrapper, rows: list[list[Any]]) -> None:
         return
     for start in range(0, len(rows), ROWS_PER_INSERT):
         chunk = rows[start : start + ROWS_PER_INSERT]
-        cursor.execute(_INSERT + ",".join([_ROW] * len(chunk)), [v for row in chunk for v in row])
+        cursor.execute(_INSERT + ",".join([_ROW] * len(chunk)), list(chain.from_iterable(chunk)))

@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any
 
 from django.db.models import QuerySet, TextField
@@ -31,6 +32,7 @@ NUMBER_FIELDS = ("policy_revision", "duration_ms")
 FIELDS = ("seq", "ts", *TEXT_FIELDS, *JSON_FIELDS, *NUMBER_FIELDS, "prev", "hash")
 
 _BLANK: Object = {**dict.fromkeys(FIELDS[:-1]), "findings": []}
+_texts = itemgetter(*TEXT_FIELDS)
 
 
 def entry(tenant: str, event: str, **fields: Json) -> Object:
@@ -45,11 +47,11 @@ def entry(tenant: str, event: str, **fields: Json) -> Object:
 def as_stored(entry: Object) -> Object:
     """A copy as the database will give it back, which is what must be hashed."""
     record = entry.copy()
-    for name in TEXT_FIELDS:
-        if not (text := entry[name]):
-            record[name] = None
-        elif len(text) > MAX_TEXT or not text.isprintable():
-            record[name] = printable(text, MAX_TEXT)
+    texts = _texts(entry)
+    together = "".join(filter(None, texts))
+    if "" in texts or len(together) > MAX_TEXT or not together.isprintable():
+        for name in TEXT_FIELDS:
+            record[name] = printable(entry[name] or "", MAX_TEXT) or None
     if (duration := entry["duration_ms"]) is not None:
         record["duration_ms"] = float(duration) or 0.0  # SQLite drops the sign of zero
     return record
@@ -65,15 +67,12 @@ def timestamp(moment: datetime) -> str:
 
 def to_row(record: Object, ts: Any) -> list[Any]:
     """Values for the columns in `FIELDS`, given the time as the database wants it."""
-    return [
-        record["seq"],
-        ts,
-        *[record[name] or "" for name in TEXT_FIELDS],
-        *["" if record[n] == _BLANK[n] else jsontext.dumps(record[n]) for n in JSON_FIELDS],
-        *[record[name] for name in NUMBER_FIELDS],
-        record["prev"],
-        record["hash"],
-    ]
+    row = [record["seq"], ts]
+    row += [text or "" for text in _texts(record)]
+    for name in JSON_FIELDS:
+        row.append("" if record[name] == _BLANK[name] else jsontext.dumps(record[name]))
+    row += record["policy_revision"], record["duration_ms"], record["prev"], record["hash"]
+    return row
 
 
 def from_row(row: Object) -> Object:

@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from governance import database
 from governance.audit.changes import DOORWARD, record
 from governance.limits.settings import LIMITS
 from governance.models import Approval, Channel, Notification
@@ -50,6 +51,11 @@ def delivery_states(approval: Approval) -> list[Delivery]:
 def _wanted() -> Q:
     pending = Q(approval__status=Approval.Status.PENDING, approval__expires_at__gt=timezone.now())
     return pending & Q(channel__isnull=False)
+
+
+def is_empty() -> bool:
+    sql = f"SELECT 1 FROM governance_notification WHERE status = '{Status.WAITING}' LIMIT 1"
+    return not database.first_value(sql)
 
 
 def due() -> QuerySet[Notification]:
@@ -99,6 +105,8 @@ def back_off(attempts: int) -> float:
 
 def end_unwanted() -> None:
     """Stop where the approval is settled or the channel gone. A broken receiver is reported."""
+    if is_empty():
+        return
     idle = Q(leased=False) | Q(due_at__lte=timezone.now())
     for row in _whole(Notification.objects.filter(idle, ~_wanted(), status=Status.WAITING)):
         _end(row, Status.FAILED if row.error else Status.DROPPED, row.error)

@@ -36,6 +36,8 @@ def send_due() -> None:
     """Start sending what is due, without waiting for any receiver."""
     for thread in [thread for thread in _running if not thread.is_alive()]:
         del _running[thread]
+    if outbox.is_empty():
+        return
     tenants = Counter(tenant for tenant, _ in _running.values())
     channels = Counter(channel for _, channel in _running.values())
     for tenant, channel in list(outbox.due().values_list("approval__tenant", "channel")):

@@ -1,11 +1,13 @@
 """A policy, compiled for the questions that every call asks of it."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
 from governance.policy.patterns import Patterns
 from governance.policy.schema import FLOW_LABELS, PolicySpec, RateLimit, RuleSpec
 
+REMEMBERED_SUBJECTS = 16_384
 REMEMBERED_SUBJECT_LENGTH = 256
 UNTRUSTED, PRIVATE, OUTBOUND = FLOW_LABELS
 
@@ -22,6 +24,19 @@ class Terms(NamedTuple):
     """Those of `flow` that name it."""
 
 
+class _Remembered(dict[str, Terms]):
+    def __init__(self, work_out: Callable[[str], Terms]) -> None:
+        self._work_out = work_out
+
+    def __missing__(self, subject: str) -> Terms:
+        terms = self._work_out(subject)
+        if len(self) >= REMEMBERED_SUBJECTS:
+            self.clear()
+        if len(subject) <= REMEMBERED_SUBJECT_LENGTH:
+            self[subject] = terms
+        return terms
+
+
 class CompiledPolicy:
     def __init__(self, spec: PolicySpec) -> None:
         self.spec = spec
@@ -35,13 +50,9 @@ class CompiledPolicy:
         self._rules = [(Patterns(rule.tools), rule) for rule in spec.rules]
         self._labels = [(Patterns(getattr(spec.flow, label)), label) for label in FLOW_LABELS]
         self.tracks_flow = any(tools.globs for tools, _ in self._labels)
-        self._remembered = lru_cache(maxsize=16_384)(self._terms)
+        self.terms: Callable[[str], Terms] = _Remembered(self._terms).__getitem__
         self.reaches = lru_cache(maxsize=4096)(self._allow.may_match_under)
         """Whether anything on a server could be in scope."""
-
-    def terms(self, subject: str) -> Terms:
-        short = len(subject) <= REMEMBERED_SUBJECT_LENGTH
-        return self._remembered(subject) if short else self._terms(subject)
 
     def waived(self, subject: str, sha256: str | None = None) -> frozenset[str]:
         """The detector rules that do not count for this subject, under the pin with this hash."""

@@ -1,6 +1,6 @@
 """What a request must be before it is read as MCP. No middleware runs on this path."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from django.conf import settings
@@ -22,7 +22,12 @@ class Disconnected(Exception):
     """The client left before its request was whole."""
 
 
-def read_headers(raw: Iterable[Header]) -> dict[str, str]:
+def read_headers(raw: Sequence[Header]) -> dict[str, str]:
+    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in raw}
+    return headers if len(headers) == len(raw) else _with_repeats(raw)
+
+
+def _with_repeats(raw: Sequence[Header]) -> dict[str, str]:
     headers: dict[str, str] = {}
     for raw_name, raw_value in raw:
         name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
@@ -41,7 +46,9 @@ def check_origin(headers: Mapping[str, str]) -> None:
     if not _is_ours(host):
         message = "This Host is not allowed; see DOORWARD_PUBLIC_URL and DOORWARD_ALLOWED_HOSTS."
         raise RpcError(INVALID_REQUEST, message, status=403)
-    if origin not in (None, f"http://{host}", f"https://{host}", *settings.ALLOWED_ORIGINS):
+    if origin is None:
+        return
+    if origin not in (f"http://{host}", f"https://{host}", *settings.ALLOWED_ORIGINS):
         message = "This Origin is not allowed; see DOORWARD_ALLOWED_ORIGINS."
         raise RpcError(INVALID_REQUEST, message, status=403)
 

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections import Counter
+from collections.abc import Awaitable
 
 from channels.consumer import AsyncConsumer
 
@@ -101,18 +102,17 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
         stream.accepts_events = "text/event-stream" in accepted or "*/*" in accepted
         return Request(self._gateway, agent, key_hash, server or None, headers, stream)
 
-    async def _dispatch(self, scope: Object, request: Request, message: Object) -> None:
+    def _dispatch(self, scope: Object, request: Request, message: Object) -> Awaitable[None]:
         verb, modern = scope["method"], is_modern(request, message)
         request.body = b""  # A call may be held for long.
         if verb == "POST":
-            await (self._modern if modern else self._legacy).post(request, message)
-        elif verb == "GET" and not modern:
-            await self._legacy.get(request)
-        elif verb == "DELETE" and not modern:
-            await self._legacy.delete(request)
-        else:
-            request.stream.headers.append((b"allow", b"POST" if modern else b"GET, POST, DELETE"))
-            raise RpcError(INVALID_REQUEST, "This HTTP method is not allowed.", status=405)
+            return (self._modern if modern else self._legacy).post(request, message)
+        if verb == "GET" and not modern:
+            return self._legacy.get(request)
+        if verb == "DELETE" and not modern:
+            return self._legacy.delete(request)
+        request.stream.headers.append((b"allow", b"POST" if modern else b"GET, POST, DELETE"))
+        raise RpcError(INVALID_REQUEST, "This HTTP method is not allowed.", status=405)
 
 
 def is_modern(request: Request, message: Object) -> bool:

@@ -35,16 +35,20 @@ def as_event(message: Object | None) -> bytes:
     return f"event: message\ndata: {jsontext.dumps(message)}\n\n".encode()
 
 
+def _nothing() -> None:
+    pass
+
+
 class Stream:
     def __init__(self, receive: Receive, send: Send, accepts_events: bool = False) -> None:
         self.headers: list[Header] = []
         self.open = True
         """Whether the client can still be told anything."""
         self.accepts_events = accepts_events
-        self.recall: Callable[[], object] = lambda: None
+        self.recall: Callable[[], object] = _nothing
         """Ends the request if it only waits, for a person or for notices."""
         self.receive, self.send = receive, send
-        self._on_disconnect: Callable[[], object] = lambda: None
+        self._on_disconnect: Callable[[], object] = _nothing
         self._timer: asyncio.TimerHandle | None = None
         self._watcher: asyncio.Task[None] | None = None
         self._feeder: asyncio.Task[None] | None = None
@@ -89,6 +93,7 @@ class Stream:
 
     def close(self) -> None:
         self.open = False
+        self.recall = self._on_disconnect = _nothing  # so that a call's objects form no cycle
         for pending in (self._timer, self._watcher, self._feeder):
             if pending:
                 pending.cancel()
@@ -113,8 +118,8 @@ class Stream:
             if kind == RECALL:
                 self.recall()
         if self.open:
-            self.close()
             self._on_disconnect()
+            self.close()
 
     async def _feed(self) -> None:
         started = False

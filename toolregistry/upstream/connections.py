@@ -12,7 +12,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
-from typing import NamedTuple, cast
+from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
@@ -21,6 +21,7 @@ from governance.addresses import PrivateAddress, resolve_public
 from governance.limits.settings import LIMITS
 from toolregistry.upstream.errors import Dropped, Lost, NotSent, UpstreamError
 from toolregistry.upstream.transport import silent
+from toolregistry.wire.corking import corked
 
 KEEP_ALIVE_SECONDS = 3
 """Below the 5 s after which uvicorn and Node close an idle connection: a write sent into that
@@ -117,7 +118,8 @@ class _Connection(asyncio.Protocol):
 
     def send(self, head: bytes, body: bytes) -> Response:
         self.response, self.heard_at, self._bodiless = Response(self), time.monotonic(), 0
-        self.transport.writelines((head, body))
+        self.transport.write(head)
+        self.transport.write(body)
         return self.response
 
     def resume(self) -> None:
@@ -131,7 +133,7 @@ class _Connection(asyncio.Protocol):
         self.transport.abort()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = cast(asyncio.Transport, transport)
+        self.transport = corked(transport)
         self._everyone.add(self)
 
     def connection_lost(self, error: Exception | None) -> None:

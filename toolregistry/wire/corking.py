@@ -1,0 +1,45 @@
+"""Sending what one turn of the event loop wrote at the end of that turn.
+
+A response's head and body then share a system call, and the calls that are ready run back to back,
+with no trip through the kernel between them to empty the processor's caches.
+"""
+
+import asyncio
+from typing import Any, cast
+
+HELD_BYTES = 64 * 1024
+"""More is passed on at once, so that a slow reader still pushes back on a writer."""
+
+
+def corked(transport: asyncio.BaseTransport) -> asyncio.Transport:
+    return cast(asyncio.Transport, _Corked(cast(asyncio.Transport, transport)))
+
+
+class _Corked:
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self.is_closing = transport.is_closing
+        self.get_write_buffer_size = transport.get_write_buffer_size
+        self._transport = transport
+        self._soon = asyncio.get_running_loop().call_soon
+        self._held = b""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if len(self._held) + len(data) > HELD_BYTES:
+            self._flush()
+            self._transport.write(data)
+            return
+        if not self._held:
+            self._soon(self._flush)
+        self._held += data
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        held, self._held = self._held, b""
+        if held and not self.is_closing():
+            self._transport.write(held)
