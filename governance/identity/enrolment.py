@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.utils.text import slugify
 
+from governance.approvals.lifecycle import withdraw
 from governance.audit.changes import DOORWARD, record_change
 from governance.identity import people
 from governance.jsontext import Object
@@ -34,6 +35,8 @@ def enrol(tenant_name: str, claims: Object) -> None:
         (agent.policy, agent.owner) == (policy, owner) or agent.issued >= issued_at(claims)
     ):
         return
+    if agent:
+        withdraw(agent.approvals.all(), "its policy or owner changed", by=DOORWARD)
     event = "agent.reassigned" if agent else "agent.enrolled"
     agent = agent or Agent(tenant=tenant, name=_name(tenant, spec.name(claims), **who), **who)
     agent.policy, agent.owner, agent.issued = policy, owner, issued_at(claims)
