@@ -159,14 +159,17 @@ def _server_lines(server: Server) -> Iterator[str]:
     yield from (f"# From {source}" for source in dict.fromkeys(server.sources))
     yield from (f"# Note: {warning}" for warning in server.warnings)
     yield f"{_yaml(server.name)}:"
-    for key, value in server.spec.items():
+    yield from _indented(server.spec)
+
+
+def _indented(mapping: Object) -> Iterator[str]:
+    for name, value in mapping.items():
+        key = _yaml(name)
         if isinstance(value, dict):
-            yield f"  {key}:"
-            yield from (f"    {_yaml(name)}: {_yaml(text)}" for name, text in value.items())
-        elif isinstance(value, list):
-            yield from (f"  {line}" for line in _listed(key, value))
+            lines = [f"{key}:", *_indented(value)] if value else [f"{key}: {{}}"]
         else:
-            yield f"  {key}: {_yaml(value)}"
+            lines = _listed(key, value) if isinstance(value, list) else [f"{key}: {_yaml(value)}"]
+        yield from (f"  {line}" for line in lines)
 
 
 def _listed(key: str, items: list[str]) -> list[str]:

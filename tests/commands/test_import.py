@@ -287,3 +287,28 @@ def test_any_text_reads_back_from_the_policy_as_it_was(name, args, value):
     restored = [expand(written, values) for _, _, written in texts_of(spec.as_written())]
     assert restored == ["a", *args, value]
     assert list(YAML(typ="safe").load(text)["tenants"]) == ["007"]
+
+
+OAUTH_SECRET = "client-" + "s" * 9
+OAUTH = {"client_id": "ours", "client_secret": "${SHOP_OAUTH_CLIENT_SECRET}", "scopes": ["a", "b"]}
+
+
+@pytest.mark.parametrize(
+    ("settings", "oauth"),
+    [
+        ({"oauth": {"clientId": "ours", "clientSecret": OAUTH_SECRET, "scopes": "a b"}}, OAUTH),
+        (
+            {"auth": {"CLIENT_ID": "ours", "CLIENT_SECRET": OAUTH_SECRET, "scopes": ["a", "b"]}},
+            OAUTH,
+        ),
+        ({"scopes": ["a"]}, {"scopes": ["a"]}),
+        ({"oauth": {"enabled": True, "callbackPort": 8080}}, {}),
+        ({"oauth": {"enabled": False, "clientId": "ours"}}, None),
+        ({"oauth": {"clientId": "ours"}, "headers": BEARER}, None),
+    ],
+)
+def test_a_clients_oauth_settings_are_carried_over(imported, settings, oauth):
+    tenant, warnings = imported(shop={"url": URL} | settings)
+    assert tenant["servers"]["shop"].get("oauth") == oauth
+    assert ("doorward login" in warnings) == (oauth is not None)
+    assert ("'oauth.callbackPort' was not imported" in warnings) == (oauth == {})
