@@ -5,9 +5,11 @@ Output is always ASCII, which every database, terminal and line reader leaves al
 
 import hashlib
 import json
+import re
 import secrets
 from collections.abc import Callable, Iterator
 from decimal import Decimal, InvalidOperation
+from functools import cache
 from json.encoder import (  # type: ignore[attr-defined]
     c_make_encoder,
     encode_basestring,
@@ -66,17 +68,29 @@ def _unique(pairs: list[tuple[str, Json]]) -> Object:
     return unique
 
 
-_decoder = json.JSONDecoder(parse_float=_fraction, parse_constant=_constant)
-_unique_decoder = json.JSONDecoder(
-    parse_float=_fraction, parse_constant=_constant, object_pairs_hook=_unique
-)
+def _integer(text: str) -> int | Exact:
+    return Exact(text) if text == "-0" else int(text)
+
+
+_NEGATIVE_ZERO = re.compile(r"-0(?![0-9.eE])")
+
+
+@cache
+def _decoder(unique_keys: bool, negative_zero: bool) -> json.JSONDecoder:
+    """Each hook takes work from C to Python, so it is set only where it is needed."""
+    return json.JSONDecoder(
+        parse_float=_fraction,
+        parse_constant=_constant,
+        parse_int=_integer if negative_zero else None,
+        object_pairs_hook=_unique if unique_keys else None,
+    )
 
 
 def loads(data: str | bytes, max_depth: int = MAX_DEPTH, unique_keys: bool = False) -> Json:
     """Parse one JSON value. Of a repeated key the last wins, unless `unique_keys` refuses it."""
     try:
         text = data if isinstance(data, str) else data.decode().removeprefix("\ufeff")
-        value = (_unique_decoder if unique_keys else _decoder).decode(text)
+        value = _decoder(unique_keys, bool(_NEGATIVE_ZERO.search(text))).decode(text)
     except RecursionError:
         raise _too_deep(max_depth) from None
     except json.JSONDecodeError as error:

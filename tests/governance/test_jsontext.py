@@ -28,6 +28,12 @@ def test_a_number_is_written_as_it_was_read(text):
     assert dumps(loads(f"[{text}]")) == f"[{text}]"
 
 
+def test_the_zero_that_go_writes_with_a_sign_keeps_it():
+    text = '{"a":-0,"b":[-0,0,-0.0,-1],"c":"x-0 "}'
+    assert dumps(loads(text)) == dumps(loads(text, unique_keys=True)) == text
+    assert digest(loads("[-0]")) == digest([0])
+
+
 @seeded
 @given(values)
 def test_any_value_survives_the_trip_as_ascii(value):
