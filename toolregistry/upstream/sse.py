@@ -24,7 +24,7 @@ class SseTransport:
         self._unprompted = unprompted
         self._chatter = transport.Chatter()
         self._named = asyncio.Event()
-        self._waiting: dict[object, asyncio.Future[Object]] = {}
+        self._awaited = transport.Awaited()
         self._background = Background()
         self._background.spawn(self._read())
 
@@ -49,15 +49,10 @@ class SseTransport:
         return started
 
     async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
-        answer = self._waiting[request["id"]] = asyncio.Future[Object]()
         self._chatter.reset()
-        try:
+        with self._awaited.answer_to(request) as answer:
             await self.send(request, headers)
             return await answer  # If the stream falls silent, it is closed, and this fails.
-        finally:
-            del self._waiting[request["id"]]
-            if answer.done() and not answer.cancelled():
-                answer.exception()  # seen, even if sending failed first
 
     async def send(self, message: Object, headers: Headers) -> None:
         if not self.alive:
@@ -98,13 +93,11 @@ class SseTransport:
             if "method" in message:
                 self._unprompted(message)
                 self._chatter.add(event.data)
-            elif (answer := self._waiting.get(message.get("id"))) and not answer.done():
-                answer.set_result(message)
+            else:
+                self._awaited.settle(message)
 
     def _fail(self, error: Lost) -> None:
         self.alive = False
         self._stream.close()
         self._named.set()
-        for answer in self._waiting.values():
-            if not answer.done():
-                answer.set_exception(error)
+        self._awaited.fail(error)

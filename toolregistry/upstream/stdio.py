@@ -34,7 +34,7 @@ class StdioTransport:
         self._child = child
         self._stdin = child.stdin
         self._unprompted = unprompted
-        self._waiting: dict[object, asyncio.Future[Object]] = {}
+        self._awaited = transport.Awaited()
         self._heard_at = time.monotonic()
         self._chatter = transport.Chatter()
         self._stderr = b""
@@ -52,9 +52,8 @@ class StdioTransport:
             raise NotSent("the server's command cannot be run", detail) from None
 
     async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
-        answer = self._waiting[request["id"]] = asyncio.Future[Object]()
         self._chatter.reset()
-        try:
+        with self._awaited.answer_to(request) as answer:
             await self.send(request, headers)
             patience = LIMITS.silence_seconds
             while patience > 0:
@@ -63,10 +62,6 @@ class StdioTransport:
                     return answer.result()
                 patience = self._heard_at + LIMITS.silence_seconds - time.monotonic()
             raise transport.silent()
-        finally:
-            del self._waiting[request["id"]]
-            if answer.done():
-                answer.exception()  # seen, even if this call was cancelled first
 
     async def send(self, message: Object, headers: Headers) -> None:
         if not self.alive or self._stdin.is_closing():
@@ -117,22 +112,20 @@ class StdioTransport:
             try:
                 self._chatter.add(line)
             except Lost as error:
-                self._blame(b"", error)
+                self._awaited.fail(error)
         elif message.get("id") is None:
-            self._blame(b"", Lost("the server could not read a request"))
-        elif (answer := self._waiting.get(message["id"])) and not answer.done():
-            answer.set_result(message)
+            self._awaited.fail(Lost("the server could not read a request"))
+        else:
+            self._awaited.settle(message)
 
     def _blame(self, line: bytes, error: Lost) -> None:
         """Fail the request that an unreadable line answers, or all of them if it does not say."""
         named = _ID_AT_EDGE.search(line[:64] + b" " + line[-64:])
-        for id, answer in self._waiting.items():
-            if not answer.done() and (not named or id == int(named[1] or named[2])):
-                answer.set_exception(error)
+        self._awaited.fail(error, int(named[1] or named[2]) if named else None)
 
     def _fail(self, error: Lost) -> None:
         self.alive = False
-        self._blame(b"", error)
+        self._awaited.fail(error)
 
     async def _read_stderr(self, stderr: asyncio.StreamReader) -> None:
         while chunk := await stderr.read(CHUNK):

@@ -1,6 +1,8 @@
 """What a link needs from a transport, which knows framing but nothing of eras or methods."""
 
-from collections.abc import Callable, Mapping
+import asyncio
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Protocol
 
 from governance import jsontext
@@ -61,6 +63,32 @@ class Chatter:
 
     def reset(self) -> None:
         self._bytes = 0
+
+
+class Awaited:
+    """The answers that are due, where one stream carries them all."""
+
+    def __init__(self) -> None:
+        self._due: dict[object, asyncio.Future[Object]] = {}
+
+    @contextmanager
+    def answer_to(self, request: Object) -> Iterator[asyncio.Future[Object]]:
+        answer = self._due[request["id"]] = asyncio.Future[Object]()
+        try:
+            yield answer
+        finally:
+            del self._due[request["id"]]
+            if answer.done() and not answer.cancelled():
+                answer.exception()  # seen, even if its caller was cancelled or failed first
+
+    def settle(self, response: Object) -> None:
+        if (answer := self._due.get(response.get("id"))) and not answer.done():
+            answer.set_result(response)
+
+    def fail(self, error: Lost, only: int | None = None) -> None:
+        for id, answer in self._due.items():
+            if only in (None, id) and not answer.done():
+                answer.set_exception(error)
 
 
 def silent() -> Lost:
