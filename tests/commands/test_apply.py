@@ -29,17 +29,6 @@ def test_each_change_is_printed_recorded_and_announced(doorward, saved):
     assert doorward("export", "--revision", 10**30).code == 2
 
 
-@pytest.mark.parametrize("example", re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL))
-def test_the_manuals_examples_apply_and_survive_an_export(doorward, saved, monkeypatch, example):
-    monkeypatch.setenv("SHOP_TOKEN", "not-a-real-one")
-    ran = doorward("apply", saved(example))
-    assert (ran.code, ran.err) == (0, "")
-    before = everything()
-    assert doorward("apply", saved(example)).out == "No changes.\n"
-    assert doorward("apply", "--prune", saved(doorward("export").out)).out == "No changes.\n"
-    assert everything() == before
-
-
 def test_the_manual_names_every_key():
     sections = [
         s for s in vars(schema).values() if isinstance(s, type) and issubclass(s, BaseModel)

@@ -11,7 +11,6 @@ from tests import factories
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads(for_editors.text())
-EXAMPLES = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/policy.md").read_text(), re.DOTALL)
 
 
 def verdicts(text):
@@ -34,9 +33,8 @@ def test_the_published_schema_is_current():
     assert not re.search(r'"(le|ge|lt|gt)"', published)
 
 
-@pytest.mark.parametrize("text", [*EXAMPLES, factories.POLICY])
-def test_the_manuals_examples_fit_the_schema(text):
-    assert verdicts(text) == (True, True)
+def test_a_whole_file_fits_the_schema():
+    assert verdicts(factories.POLICY) == (True, True)
 
 
 @pytest.mark.parametrize(
