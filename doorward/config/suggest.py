@@ -129,6 +129,9 @@ def suggest(row: Agent, agent: AgentView, history: Iterable[Past]) -> Suggestion
         "policies": {name: written},
         "agents": {row.name: AgentSpec(policy=name, owner=row.owner).as_written()},
     }
+    if row.subject:
+        del content["agents"]
+        notes.append(f"`identity` made this agent: an entry of its `agents` must give it {name}.")
     always = [
         (tool, said)
         for tool, said in sorted(decisions.items())

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from governance.jsontext import Json, Object
-from governance.policy.sections import Name, Section, listed
+from governance.policy.sections import Name, Scope, Section, listed
 
 MAX_SUBJECT = 255
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -36,9 +36,7 @@ def issuer_url(value: str) -> str:
     return value
 
 
-def _scope(value: str) -> str:
-    if not re.fullmatch(r"[!#-\[\]-~]+", value):
-        raise ValueError("a scope has no space or quote, and several go in a list: [a, b]")
+def _of_access(value: str) -> str:
     if value == "offline_access":
         raise ValueError("offline_access is for clients to ask for, and access tokens may lack it")
     return value
@@ -85,7 +83,9 @@ class IdentitySpec(Section):
     issuer: Annotated[str, AfterValidator(issuer_url)] | None = None
     jwks_url: Annotated[str, AfterValidator(secure_url)] | None = None
     audience: Texts = []
-    scopes: Annotated[list[Annotated[str, AfterValidator(_scope)]], BeforeValidator(listed)] = []
+    scopes: Annotated[
+        list[Annotated[Scope, AfterValidator(_of_access)]], BeforeValidator(listed)
+    ] = []
     subject_claim: Text = "sub"
     name_claim: Text = "preferred_username"
     groups_claim: Text = "groups"

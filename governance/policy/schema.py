@@ -18,7 +18,7 @@ from pydantic import (
 from governance.jsontext import Object, Path
 from governance.policy.conditions import condition
 from governance.policy.identity import IdentitySpec
-from governance.policy.sections import Name, Section, listed, whole
+from governance.policy.sections import Name, Scope, Section, listed, whole
 
 YEAR = 366 * 24 * 3600
 
@@ -44,12 +44,6 @@ def _variable_name(name: str) -> str:
     if not re.fullmatch(r"[^=\0]+", name):
         raise ValueError("not a valid environment variable name")
     return name
-
-
-def _scope(scope: str) -> str:
-    if not re.fullmatch(r"[!#-\[\]-~]+", scope):
-        raise ValueError("a scope has no spaces or quotes, and several go in a list: [read, write]")
-    return scope
 
 
 def _said(reason: str) -> str:
@@ -256,7 +250,7 @@ class ClientSpec(Section):
 
 
 class OAuthSpec(ClientSpec):
-    scopes: Annotated[list[Annotated[str, AfterValidator(_scope)]], BeforeValidator(listed)] = []
+    scopes: Annotated[list[Scope], BeforeValidator(listed)] = []
     per: Literal["server", "agent"] = "server"
     grant_type: Literal["authorization_code", "client_credentials"] = "authorization_code"
     issuer: Annotated[str, Field(min_length=1)] | None = None

@@ -22,6 +22,13 @@ def valid_name(name: str) -> str:
     return name
 
 
+def _scope(scope: str) -> str:
+    if not re.fullmatch(r"[!#-\[\]-~]+", scope):
+        raise ValueError("a scope has no spaces or quotes, and several go in a list: [read, write]")
+    return scope
+
+
+Scope = Annotated[str, AfterValidator(_scope)]
 Name = Annotated[str, AfterValidator(valid_name)]
 
 

@@ -140,6 +140,14 @@ async def test_such_an_agent_takes_no_key_and_no_entry_in_the_file(company, tena
         tenant.apply()
 
 
+async def test_what_suggest_proposes_for_such_an_agent_can_be_applied(company, tenant):
+    ada = company.agent()
+    await ada.call("read")
+    proposed = company.gateway.run("suggest", f"{tenant.name}/{company.enrolled()[0]['name']}")
+    company.gateway.run("apply", "-", stdin=proposed)
+    await shown(ada, {"read"})
+
+
 @pytest.mark.promise(3)
 async def test_a_held_call_whose_token_expired_runs_only_when_sent_again(company, tenant, server):
     tenant.spec["policies"]["staff"]["approval"] = {"hold_seconds": 300}
