@@ -163,7 +163,7 @@ class Listener:
 
     async def _watch(self, stream: Stream) -> None:
         """Runs until the key or the server is gone, or the worker drains."""
-        before: dict[str, list[Object]] = {}
+        before: dict[str, int] = {}
         while not self._gateway.draining:
             changed = self._gateway.changed()
             agent = await self._gateway.snapshots.agent(self.key_hash)
@@ -172,7 +172,7 @@ class Listener:
             self.agent = agent
             surface = surface_of(agent, self._server)
             for method in PINNED.keys() & self._wanted:
-                now = surface.definitions(PINNED[method])
+                now = surface.listing_hash(PINNED[method])
                 if before.setdefault(method, now) != now:
                     before[method] = now
                     if stream is self._streams[-1]:

@@ -52,6 +52,10 @@ class Direct:
     def definitions(self, kind: str) -> list[Object]:
         return [pin.definition.body | {"name": name} for name, pin in self.listed(kind)]
 
+    def listing_hash(self, kind: str) -> int:
+        """Changes when `definitions` does, and copies none of them."""
+        return hash(tuple((name, pin.definition.hash) for name, pin in self.listed(kind)))
+
     async def answer(self, gateway: Gateway, client: Client, method: str, params: Object) -> Reply:
         if kind := LISTS.get(method):
             if params.get("cursor"):

@@ -35,6 +35,9 @@ class Search(Direct):
     def definitions(self, kind: str) -> list[Object]:
         return four.DEFINITIONS if kind == "tool" else super().definitions(kind)
 
+    def listing_hash(self, kind: str) -> int:
+        return 0 if kind == "tool" else super().listing_hash(kind)
+
     async def answer(self, gateway: Gateway, client: Client, method: str, params: Object) -> Reply:
         tool = params.get("name")
         if method != "tools/call" or not isinstance(tool, str) or tool not in four.NAMES:
