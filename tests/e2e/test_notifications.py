@@ -69,8 +69,7 @@ async def test_each_channel_is_told_once_with_the_link_and_no_arguments(
     assert to == ["ops@example.com"]
     assert not [name for name in shown["env"] if name.startswith("DOORWARD")]
     assert "unguessable" not in run("export") + tenant.trail() + tenant.gateway.log()
-    for file in tenant.gateway.home.glob("doorward.sqlite3*"):
-        assert b"unguessable" not in file.read_bytes()
+    assert b"unguessable" not in tenant.gateway.stored()
 
 
 async def test_retries_survive_a_crash_and_keep_their_id(tenant, server):

@@ -24,10 +24,6 @@ def add_guarded_server(tenant, server):
     return tenant.add_server("main", server, env={"SHOP_TOKEN": "${SHOP_TOKEN}"})
 
 
-def stored_bytes(gateway):
-    return b"".join(path.read_bytes() for path in gateway.home.rglob("*") if path.is_file())
-
-
 @pytest.mark.parametrize(("client_era", "server_era"), [ERAS, (MODERN, LEGACY)])
 async def test_no_header_or_version_crosses_from_one_hop_to_the_other(
     tenant, scripted, client_era, server_era
@@ -60,7 +56,7 @@ async def test_a_server_that_repeats_its_credential_is_scrubbed(
     for text in (revealed.body, tenant.trail(), gateway.run("export"), gateway.log()):
         assert credential not in text
     assert "${SHOP_TOKEN}" in gateway.run("export")
-    assert credential.encode() not in stored_bytes(gateway)
+    assert credential.encode() not in gateway.stored()
 
 
 async def test_a_credential_is_scrubbed_from_errors_and_progress(tenant, scripted, credential):
@@ -88,7 +84,7 @@ def test_a_credential_is_scrubbed_from_the_last_words_of_a_process(gateway, tena
     failed = gateway.attempt("sync", f"{tenant.name}/main")
     assert failed.code == 2
     assert f"bad token {MASK}" in failed.err
-    assert credential.encode() not in stored_bytes(gateway)
+    assert credential.encode() not in gateway.stored()
 
 
 async def test_a_child_process_gets_a_minimal_environment(tenant, scripted):
@@ -108,7 +104,7 @@ async def test_keys_and_tokens_are_not_stored_and_the_home_is_private(
         await agent.call("write", meta={"doorward/confirmationToken": confirmation})
     ).code is None
     assert confirmation not in json.dumps(server.received())
-    stored = stored_bytes(gateway) + gateway.log().encode()
+    stored = gateway.stored() + gateway.log().encode()
     for secret in (agent.key, tenant.token, confirmation):
         assert secret.encode() not in stored
     assert gateway.home.stat().st_mode & 0o077 == 0

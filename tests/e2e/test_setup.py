@@ -89,9 +89,7 @@ async def test_setup_finds_configs_and_ends_with_a_snippet_that_works(
 
     assert config.read_bytes() == before
     assert TOKEN not in ran.stdout + ran.stderr
-    assert not [
-        f for f in gateway.home.rglob("*") if f.is_file() and TOKEN.encode() in f.read_bytes()
-    ]
+    assert TOKEN.encode() not in gateway.stored()
     assert gateway.run(*ran.stderr.splitlines()[-1].split()[1:]) == "No changes."
 
 

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import time
 
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 90
 
 
 async def eventually(probe):

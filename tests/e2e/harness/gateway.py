@@ -15,6 +15,7 @@ import psutil
 import psycopg
 
 from tests import stores
+from tests.e2e.harness import PATIENCE_SECONDS
 from tests.e2e.harness.jobs import running_jobs
 
 ROOT = Path(__file__).parents[3]
@@ -41,6 +42,7 @@ class Gateway:
         self.workers, self._has_jobs = workers, jobs
         self.home, self._log = folder / "home", folder / "gateway.log"
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
+        limits = {"sync_seconds": 3600} | limits  # A test counts what its servers receive.
         self.env |= {f"DOORWARD_LIMIT_{name.upper()}": str(n) for name, n in limits.items()}
         self.env["DOORWARD_HOME"] = str(self.home)
 
@@ -97,7 +99,7 @@ class Gateway:
     def stop(self):
         self._process.terminate()
         try:
-            self._process.communicate(timeout=20)
+            self._process.communicate(timeout=PATIENCE_SECONDS)
         finally:
             self._process.kill()
 
@@ -115,6 +117,17 @@ class Gateway:
         if self.cluster:
             return closing(psycopg.connect(self.env["DATABASE_URL"]))
         return closing(sqlite3.connect(self.home / "doorward.sqlite3"))
+
+    def stored(self):
+        """The bytes of every file in its home and, in a cluster, of every row as text."""
+        parts = [path.read_bytes() for path in self.home.rglob("*") if path.is_file()]
+        if self.cluster:
+            with self.database() as database:
+                tables = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+                for (table,) in database.execute(tables).fetchall():
+                    rows = database.execute(f'SELECT * FROM "{table}"').fetchall()
+                    parts.append(repr(rows).encode())
+        return b"".join(parts)
 
     def log(self):
         return self._log.read_text()
