@@ -8,6 +8,7 @@ from governance.jsontext import Object
 from governance.models import Agent
 from governance.policy.schema import ServerSpec, authorizes
 from toolregistry.models import Credential, Server
+from toolregistry.oauth.tokens import StoredTokens
 from toolregistry.upstream.target import Target
 
 
@@ -58,8 +59,6 @@ class Access:
             login=login.pk if login else None,
         )
         if spec.oauth:
-            from toolregistry.oauth.tokens import StoredTokens  # Most installations do without.
-
             ids = self._server.pk, agent.pk if agent else 0
             target.tokens = StoredTokens(target, login.pk if login else None, ids)
         return target

@@ -31,6 +31,7 @@ from governance.vault import BrokenSeal
 from toolregistry import servers
 from toolregistry.credentials import save_credentials
 from toolregistry.models import Server
+from toolregistry.oauth.logins import reconcile
 from toolregistry.pins.automatic import Pinner, lock_of
 from toolregistry.servers import Settings
 
@@ -205,8 +206,6 @@ class _TenantApply:
         yield from self.dropped
         for server in self.tenant.servers.all():
             if "oauth" in server.spec or server.logins.exists():
-                from toolregistry.oauth.logins import reconcile  # slow to import
-
                 with suppress(BrokenSeal):  # It is not in this file, and `doctor` names it.
                     yield from reconcile(server, by=self.by)
 

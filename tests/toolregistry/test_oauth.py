@@ -1,6 +1,8 @@
 """Servers and providers that publish odd or hostile metadata. All of them listen on loopback."""
 
+import asyncio
 import json
+import math
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -17,13 +19,17 @@ from governance.accounts.users import add_user
 from governance.errors import Conflict, Forbidden, Problem
 from governance.models import Tenant
 from governance.policy import document
+from governance.policy.schema import ServerSpec
 from tests import factories
+from tests.e2e.harness import eventually
 from tests.factories import CLI
 from toolregistry.models import Login, Server
 from toolregistry.oauth import logins
-from toolregistry.oauth.refreshing import usable_token
+from toolregistry.oauth.refreshing import Usable, usable_token
+from toolregistry.oauth.tokens import StoredTokens
 from toolregistry.servers import target_of
 from toolregistry.upstream.bearer import challenge_of
+from toolregistry.upstream.target import Target
 
 RESOURCE = "/.well-known/oauth-protected-resource"
 PROVIDER = "/.well-known/oauth-authorization-server"
@@ -279,6 +285,30 @@ def test_a_token_that_cannot_be_refreshed_lasts_as_long_as_it_says(sites, lifeti
     assert bool(login.ends_at) == ends
     target = target_of(login.server)
     assert usable_token(login.pk, target, None).token == "a" * 9
+
+
+async def test_no_call_waits_for_the_refresh_of_a_token_that_still_works(monkeypatch):
+    answered, looks = threading.Event(), []
+
+    def look(login, target, refused):
+        looks.append(refused)
+        if len(looks) == 1:
+            return Usable("old", 0, math.inf, [])
+        answered.wait()
+        return Usable("new", math.inf, math.inf, [])
+
+    monkeypatch.setattr("toolregistry.oauth.tokens.usable_token", look)
+    tokens = StoredTokens(Target("acme/shop", ServerSpec(url=BACK, oauth={})), 1, (1, 0))
+    try:
+        assert [await asyncio.wait_for(tokens.current(), 30) for _ in range(5)] == ["old"] * 5
+    finally:
+        answered.set()
+
+    async def renewed():
+        return await tokens.current() == "new"
+
+    await eventually(renewed)
+    assert len(looks) == 2
 
 
 def test_a_sign_in_is_not_finished_once_its_settings_or_its_persons_role_changed(sites):

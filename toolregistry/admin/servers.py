@@ -76,6 +76,8 @@ class Servers(Pausable[Server]):
         return tags.visible(server.address)
 
     def state_unpaused(self, row: Server) -> str:
+        if "oauth" in row.spec and any(own.lapsed for own in row.logins.filter(agent=None)):
+            return tags.badge("lapsed")
         if row.error or not row.read_at:
             return tags.badge("failing" if row.error else "not read")
         return tags.badge("warning" if row.warnings else "ok")

@@ -45,6 +45,7 @@ class Usable(NamedTuple):
     token: str
     until: float
     """When to look again."""
+    expires: float
     secrets: list[str]
 
 
@@ -64,10 +65,11 @@ def usable_token(pk: int, target: Target, refused: str | None) -> Usable | None:
     token = kept.issued.access if kept.issued and kept.expires > now else None
     due = kept.expires if login.ends_at else kept.refresh_at
     if token and token != refused and now < due:
-        return Usable(token, due, kept.secrets)
+        return Usable(token, due, kept.expires, kept.secrets)
     if login.busy_until and (busy_until := login.busy_until.timestamp()) > now:
         if token and token != refused:
-            return Usable(token, min(kept.expires, now + RETRY_SECONDS, busy_until), kept.secrets)
+            soon = min(kept.expires, now + RETRY_SECONDS, busy_until)
+            return Usable(token, soon, kept.expires, kept.secrets)
         if login.refreshing:
             return None
         raise Problem(login.error)
@@ -77,7 +79,7 @@ def usable_token(pk: int, target: Target, refused: str | None) -> Usable | None:
     connection.close()  # None is held while a provider takes its time.
     fresh = _refresh(login, kept, target)
     if fresh and fresh.issued:
-        return Usable(fresh.issued.access, fresh.refresh_at, fresh.secrets)
+        return Usable(fresh.issued.access, fresh.refresh_at, fresh.expires, fresh.secrets)
     return None  # The next look finds what went wrong.
 
 

@@ -1,6 +1,7 @@
 """A sign-in's token as links use it: from memory, and from the database when that is too old."""
 
 import asyncio
+import contextlib
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ from django.db import Error, connection
 from governance.errors import Problem
 from governance.limits.settings import LIMITS
 from governance.links import public_url
+from toolregistry.background import Background
 from toolregistry.oauth.refreshing import RETRY_SECONDS, Gone, Lapsed, Usable, usable_token
 from toolregistry.upstream.credentials import Scrubber
 from toolregistry.upstream.errors import NotSent
@@ -31,13 +33,18 @@ class StoredTokens:
     def __init__(self, target: Target, login: int | None, ids: tuple[int, int]) -> None:
         """`ids` are those of its server and its agent, if it has one."""
         self._target, self._login, self._ids = target, login, ids
-        self._token, self._until = "", 0.0
+        self._token, self._until, self._expires = "", 0.0, 0.0
+        self._background = Background()
         self._secrets: list[str] = []
         self._futile = "", 0.0
         self._turn = asyncio.Lock()
 
     async def current(self) -> str:
-        return self._token if time.time() < self._until else await self._fetch(None)
+        if (now := time.time()) >= self._expires:
+            return await self._fetch(None)
+        if now >= self._until and not self._background:  # No call waits while the old one works.
+            self._background.spawn(self._fetch_early())
+        return self._token
 
     async def instead_of(self, refused: str) -> str:
         token, until = self._futile
@@ -52,6 +59,10 @@ class StoredTokens:
     def scrub(self, text: str) -> str:
         return self._target.scrub.text(text)
 
+    async def _fetch_early(self) -> None:
+        with contextlib.suppress(NotSent):
+            await self._fetch(None)
+
     async def _fetch(self, refused: str | None) -> str:
         try:
             async with asyncio.timeout(LIMITS.connect_seconds), self._turn:
@@ -62,7 +73,7 @@ class StoredTokens:
                     await asyncio.sleep(POLL_SECONDS)
                 return self._token
         except (Gone, Lapsed) as end:
-            self._until = 0
+            self._until = self._expires = 0
             raise NotSent(self._with_cure(end.FOR_AGENT), str(end)) from None
         except (Problem, Error, TimeoutError) as error:
             said = "Doorward could not get a token for the server; try again shortly"
@@ -79,7 +90,7 @@ class StoredTokens:
     def _take(self, usable: Usable) -> None:
         self._secrets = [*dict.fromkeys([*usable.secrets, *self._secrets])][:SECRETS_KNOWN]
         self._target.scrub = Scrubber([*self._target.credentials, *self._secrets])
-        self._token, self._until = usable.token, usable.until
+        self._token, self._until, self._expires = usable.token, usable.until, usable.expires
 
     def _refusal(self) -> NotSent:
         return NotSent(self._with_cure("the server refused Doorward's new token (HTTP 401)"))

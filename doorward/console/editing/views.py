@@ -19,7 +19,7 @@ from governance.accounts.pausing import tenant_of
 from governance.accounts.roles import Right, may, tenants_with
 from governance.admin.editable import Editable
 from governance.admin.section import page_url, reporting, viewer
-from governance.models import Tenant
+from governance.models import Agent, Tenant
 
 EDITORS = (TenantEditor, ServerEditor, PolicyEditor, AgentEditor)
 LOSSES = {
@@ -89,7 +89,7 @@ class _Pages:
             raise Http404
         if not may(viewer(request), tenant_of(row), Right.MANAGE):
             raise PermissionDenied(f"only an admin changes {row}")
-        if getattr(row, "issuer", ""):
+        if isinstance(row, Agent) and row.issuer:
             raise PermissionDenied(f"the tenant's identity mapping made {row}, and governs it")
         return row
 
