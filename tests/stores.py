@@ -111,7 +111,7 @@ class Postgres(Store):
     stop_signal = signal.SIGINT  # It does not wait for its clients to leave.
 
     def __init__(self, password=None, durable=False):
-        """Only a benchmark needs commits to reach the disk: no test crashes the machine."""
+        """Commits need not reach the disk, since no test crashes the machine."""
         super().__init__(password)
         self._fsync = "on" if durable else "off"
         self._numbers = itertools.count(1)

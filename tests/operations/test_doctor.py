@@ -99,7 +99,7 @@ def test_it_finds_a_misspelt_setting_a_wrong_key_and_a_harmed_database(tmp_path,
 
 def test_in_a_cluster_it_names_each_store_that_is_away(tmp_path):
     cluster = Gateway(tmp_path)
-    with stores.Postgres() as postgres, stores.Redis() as redis:
+    with stores.Postgres(durable=True) as postgres, stores.Redis() as redis:
         cluster.env |= stores.environment(postgres, redis)
         sound = cluster.shell("doctor")
     assert sound.code == 0, sound
