@@ -164,6 +164,11 @@ def test_the_way_back_works_once_in_its_own_browser_and_leads_nowhere_else(
     assert own.get(back).status_code == 400
 
 
+def test_a_sign_in_begun_under_another_name_of_the_host_moves_to_the_public_one(gateway, browser):
+    answer = browser().get("/admin/sso/?next=/admin/x/", headers={"host": "localhost"})
+    assert answer.headers["location"] == f"{gateway.url}/admin/sso/?next=%2Fadmin%2Fx%2F&moved=1"
+
+
 def test_a_refusal_or_an_outage_at_the_provider_is_explained(company, provider, sign_in, browser):
     _, answer = sign_in(company.hire(), consent=False)
     assert "The provider answered access_denied." in Sheet(answer).text

@@ -6,7 +6,15 @@ import time
 import pytest
 
 from tests.e2e.harness import eventually
+from tests.e2e.harness.gateway import Gateway
 from tests.servers.scripted import LEGACY
+
+
+@pytest.fixture(scope="module")
+def gateway(tmp_path_factory):
+    """Not the session's, where another worker may have moved the address that tokens must name."""
+    with Gateway(tmp_path_factory.mktemp("gateway"), jobs=False, store_seconds=30) as made:
+        yield made
 
 
 async def refused(agent, status):

@@ -1,6 +1,7 @@
 """A key's last use, and what a proxy in front may say of a client."""
 
 import re
+import secrets
 
 import httpx
 import pytest
@@ -51,3 +52,31 @@ def test_only_a_trusted_proxy_says_whose_guesses_lock_a_name_out(gateway, peer, 
         # A proxy adds the address that it saw to whatever the client made up.
         assert [guess(f"198.51.100.{n}, 192.0.2.1") for n in range(5)][-1] == 429
         assert guess("192.0.2.2") == (200 if believed else 429)
+
+
+def test_an_https_address_makes_every_cookie_secure(tmp_path):
+    gateway = Gateway(tmp_path, jobs=False, store_seconds=30)
+    gateway.env["DOORWARD_PUBLIC_URL"] = "https://mcp.example.com"
+    with gateway, httpx.Client(base_url=gateway.url, timeout=60, trust_env=False) as client:
+        path = httpx.URL(gateway.setup_link()).path
+        page = client.get(path)
+        passwords = dict.fromkeys(("new_password1", "new_password2"), secrets.token_urlsafe())
+        form = Sheet(page).values | passwords | {"username": "operator"}
+        cookie = {"cookie": page.headers["set-cookie"].partition(";")[0]}
+        cookies = client.post(path, data=form, headers=cookie).headers.get_list("set-cookie")
+    assert {c.partition("=")[0] for c in cookies if "; Secure" in c} == {"csrftoken", "sessionid"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "fault"),
+    [
+        ({"TRUSTED_PROXIES": "*"}, "lists addresses or networks"),
+        ({"OIDC_CLIENT_ID": "doorward"}, "set both"),
+        ({"OIDC_CLIENT_ID": "doorward", "OIDC_ISSUER": "login.example.com"}, "https://"),
+    ],
+)
+def test_a_bad_setting_is_named_before_anything_starts(tmp_path, settings, fault):
+    gateway = Gateway(tmp_path)
+    gateway.env |= {f"DOORWARD_{name}": value for name, value in settings.items()}
+    ran = gateway.shell("user", "list")
+    assert (ran.code, fault in ran.err) == (2, True), ran.err
