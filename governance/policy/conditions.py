@@ -84,12 +84,11 @@ class Condition:
         return held
 
     def _evaluate(self, args: Object, facts: Facts) -> bool:
-        data = {
-            "args": _legible(args),
-            "tool": _legible(facts.tool),
-            "agent": facts.agent,
-            "now": datetime.fromtimestamp(facts.at, UTC),
-        }
+        data = {"args": _legible(args), "agent": facts.agent}
+        if "tool" in self._sees:
+            data["tool"] = _legible(facts.tool)
+        if "now" in self._sees:
+            data["now"] = datetime.fromtimestamp(facts.at, UTC)
         try:
             result = self._program.eval(data=data)
         except RuntimeError as error:

@@ -192,3 +192,14 @@ def test_two_url_parsers_agree_with_any_host_that_is_given(rest):
     except (ValueError, httpx.InvalidURL):
         return
     assert {their.rstrip(".") for their in theirs} == {name}
+
+
+def test_a_remembered_value_is_never_given_for_other_facts():
+    whole = condition("type(args.n) == int && tool == 'a/b' && agent == 'bot'")
+    first = Facts({"n": 1}, "a/b", "bot", 0)
+    others = [{"args": {"n": True}}, {"args": {"n": 1.0}}, {"tool": "a/c"}, {"agent": "other"}]
+    for _ in range(2):
+        assert whole.holds(first)
+        assert not any(whole.holds(first._replace(**other)) for other in others)
+    early = condition("now.getHours() < 12")
+    assert [early.holds(first._replace(at=hour * 3600)) for hour in (9, 15)] == [True, False]
