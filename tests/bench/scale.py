@@ -163,8 +163,8 @@ def main():
     parser.add_argument("--calls", type=int, default=2500, help="in a round")
     parser.add_argument("--share", type=float, default=1, help="of the full size, for a trial")
     options = parser.parse_args()
-    if min(options.minutes, options.rounds) < 1 or options.calls < 10 or options.share < 0.1:
-        parser.error("at least 1 minute, 1 round, 10 calls and a share of 0.1")
+    if min(options.minutes, options.rounds) < 1 or options.calls < 10 or options.share < 0.02:
+        parser.error("at least 1 minute, 1 round, 10 calls and a share of 0.02")
     with tempfile.TemporaryDirectory(prefix="doorward-bench-") as name:
         print(machine(Path(name).resolve()))
         uvloop.run(parts[options.part](Path(name).resolve(), options))
