@@ -5,8 +5,7 @@ Every step is a conditional UPDATE, so any number of workers can share it.
 
 import logging
 import random
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -27,25 +26,11 @@ LONGEST_RETRY_AFTER = 3600
 KEPT = timedelta(days=7)
 
 
-class Delivery(NamedTuple):
-    channel: str
-    status: str
-    attempts: int
-    error: str
-    at: datetime
-    """When it ended or, while it waits, when it is next tried."""
-
-
 def queue(approval: Approval) -> None:
     channels = Channel.objects.filter(policy__agents=approval.agent_id)
     Notification.objects.bulk_create(
         Notification(approval=approval, channel=c, label=str(c)) for c in channels
     )
-
-
-def delivery_states(approval: Approval) -> list[Delivery]:
-    rows = approval.notifications.order_by("channel__position")
-    return [Delivery(n.label, n.status, n.attempts, n.error, n.due_at) for n in rows]
 
 
 def _wanted() -> Q:

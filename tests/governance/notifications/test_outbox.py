@@ -25,7 +25,7 @@ def wait(monkeypatch):
 
 
 def states(held):
-    return [(state.status, state.attempts) for state in outbox.delivery_states(held)]
+    return list(held.notifications.order_by("channel__position").values_list("status", "attempts"))
 
 
 def test_a_message_is_queued_with_its_approval_and_for_its_policy_only(channel):
