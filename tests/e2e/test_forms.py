@@ -118,13 +118,48 @@ def test_a_form_saved_untouched_changes_nothing_and_shows_no_secret(
     assert (stored(tenant), len(tenant.records())) == before
 
 
-def test_a_key_with_no_field_is_named_and_kept(tenant, admin):
+def test_a_key_with_no_field_is_named_and_kept(tenant, server, admin):
+    tenant.spec["agents"]["bot"]["credentials"] = {"main": {"headers": {"X-Team": "${TEAM}"}}}
+    tenant.variables = {"TEAM": "support"}
+    tenant.apply()
+    form = page(admin, tenant, "agent", "Change")
+    assert "no field here: credentials." in form.text
+    admin.send(form, {"owner": "zoe"})
+    assert stored(tenant)["agents"]["bot"] == tenant.spec["agents"]["bot"] | {"owner": "zoe"}
+
+
+def test_channels_are_added_and_removed_and_their_urls_never_shown(tenant, server, operator, admin):
     tenant.add_agent(approval={"notify": ["desktop"]})
+    hook = f"{server.spec['url']}/{WORD[:5]}"
+    added = row("approval.notify", 1, kind="webhook", to=hook, name="pager")
+    refused = admin.send(page(admin, tenant, "policy", "Change"), added)
+    assert "Nothing was saved" in refused.text  # Only the operator names a private address.
+    assert hook not in refused.html
+    assert "Saved" in operator.send(page(operator, tenant, "policy", "Change"), added).text
     form = page(admin, tenant, "policy", "Change")
-    assert "no field here: approval.notify." in form.text
-    admin.send(form, {"approval.approvers": "3"})
-    approval = stored(tenant)["policies"]["bot"]["approval"]
-    assert approval == {"approvers": 3, "notify": ["desktop"]}
+    assert hook not in form.html
+    mail = row("approval.notify", 2, kind="email", to="ops@example.com")
+    assert "Saved" in admin.send(form, mail | {"approval.notify-0-remove": "on"}).text
+    assert stored(tenant)["policies"]["bot"]["approval"]["notify"] == [
+        {"webhook": "<stored>", "name": "pager"},
+        {"email": "ops@example.com"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "says"),
+    [
+        ({"to": "ops@example.com"}, "Choose one."),
+        ({"kind": "slack"}, "Give its address."),
+        ({"kind": "email", "to": "ops"}, "Expected one e-mail address"),
+        ({"kind": "desktop"}, "Only the operator sets"),
+    ],
+)
+def test_a_mistake_in_a_channel_is_named(tenant, admin, typed, says):
+    before = stored(tenant)
+    sent = admin.send(page(admin, tenant, "policy", "Change"), row("approval.notify", **typed))
+    assert says in sent.text
+    assert stored(tenant) == before
 
 
 MISTAKES = [

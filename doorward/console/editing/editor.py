@@ -11,7 +11,7 @@ from django.utils import timezone
 from doorward.config import parts
 from doorward.config.parts import Part
 from doorward.config.proposal import replay_document
-from doorward.console.editing.fields import Fields, Inputs, NewName, sentence
+from doorward.console.editing.fields import Fields, Inputs, NewName, put_at, sentence, value_at
 from doorward.console.editing.rows import Rows
 from governance.audit.history import Stretch
 from governance.jsontext import Object, Path, dotted
@@ -54,7 +54,7 @@ class Editor:
             {k: f for fields in own for k, f in fields.items()}, self.shown(), data
         )
         for key, rows in self.lists.items():
-            rows.load(self.shown().get(key), data)
+            rows.load(value_at(self.shown(), key), data)
 
     def layout(self) -> Sequence[Group | Rows]:
         raise NotImplementedError
@@ -66,8 +66,10 @@ class Editor:
         )
 
     def spec(self) -> Object:
-        lists = {key: rows.value() for key, rows in self.lists.items()}
-        return self.inputs.laid_over(self.stored, *NAMING) | lists
+        spec = self.inputs.laid_over(self.stored, *NAMING)
+        for key, rows in self.lists.items():
+            put_at(spec, key, rows.value())
+        return spec
 
     def store(self, spec: Object, secrets: Collection[Path] = ()) -> None:
         report = parts.save(self.part, spec, by=self.user, version=self.version, secrets=secrets)
@@ -77,6 +79,8 @@ class Editor:
         """What has no place in the transaction, such as slow work."""
 
     def context(self) -> dict[str, Any]:
+        for rows in self.lists.values():
+            rows.withhold()
         groups = [
             (group, [self.inputs[k] for k in group.fields] if isinstance(group, Group) else [])
             for group in self.groups
@@ -153,9 +157,11 @@ class Editor:
             self.inputs.blame((), f"{dotted(place)}: {reason}")
             return
         path = place[len(self.part.path) :]
-        rows = self.lists.get(str(path[0])) if path else None
-        if not (rows and rows.blame(path[1:], reason)):
-            self.inputs.blame(path, reason)
+        for key, rows in self.lists.items():
+            steps = tuple(key.split("."))
+            if path[: len(steps)] == steps and rows.blame(path[len(steps) :], reason):
+                return
+        self.inputs.blame(path, reason)
 
     def _show_theirs(self) -> None:
         if not self.row:

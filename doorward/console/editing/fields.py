@@ -11,7 +11,7 @@ from django.http import QueryDict
 from pydantic import TypeAdapter, ValidationError
 
 from governance.jsontext import Json, Object, Path, dotted
-from governance.policy.schema import Name
+from governance.policy.sections import Name
 
 Fields = Mapping[str, forms.Field]
 VERBATIM = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
@@ -144,7 +144,7 @@ class Inputs(forms.Form):
     def __init__(
         self, fields: Fields, shown: Object, data: QueryDict | None, prefix: str | None = None
     ) -> None:
-        found = {name: _at(shown, name) for name in fields}
+        found = {name: value_at(shown, name) for name in fields}
         initial = {name: value for name, value in found.items() if value is not None}
         super().__init__(data, initial=initial, prefix=prefix)
         self.fields = copy.deepcopy(dict(fields))
@@ -153,12 +153,16 @@ class Inputs(forms.Form):
         """`base` with what was typed, so a key that has no field stays as it is."""
         spec = copy.deepcopy(base)
         for name, value in self.cleaned_data.items():
-            field, (*parents, key) = self.fields[name], name.split(".")
+            field = self.fields[name]
             untouched = isinstance(field, Text) and field.spells(self.initial.get(name), value)
             if name not in ignored and not untouched:
-                holder = reduce(lambda inner, step: inner.setdefault(step, {}), parents, spec)
-                holder[key] = None if value == "" else value
+                put_at(spec, name, None if value == "" else value)
         return spec
+
+    def withhold(self, name: str) -> None:
+        """Keep what was typed in a field out of the page that is sent back."""
+        self.add_error(name, "Type it again: a secret is not sent back.")
+        self.data = {k: v for k, v in self.data.items() if k != self.add_prefix(name)}
 
     def blame(self, path: Path, reason: str) -> None:
         """Put a fault on the field that holds `path`, or failing that on the form."""
@@ -177,5 +181,10 @@ def sentence(reason: str) -> str:
     return reason[0].upper() + reason[1:] + ("" if reason.endswith(("?", ".")) else ".")
 
 
-def _at(spec: Json, name: str) -> Json:
+def value_at(spec: Json, name: str) -> Json:
     return reduce(lambda inner, key: (inner or {}).get(key), name.split("."), spec)
+
+
+def put_at(spec: Object, name: str, value: Json) -> None:
+    *parents, key = name.split(".")
+    reduce(lambda inner, step: inner.setdefault(step, {}), parents, spec)[key] = value

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, get_args
 
+from doorward.console.editing.channels import Channels
 from doorward.console.editing.editor import Editor, Group
 from doorward.console.editing.fields import Choice, Expression, Flag, Flags, Lines, Number, Text
 from doorward.console.editing.matches import matches
@@ -86,6 +87,7 @@ class PolicyEditor(Editor):
         return [
             Group("Tools", SCOPE, "One pattern to a line: server/tool, with * and ? as wildcards."),
             Group("Approval", APPROVAL),
+            Channels(),
             Rows("rules", "Rules", "rule", RULES_HINT, RULE),
             Group("Flow control", FLOW, FLOW_HINT),
             budgets("For each agent. None applies unless stated."),

@@ -55,6 +55,9 @@ class Rows:
         self._places[path[0]].blame(path[1:], reason)
         return True
 
+    def withhold(self) -> None:
+        """Take typed secrets out, before the page is sent back."""
+
     def _items(self, stored: Json) -> Iterator[Object]:
         for item in stored or []:
             rest = {key: value for key, value in item.items() if key not in self.fields}
@@ -140,7 +143,6 @@ class Secrets(Pairs):
         return values
 
     def withhold(self) -> None:
-        """Before the page is sent back."""
         for row in self.rows:
             name, value = row["name"].value() or "", row["value"].value() or ""
             if (
@@ -148,8 +150,7 @@ class Secrets(Pairs):
                 and value
                 and (row["secret"].value() or any(credentials_in(name, value)))
             ):
-                row.add_error("value", "Type it again: a secret is not sent back.")
-                row.data = {k: v for k, v in row.data.items() if k != row.add_prefix("value")}
+                row.withhold("value")
 
     def _items(self, stored: Json) -> Iterator[Object]:
         for item in super()._items(stored):

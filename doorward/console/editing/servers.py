@@ -100,12 +100,8 @@ class ServerEditor(Editor):
             read_now(row, by=self.user)
 
     def context(self) -> dict[str, Any]:
-        for rows in self._secrets():
-            rows.withhold()
         if self.inputs.data.get("oauth.client_secret"):
-            self.inputs.add_error(
-                "oauth.client_secret", "Type it again: a secret is not sent back."
-            )
+            self.inputs.withhold("oauth.client_secret")
         return super().context()
 
     def _oauth(self) -> Group:
