@@ -1,5 +1,6 @@
 """An agent's page, with what only the call path knows."""
 
+from functools import lru_cache
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -11,11 +12,11 @@ from doorward.console.explaining import explained
 from governance.accounts.roles import Right, may
 from governance.admin import agents
 from governance.admin.section import View, viewer
-from governance.models import Agent, User
+from governance.models import Agent, Generation, User
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import PolicySpec
 from proxy.loading import load
-from proxy.surfaces.cost import context_cost
+from proxy.surfaces.cost import ContextCost, context_cost
 from toolregistry.admin import logins
 from toolregistry.credentials import shown_credentials
 from toolregistry.models import Server
@@ -34,11 +35,10 @@ class Agents(agents.Agents):
         return self.render(request, "console/explain.html", context)
 
     def describe(self, row: Agent, user: User) -> dict[str, Any]:
-        view = load().agents.get(str(row))
         own = [s for s in _reached(row) if s.spec.get("oauth", {}).get("per") == "agent"]
         credentials = shown_credentials(row) if may(user, row.tenant, Right.VIEW_SETUP) else {}
         return super().describe(row, user) | {
-            "cost": view and context_cost(view),
+            "cost": _cost(str(row), Generation.objects.values_list("number").first()),
             "logins": logins.rows_for(user, [(server, row) for server in own]),
             "sign_in_url": reverse("admin:governance_agent_sign_in", args=[row.pk]),
             "sign_out_url": reverse("admin:governance_agent_sign_out", args=[row.pk]),
@@ -55,6 +55,13 @@ class Agents(agents.Agents):
             ),
             "sign_out": lambda request, row: logins.sign_out(request, _named(request, row), row),
         }
+
+
+@lru_cache(maxsize=1024)
+def _cost(agent: str, generation: object) -> ContextCost | None:
+    """It takes a snapshot and a search index, so it is kept until the configuration changes."""
+    view = load().agents.get(agent)
+    return context_cost(view) if view else None
 
 
 def _reached(agent: Agent) -> list[Server]:

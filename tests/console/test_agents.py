@@ -1,7 +1,9 @@
 import re
+from unittest import mock
 
 import pytest
 
+from doorward.console import agents
 from governance import vault
 from governance.accounts import keys
 from governance.admin.section import page_url
@@ -56,8 +58,16 @@ def test_an_unknown_lifetime_makes_no_key():
 
 
 def test_the_page_shows_what_each_surface_would_cost():
+    agents._cost.cache_clear()  # Each test's database counts its changes from the start.
     pin = factories.pin()
     review.approve_pin(pin, pin.current.hash, by=factories.CLI)
-    page = Visitor("admin").get(page_url(factories.agent())).text
+    admin, url = Visitor("admin"), page_url(factories.agent())
+    page = admin.get(url).text
     assert "tokens for 4 tools" in page
     assert "Use surface: direct" in page
+    with mock.patch.object(agents, "load") as load:
+        assert "tokens for 1 tools" in admin.get(url).text
+    load.assert_not_called()
+    another = factories.pin("another")
+    review.approve_pin(another, another.current.hash, by=factories.CLI)
+    assert "tokens for 2 tools" in admin.get(url).text
