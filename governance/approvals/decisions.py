@@ -12,6 +12,7 @@ from governance.approvals.lifecycle import Status, record_step
 from governance.errors import Conflict, Forbidden, Problem
 from governance.models import Approval, User
 from governance.policy.schema import ApprovalSpec, PolicySpec
+from governance.policy.sections import as_username
 from governance.text import printable
 
 MAX_REASON = 2000
@@ -84,7 +85,8 @@ def _not_an_approver(approval: Approval, user: User) -> str | None:
 
 def _not_named(approval: Approval, user: User) -> str | None:
     who = terms(approval).who
-    if not who or user.username in who or user.groups.filter(name__in=who).exists():
+    named = user.username in map(as_username, who)
+    if not who or named or user.groups.filter(name__in=who).exists():
         return None
     return f"the policy leaves the calls of {approval.agent} to {', '.join(who)}"
 

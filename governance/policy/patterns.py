@@ -1,5 +1,6 @@
 """Globs over `server/tool`, `server/prompt:NAME` and `server/resource:URI`."""
 
+import unicodedata
 from collections.abc import Iterable
 
 import re2
@@ -15,7 +16,9 @@ class Patterns:
     """
 
     def __init__(self, globs: Iterable[str]) -> None:
-        self.globs = tuple(map(_respelled, globs))
+        # An editor may save "é" as a letter and an accent, which must not make a `deny` miss.
+        spellings = (each for glob in globs for each in (glob, unicodedata.normalize("NFC", glob)))
+        self.globs = tuple(dict.fromkeys(map(_respelled, spellings)))
         # Names are looked up, since re2 refuses an expression that lists thousands of them.
         self._names = {glob for glob in self.globs if "*" not in glob and "?" not in glob}
         wild = [_translate(glob) for glob in self.globs if glob not in self._names]

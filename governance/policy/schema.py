@@ -18,7 +18,7 @@ from pydantic import (
 from governance.jsontext import Object, Path
 from governance.policy.conditions import condition
 from governance.policy.identity import IdentitySpec
-from governance.policy.sections import Name, Scope, Section, listed, whole
+from governance.policy.sections import Name, Scope, Section, as_username, listed, whole
 
 YEAR = 366 * 24 * 3600
 
@@ -318,7 +318,7 @@ class CredentialSpec(Section):
 
 class AgentSpec(Section):
     policy: Name
-    owner: Annotated[str, Field(max_length=150)] = ""
+    owner: Annotated[str, Field(max_length=150), AfterValidator(as_username)] = ""
     credentials: dict[Name, CredentialSpec] = {}
 
 

@@ -1,6 +1,7 @@
 """What every part of the policy file's schema is made of."""
 
 import re
+import unicodedata
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
@@ -20,6 +21,11 @@ def valid_name(name: str) -> str:
     if not re.fullmatch(r"[a-z0-9-]{1,64}", name):
         raise ValueError("a name is 1 to 64 lower-case letters, digits and hyphens")
     return name
+
+
+def as_username(name: str) -> str:
+    """As Django stores one: "ë" is a single character, however an editor saved it."""
+    return unicodedata.normalize("NFKC", name)
 
 
 def _scope(scope: str) -> str:

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from governance import jsonc, jsontext
+from governance.models import Agent, User
 from toolregistry.models import Server
 from toolregistry.pins.automatic import lock_of
 
@@ -39,6 +40,13 @@ def test_a_habit_changes_neither_a_policy_nor_its_lockfile(doorward, saved, habi
     assert lock_of(Server.objects.get()).pins == {("tool", "größe"): SHA256}
     saved(written(LOCK), "lock.json")
     assert doorward("apply", saved(written(POLICY))).out == "No changes.\n"
+
+
+def test_an_owner_is_the_same_person_with_accents_saved_apart(doorward, saved):
+    saved(written(LOCK), "lock.json")
+    assert doorward("apply", saved(written(POLICY).replace("ë", "e\u0308"))).code == 0
+    assert doorward("user", "add", "Zoë", "--tenant", "off", "--role", "approver").code == 0
+    assert Agent.objects.get().owner == User.objects.get().username
 
 
 def test_a_fault_after_a_comment_names_its_own_line(doorward, saved):

@@ -74,6 +74,7 @@ BROKEN = {
     "tool read has a hash that disagrees": GOOD.replace("café", "thé"),
     "upgrade Doorward": '{"version": 2, "anything": 1}',
     "not a number": GOOD.replace('"version": 1', '"version": true'),
+    "version is not a number from 1": GOOD.replace('"version": 1', '"version": "1"'),
     "did you mean 'tools'": GOOD.replace('"tools"', '"tool"'),
     "'tools' is missing": '{"version": 1}',
     "definition of that name": GOOD.replace('"read": {', '"write": {'),

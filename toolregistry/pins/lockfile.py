@@ -19,6 +19,7 @@ from toolregistry.pins.diffs import unescaped
 VERSION = 1
 DEFAULT_NAME = "doorward.lock.json"
 SECTIONS = {TOOL: "tools", PROMPT: "prompts"}
+MEND = "restore the file, or write it again with `doorward pin`"
 
 Key = tuple[str, str]
 
@@ -78,8 +79,9 @@ def from_json(document: Json, source: str) -> Lockfile:
     try:
         if not isinstance(document, dict) or not document:
             raise Problem("not a lockfile: expected a JSON object that holds pins")
+        has_sections = "version" in document and isinstance(document.get("tools"), dict)
         # mcp-warden's may well list a tool named "version", but only with a string.
-        if isinstance(document.get("version", ""), str):
+        if isinstance(document.get("version", ""), str) and not has_sections:
             return _wardens(document)
         return _ours(document)
     except Problem as problem:
@@ -123,11 +125,8 @@ def _definition(kind: str, name: str, entry: Json) -> Definition:
         raise Problem(f"{what} must have exactly 'definition' and 'sha256'")
     body = entry["definition"]
     if not isinstance(body, dict) or body.get("name", "") != name:
-        raise Problem(f"{what} does not hold a definition of that name")
+        raise Problem(f"{what} does not hold a definition of that name; {MEND}")
     definition = Definition(kind, name, body)
     if entry["sha256"] != definition.hash:
-        raise Problem(
-            f"{what} has a hash that disagrees with its definition; "
-            "restore the file, or write it again with `doorward pin`"
-        )
+        raise Problem(f"{what} has a hash that disagrees with its definition; {MEND}")
     return definition
