@@ -37,7 +37,7 @@ def main() -> None:
     if asked in ("-h", "--help") or sys.argv[1:] == ["help"]:
         print("usage: doorward COMMAND [--help]\n")
         for name in sorted(name for name, app in commands.items() if app == "doorward"):
-            print(f"  {name:10} {management.load_command_class('doorward', name).help}")
+            print(f"  {name:12} {management.load_command_class('doorward', name).help}")
     elif asked in commands or asked == "help":
         management.execute_from_command_line(["doorward", *sys.argv[1:]])
     else:
