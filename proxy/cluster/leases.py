@@ -39,14 +39,18 @@ for i = 4, #ARGV do
     local owner = redis.call('GET', key)
     if owner ~= me and not (owner and beats(owner) and hears(owner)) then
         local waited = wary < 0 or not owner and lease - wary > {UNOWNED_SECONDS * 1000}
-        owner = (claim == 'back' or steady and waited) and me
+        local resigned = owner and redis.call('EXISTS', P .. 'resigned:' .. owner) == 1
+        owner = (claim == 'back' or steady and (waited or resigned)) and me
     end
     if owner then redis.call('SET', key, owner, 'EX', {KEPT_SECONDS}) end
     owners[i - 3] = owner or ''
 end
 return owners
 """
-_RESIGN = "redis.call('DEL', P .. 'worker:' .. ARGV[1])"
+_RESIGN = f"""
+redis.call('DEL', P .. 'worker:' .. ARGV[1])
+redis.call('SET', P .. 'resigned:' .. ARGV[1], 1, 'EX', {KEPT_SECONDS})
+"""
 
 
 class Leases:

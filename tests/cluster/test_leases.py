@@ -75,3 +75,10 @@ async def test_a_worker_that_does_not_return_from_an_outage_loses_its_home(pair)
     assert await pair.two_is_kept_waiting()
     pair.lapse("wary:two")
     assert await pair.two.owner("home") == "two"
+
+
+async def test_a_home_that_was_given_up_is_taken_even_just_after_an_outage(pair):
+    pair.lapse("worker:two")
+    await pair.two.beat()
+    await pair.one.resign()
+    assert await pair.two.owner("home") == "two"
