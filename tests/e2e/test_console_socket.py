@@ -10,6 +10,8 @@ import pytest
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from tests.e2e.harness import PATIENCE_SECONDS
+
 pytestmark = pytest.mark.promise(6)
 
 
@@ -24,7 +26,8 @@ async def signed_in(gateway):
     async with AsyncExitStack() as stack:
 
         async def as_role(tenant, role):
-            client = httpx.AsyncClient(base_url=gateway.url, follow_redirects=True, trust_env=False)
+            options = {"follow_redirects": True, "trust_env": False, "timeout": PATIENCE_SECONDS}
+            client = httpx.AsyncClient(base_url=gateway.url, **options)
             browser, password = await stack.enter_async_context(client), secrets.token_urlsafe()
             link = tenant.add_user(f"{role}-in-{tenant.name}", role)
             await submit(browser, link, new_password1=password, new_password2=password)
