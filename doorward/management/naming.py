@@ -4,7 +4,7 @@ import argparse
 
 from pydantic import TypeAdapter, ValidationError
 
-from governance.policy.schema import Name
+from governance.policy.sections import Name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
