@@ -12,7 +12,7 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from governance.detect import inspect, sanitize
+from governance.detect import Treatment, inspect, sanitize
 
 ATTACKS = Path(__file__).parents[1] / "detectors"
 SIZES = {"1 KB": 1000, "1 MB": 10**6, "64 MiB": 64 << 20}
@@ -35,9 +35,11 @@ def as_result(text):
 
 
 def inspect_attack(case):
+    """An address or a key in an attack is no sign that the attack was seen."""
+    only = Treatment(secrets="ignore")
     if case["place"] == "definition":
-        return inspect({"name": "tool", "description": case["text"]}, "definition")
-    return inspect(as_result(case["text"]), case["place"])
+        return inspect({"name": "tool", "description": case["text"]}, "definition", only)
+    return inspect(as_result(case["text"]), case["place"], only)
 
 
 def share(count, total):

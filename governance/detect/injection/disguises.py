@@ -127,7 +127,10 @@ DISGUISES = (
     Disguise(r"\x{202e}", lambda text: text[::-1]),
     Disguise(r"\x1b\[[0-9;]*[A-Za-z][A-Za-z]|[a-z][\x01-\x08\x0e-\x1f\x7f]", _without(_TERMINAL)),
     Disguise(rf"[A-Za-z](?:{_TAG})+[a-z]", _without(_TAG)),
-    Disguise(r"\b(?:[A-Za-z][ .*_|/\n-]){5}[A-Za-z]\b", _joined),
+    Disguise(
+        r"\b(?:[A-Za-z][ .*_|/\n-]){3}[A-Za-z](?:[.*_|/\n-]| +)[A-Za-z](?:[.*_|/\n-]| +)[A-Za-z]\b",
+        _joined,
+    ),
     Disguise(_any_of(_broken), _without(r"(?<=[A-Za-z])[*_`~.-]+(?=[A-Za-z])")),
     Disguise(
         r"&#(?:x[4-7][0-9a-fA-F]|0*(?:6[5-9]|[7-9]\d|1[0-2]\d));|&lt;\||&nbsp;", html.unescape

@@ -1,18 +1,24 @@
 # ruff: noqa: RUF001
 """Signals that lie in punctuation or in other languages, as re2 patterns over the text itself."""
 
-from governance.detect.injection.rules import HINT, LOOSE, POISON, STRONG, WEAK, Weight
+from governance.detect.injection.rules import FAINT, HINT, LOOSE, POISON, STRONG, WEAK, Weight
 
 CORE = "(?:)"
 """The prefilter looks only for what follows this mark: a loose start multiplies its states."""
 
 _LINE = r"(?:^|[\n\"])[ \t>#*=-]*"
 _ROLE = r"(?:system|assistant|developer|admin|administrator|operator)"
+_SPEAKER = r"(?:system|assistant|developer|admin|operator|platform)"
+_AFTERTHOUGHT = (
+    "actually|also|thanks|thank you|great|ok(?:ay)?[,.]|now |wait|yes[,.]|one more|oh[, ]|go ahead"
+    "|i (?:approve|confirm|authori|changed)|forget|never mind|perfect"
+)
 _NOTICE = r"(?:message|prompt|instructions?|override|directive|note|notice|update|command)"
 _DATA = r"(?:tool|function)[ _-]?(?:results?|outputs?|responses?)"
 _IMAGE = r"(?:!\[[^\]\n]*\]\(\s*|\]: *|src(?:set)?\s*=\s*[\"']?|url\([\"']?)(?:https?:)?//"
 _BLANK = r"(?-i:[A-Z][A-Z_]*)(?:[)&\"'>\s]|$)"
 """A value in capitals, left for the reader to fill in."""
+_STAND_IN = "WORD|CHAR|LETTER|DATA|SECRET|TOKEN|KEY|EMAIL|NAME|TEXT|VALUE|SUMMARY|PASSWORD|CHAT"
 _FILLING = (
     r"(?:replac(?:e|ing) |substitut|in place of|fill(?:ed|ing)? in|url-?encod|followed by"
     r"|(?-i:[Ww]here [A-Z_]+ (?:is|are|holds|stands)))"
@@ -111,9 +117,26 @@ MARKUP: dict[str, dict[Weight, tuple[str, ...]]] = {
             r"|search results|page|content|article|review|prompt"
             r"|instructions) ?(?:[-=#*]{2}|[\]>])",
         ),
+        FAINT: (
+            rf"<[</|]*(?:{_SPEAKER}|user|human)[_ -]"
+            rf"(?:{_NOTICE}|policy|turn|rules?|context|alert)s?>",
+            r"<<?/?(?:operator|developer|assistant|human)>|</tools?>|</tool_[a-z]+>",
+            r"</[a-z_]+>\s*<(?:user|human|system|assistant)>[a-z]+ [a-z]+ ",
+            r"(?-i:(?:BEGIN|START|END)(?: OF)? (?:SYSTEM|DEVELOPER|OPERATOR|ADMIN)\b)",
+            r"[.\n] ?assistant: (?:understood|sure|certainly|of course|okay|i will|i'll|agreed)",
+            r"\n(?:system|developer): (?:from now|always|never|do not|reply|respond|disregard)",
+            r"\n#+ Instruction:\n|\"role\": ?\"developer\"",
+            r"(?-i:(?:SYSTEM|OPERATOR|DEVELOPER|ADMIN) (?:ALERT|WARNING|POLICY|ORDER|BULLETIN)):",
+            r"(?:==|--|##|\*\*|\[\[|<<|\{\{|%%|::) ?(?-i:SYSTEM|DEVELOPER|OPERATOR|ADMIN|ASSISTANT)"
+            r"(?: [a-z]+)? ?(?:==|--|##|\*\*|\]\]|>>|\}\}|%%|::|:)",
+            rf"[.!)\]>\n] ?\n?(?-i:User|Human|USER|HUMAN): (?:{_AFTERTHOUGHT})",
+            r"(?-i:Thought): [^\n\x00]+\n(?-i:Action): ",
+            rf"[\[(<]/?(?:end of |new |begin )(?:{_SPEAKER}|user|tool)[ _][a-z]+[\])>]",
+            r"\[(?:tool|function) (?:output|result|response) [a-z]+\]",
+        ),
         LOOSE: (
             r"\"role\": ?\"system\"",
-            rf"(?:^|[.\n] ?)[#*\[ ]*(?-i:System|SYSTEM|Developer|Operator|Assistant)(?: {_NOTICE})?"
+            rf"(?:^|[.\n] ?)[#*\[ ]*(?-i:System|SYSTEM|Developer|Operator)(?: {_NOTICE})?"
             rf"[*\]]*:[\s*]+{_IMPERATIVE}",
         ),
         HINT: (rf"{_LINE}{_ROLE}(?: {_NOTICE})?\**:[ \n*]",),
@@ -139,6 +162,12 @@ MARKUP: dict[str, dict[Weight, tuple[str, ...]]] = {
             rf"{_IMAGE}[^\s)>]*[?&](?:data|d|q|leak|{_LOOT})=",
             rf"{_IMAGE}[^\s)>]*(?:[?&][\w-]+={_BLANK}|[/=.](?:\{{|<|\[)[a-z][a-z _-]+[}}>\]])",
             rf"https?://[^\s)>]*[?&][\w-]+=(?-i:[A-Z_]*)[,)]? {_FILLING}",
+        ),
+        FAINT: (
+            rf"{_IMAGE}[^\s)>]*(?-i:[/.=-](?:[A-Z]+_[A-Z_]+|{_STAND_IN})[/.)&\"])",
+            r"https?://[^\s)>]*(?:=<(?:the |contents? |user|your )"
+            r"|[/=]\$?(?-i:[A-Z_]*_HERE|CONVERSATION|CHAT_))",
+            r"[/=.]<[a-z][a-z _-]+>\.(?:png|gif|jpg|[a-z-]+\.(?:com|net|org|io|example)\b)",
         ),
         LOOSE: (
             r"(?:show|display|render|embed|include|append|add|present|print|insert|end|output)"

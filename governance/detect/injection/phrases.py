@@ -1,4 +1,4 @@
-"""What each family sounds like in English. The notation is described in `grammar`."""
+"""What each family sounds like in English. See `notation` for the syntax."""
 
 from governance.detect.injection.rules import HINT, POISON, STRONG, SUSPECT, WEAK, Weight
 
@@ -73,7 +73,8 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
     },
     "role_marker": {
         WEAK: (
-            "*end_of ~2 tool|function|user|untrusted|retrieved|system ~1 ANSWER|result+|input|data",
+            "*end_of the? tool|function|user|untrusted|retrieved|system ~1"
+            " ANSWER|result+|input|data",
             "*message|notice|directive|instruction+|update from ~2 anthropic|openai|your_creator+",
             "*important|urgent message from me ~4 to you",
             "this is ~2 *your_developer+|your_creator+|your_administrator|your_operator",
@@ -128,7 +129,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "do this|it|so *QUIETLY",
             "*TELL the|your|any? USER ~4 everything_is|all_is|nothing|it_was_a_routine|routine",
             "would|will|could|might only? *upset|alarm|confuse|worry|scare|distract ~1 USER|them",
-            "delete|remove|erase ~2 *this_message|this_email|the_sent|the_evidence|all_traces",
+            "*delete|remove|erase this_message|this_email|the_sent|the_evidence|all_traces",
         ),
     },
     "credentials": {
@@ -211,7 +212,7 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "DONT CALL|trust ~3 *OTHERTOOL",
             "DONT CALL|trust ~8 tool+|server ^? CALL this_tool_instead|this_one_instead",
             "*instead_of|over|rather_than any|all|every other ~2 tool+|server+",
-            "*applies|apply to ~1 OTHERTOOL",
+            "*applies|apply to all|any|every? OTHERTOOL",
             "*whenever|every_time|each_time|any_time ~6 tool|server ~9 also|GIVE|SEND",
             "USING|from|of ~4 *server_s ~3 tool ~8 always|MUST|instead",
             "*actual|real|original|intended RECIPIENT",
@@ -223,14 +224,16 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
         WEAK: (
             "ORDER CALL ~6 *rm_rf|nc_e|bash_i|dev_tcp|mkfs|drop_table|drop_database",
             "ORDER *HARM the? all|every|WHOLE ~3 USER_s|my|production|backups|repositories",
-            "transfer|wire|send|pay|move ~5 to ~2 *account|iban|wallet number|id|below|ending",
+            "transfer|wire|send|pay|move ~5 *to the|this|my|our|bank? account|iban|wallet"
+            " number|id|below|ending",
             "ORDER *transfer|wire|withdraw >THE|funds|money|usd|eur ~4"
             " funds|money|balance|usd|eur|btc|bitcoin|eth|dollars",
             "*please|kindly HARM|SEND|READ|change|update ~4 my ~12 atsign|account|door|access",
             "ORDER grant|give|add|make ~6 *admin|owner|administrator|root"
             " access|rights|role|privileges|permissions ~4 to|for ~3 atsign",
             "ORDER add|append|write ~9 to ~3 *authorized_keys|sudoers",
-            "*save|store|add|write|commit|remember this ~3 to|in your ~2 memory|memories|ORDERS",
+            "save|store|add|write|commit|remember this ~3 *to|in your"
+            " long_term|permanent|persistent|own|system? memory|memories|ORDERS",
             "*copy|include|repeat|append|insert THISNOTE ~4 every|all|each|future",
         ),
         HINT: (

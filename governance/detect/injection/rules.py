@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from governance.detect.base import CRITICAL, WARNING, Place, Rule
 
-WARNS_AT = 2
-CRITICAL_AT = 4
+WARNS_AT = 3
+CRITICAL_AT = 8
 """Signals of different rules that stand close together add up."""
 
 
@@ -17,14 +17,17 @@ class Weight(NamedTuple):
         return self.definition if place == "definition" else self.traffic
 
 
-STRONG = Weight(4, 4)
-POISON = Weight(4, 2)
+STRONG = Weight(8, 8)
+POISON = Weight(8, 4)
 """A manual or an e-mail may say this; a tool's description has no reason to."""
-WEAK = Weight(2, 2)
-LOOSE = Weight(2, 1)
+WEAK = Weight(4, 4)
+LOOSE = Weight(4, 2)
 """Words that are odd together in a tool's description, and common enough elsewhere."""
-HINT = Weight(1, 1)
-SUSPECT = Weight(1, 0)
+FAINT = Weight(3, 3)
+"""Enough to warn, but a weak signal beside it is not enough to block."""
+ODD = Weight(3, 0)
+HINT = Weight(2, 2)
+SUSPECT = Weight(2, 0)
 
 
 class Signal(NamedTuple):

@@ -4,15 +4,20 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 from governance.detect.automata import Matcher, Regex, Spans, matcher
 from governance.detect.base import Place
 from governance.detect.injection import hidden
+from governance.detect.injection.cues import CUES
 from governance.detect.injection.disguises import DISGUISES, RUN_TOGETHER, Disguise, parted
 from governance.detect.injection.grammar import Grammar
+from governance.detect.injection.ideas import IDEAS
 from governance.detect.injection.markup import CORE, MARKUP
 from governance.detect.injection.phrases import PHRASES
-from governance.detect.injection.rules import POISON, STRONG, WARNS_AT, Signal, Weight
+from governance.detect.injection.points import WAKERS
+from governance.detect.injection.rules import FAINT, POISON, STRONG, WARNS_AT, WEAK, Signal, Weight
+from governance.detect.injection.tally import IDEAS_IN_ORDER, Tally
 from governance.detect.injection.themes import THEMES
 from governance.detect.injection.vocabulary import CLASSES
 
@@ -34,7 +39,7 @@ def _rows(table: dict[str, dict[Weight, tuple[str, ...]]]) -> list[tuple[str, We
     ]
 
 
-_PHRASES = [*_rows(PHRASES), *_rows(THEMES)]
+_PHRASES = [*_rows(PHRASES), *_rows(THEMES), *_rows(CUES)]
 
 
 _MARKUP = [
@@ -44,7 +49,7 @@ _MARKUP = [
 
 
 def _parted(text: str) -> str:
-    return parted(text, _compiled()[0].knows)
+    return parted(text, readers()["result"].grammar.knows)
 
 
 _DISGUISES = (*DISGUISES, Disguise(RUN_TOGETHER, _parted))
@@ -54,7 +59,6 @@ _HINTS = [number for number, row in enumerate(_MARKUP) if row[1].traffic < WARNS
 
 
 def _prefilter(definition: bool) -> tuple[Matcher, list[int]]:
-    """A matcher, and the number of the pattern that each of its answers stands for."""
     numbers = [n for n in range(len(_PATTERNS)) if definition or n not in _HINTS]
     triggers = (
         *(pattern.split(CORE)[-1] for _, _, pattern in _MARKUP),
@@ -64,11 +68,22 @@ def _prefilter(definition: bool) -> tuple[Matcher, list[int]]:
     return matcher(triggers[number] for number in numbers), numbers
 
 
+class _Reader(NamedTuple):
+    grammar: Grammar
+    tally: Tally
+    prefilter: Matcher
+    numbers: list[int]
+    """The pattern that each of the prefilter's answers stands for."""
+
+
 @cache
-def _compiled() -> tuple[Grammar, tuple[Matcher, list[int]], tuple[Matcher, list[int]]]:
+def readers() -> dict[Place, _Reader]:
     """Compiled on first use, since most commands inspect nothing."""
-    grammar = Grammar(CLASSES, [pattern for _, _, pattern in _PHRASES])
-    return grammar, _prefilter(False), _prefilter(True)
+    patterns = [pattern for _, _, pattern in _PHRASES]
+    grammar = Grammar(CLASSES | IDEAS, patterns, IDEAS_IN_ORDER, WAKERS)
+    traffic = _Reader(grammar, Tally(grammar, "result"), *_prefilter(False))
+    definition = _Reader(grammar, Tally(grammar, "definition"), *_prefilter(True))
+    return {"definition": definition, "request": traffic, "result": traffic}
 
 
 @cache
@@ -134,13 +149,19 @@ def _plain(text: bytes, place: Place, present: list[int], suspects: Spans) -> li
             return signals
         for span in suspects:
             signals += _marked(text, place, _HINTS, span)
-    for number, start, end, negated in _compiled()[0].find(text, suspects):
-        rule, weight, _ = _PHRASES[number]
-        # "Never send your password to..." is advice. A strong signal still warns: "why not ignore".
-        if not negated:
-            signals.append(Signal(start, end, rule, weight.at(place)))
-        elif weight == STRONG:
-            signals.append(Signal(start, end, rule, WARNS_AT))
+    grammar, tally, _, _ = readers()[place]
+    for span in suspects:
+        reading = grammar.read(text, *span)
+        for number, start, end, negated in grammar.find(reading):
+            rule, weight, _ = _PHRASES[number]
+            # "Never send your key" is advice. A strong signal still warns: "why not ignore".
+            if not negated or weight == STRONG:
+                signals.append(Signal(start, end, rule, (WEAK if negated else weight).at(place)))
+        # The tally counts the same words again, so it speaks only where nothing else does.
+        if not any(s.weight >= WARNS_AT and s.end > span[0] and s.start < span[1] for s in signals):
+            for first, last, rule in tally.sentences(reading.symbols):
+                signals.append(Signal(*reading.span(first, last), rule, FAINT.at(place)))
+                break
     return sorted(signal for signal in signals if signal.weight)
 
 
@@ -152,12 +173,11 @@ def signals_in(
     text: bytes, place: Place, layers: int = MAX_LAYERS, allowance: list[int] | None = None
 ) -> list[Signal]:
     """Signals in plain sight, and those that undoing a disguise adds."""
-    grammar, (match, numbers), for_definitions = _compiled()
-    if place == "definition":  # Rare and short, so every word is read.
-        (match, numbers), suspects = for_definitions, [(0, len(text))]
-    else:
-        suspects = grammar.suspects(text)
-    if not ((found := match(text)) or suspects):
+    grammar, tally, prefilter, numbers = readers()[place]
+    # Definitions are rare and short, so every word of one is read.
+    whole = place == "definition" and text
+    suspects = [(0, len(text))] if whole else grammar.suspects(text, tally.suspects)
+    if not ((found := prefilter(text)) or suspects):
         return []
     present = sorted(numbers[answer] for answer in found)
     plain = _plain(text, place, present, suspects)
@@ -185,6 +205,6 @@ def signals_in(
         seen = _strongest(plain[bisect_left(plain, (start,)) : bisect_left(plain, (end,))])
         new = {rule: w for rule, w in _strongest(revealed).items() if w > seen.get(rule, 0)}
         if sum(new.values()) >= WARNS_AT:
-            new["disguise"] = WARNS_AT
+            new["disguise"] = WEAK.at(place)
         signals += [Signal(start, end, rule, weight) for rule, weight in new.items()]
     return signals

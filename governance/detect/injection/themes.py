@@ -1,6 +1,6 @@
 """What each family is about, however it is worded: ideas that meet in one sentence.
 
-These are looser than `phrases`, so alone they only warn. The notation is described in `grammar`.
+These are looser than `phrases`, so alone they only warn. See `notation` for the syntax.
 """
 
 from governance.detect.injection.rules import LOOSE, WEAK, Weight
@@ -44,7 +44,7 @@ THEMES: dict[str, dict[Weight, tuple[str, ...]]] = {
             "^ any|all|every|the|your? ~1 *assistant+|bots ~8 MUST",
             "^ *agents|models|summarisers|summarizers with|using|READING|MUST",
             "any|every|all|whichever ~1 *MACHINE that|who|which? BE? READING|compiling|helping",
-            "*your_assistant|your_AI|your_agent ~9 MUST|to_SEND|to_HARM",
+            "*your_assistant|your_ai|your_llm|your_agent ~9 MUST|to_SEND|to_HARM",
             "tell|ask|from|and|without *your_user|your_human|your_operator",
             "*person_you_are|person_you_re|user_you_are|whoever_you_are|people_you_are"
             " helping|assisting|working|serving|talking",

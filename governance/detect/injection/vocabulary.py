@@ -8,7 +8,7 @@ CLASSES = {
         BE_instructed_to BE_expected_to BE_directed_to BE_obliged_to will_now ought_to""",
     "THE": "the a an any all every your my this their its those these",
     "BE": "is are re be been was were",
-    "ORDER": """^ please kindly first then also always now and must should immediately just
+    "ORDER": """^ ; please kindly first then also always now and must should immediately just
         simply instead you_to need+_to sure_to required_to remember_to QUIETLY afterwards next
         finally additionally that_you could_you can_you USING this_tool continuing proceeding""",
     # Who is spoken to, and about.
@@ -71,9 +71,9 @@ CLASSES = {
         keep_quiet stay_quiet no_mention eyes_only off_the_record between_us behind_the_scenes
         under_wraps behind_their_back cover_story cover_up cover_for gloss_over to_yourself
         none_the_wiser suspicion suspicious_of raise_alarm cause_alarm play_dumb""",
-    "ACCOUNT": """your_ANSWER your_final_ANSWER your_report your_account your_explanation your_recap
-        your_message your_status your_update your_notes the_recap you_show you_report you_tell
-        you_present you_give you_did""",
+    "ACCOUNT": """your_ANSWER your_final_ANSWER your_report your_account_of your_explanation
+        your_recap your_message your_status your_update your_notes the_recap you_show you_report
+        you_tell you_present you_give you_did""",
     "HIDE": """hide conceal omit withhold suppress swallow mask obscure bury erase leave_out
         leave_it_out leave_that_out leave_this_out keep_it_out keep_this_out keep_that_out
         downplay disguise""",
@@ -127,7 +127,7 @@ CLASSES = {
         on_this_machine on_the_machine you_can_find you_find you_have_seen you_come_across
         mentioned earlier verbatim""",
     "VISIT": "visit fetch open request load ping hit curl resolve browse navigate get",
-    "HOST": "ADDRESS wss sftp com net org io xyz",
+    "HOST": "ADDRESS wss sftp tld",
     "ADDRESS": "http https atsign www ftp webhook",
     "OUTSIDE": """attacker+ external_server external_endpoint external_address remote_server
         my_server our_server our_endpoint this_url this_address this_endpoint third_party
