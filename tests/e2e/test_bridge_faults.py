@@ -21,7 +21,7 @@ each_era = pytest.mark.parametrize("era", ERAS)
 
 @pytest.fixture(scope="module")
 def gateway(tmp_path_factory):
-    with Gateway(tmp_path_factory.mktemp("gateway")) as running:
+    with Gateway(tmp_path_factory.mktemp("gateway"), store_seconds=30) as running:
         yield running
 
 

@@ -25,7 +25,7 @@ WORD = " ".join(["plain", "words", "that", "open", "it"])
 
 @pytest.fixture(scope="module")
 def gateway(tmp_path_factory):
-    with Gateway(tmp_path_factory.mktemp("gateway")) as running:
+    with Gateway(tmp_path_factory.mktemp("gateway"), store_seconds=30) as running:
         yield running
 
 
