@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-import httpx
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
@@ -173,6 +172,8 @@ def _state(channel: Channel) -> object:
 
 
 def _check_url(url: str) -> None:
+    import httpx  # With what it imports, 5 MB that an idle gateway does without.
+
     check_url(url, "the path or the query")
     try:
         httpx.URL(url)

@@ -3,16 +3,16 @@
 import logging
 import threading
 from collections import Counter
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from django.db import Error, connection
+from django.utils.module_loading import import_string
 
 from governance.accounts.roles import Right, require
 from governance.audit.changes import Actor
 from governance.errors import Problem
 from governance.models import Channel, Policy
-from governance.notifications import desktop, mail, outbox, posting
+from governance.notifications import outbox
 from governance.notifications.messages import Message, NotSent
 from governance.vault import BrokenSeal
 
@@ -21,12 +21,13 @@ logger = logging.getLogger(__name__)
 THREADS_PER_CHANNEL = 4
 THREADS_PER_TENANT = 128
 
-SENDERS: dict[str, Callable[[Channel, Message], None]] = {
-    "desktop": desktop.show,
-    "webhook": posting.webhook,
-    "slack": posting.slack,
-    "email": mail.send,
+SENDERS = {
+    "desktop": "desktop.show",
+    "webhook": "posting.webhook",
+    "slack": "posting.slack",
+    "email": "mail.send",
 }
+"""Imported on first use, since most gateways need one at most."""
 
 _running: dict[threading.Thread, tuple[int, int]] = {}
 """The tenant and channel of each thread. Only `send_due` touches it."""
@@ -68,7 +69,7 @@ def drain(channel_id: int) -> None:
 
 def attempt(channel: Channel, message: Message) -> NotSent | None:
     try:
-        SENDERS[channel.kind](channel, message)
+        import_string(f"{__package__}.{SENDERS[channel.kind]}")(channel, message)
     except NotSent as failure:
         return failure
     except BrokenSeal as broken:
