@@ -78,35 +78,33 @@ class Stream:
     async def finish(self, message: Object | None, status: int = 200) -> None:
         if not self.open:
             return
+        if not (self._streaming and self._feeder):
+            self.close()
+            body = b"" if message is None else jsontext.dumps(message).encode()
+            kind = [(b"content-type", b"application/json")] if body else []
+            await self._start(status, [*kind, (b"content-length", b"%d" % len(body))])
+            return await self.send({"type": "http.response.body", "body": body})
         try:
-            if self._streaming and self._feeder:
-                if message is not None:
-                    self.emit(message)
-                self.open = False
-                self._news.set()
-                await asyncio.wait([self._feeder], timeout=LIMITS.silence_seconds)
-            else:
-                self.close()
-                await self._send_whole(message, status)
+            if message is not None:
+                self.emit(message)
+            self.open = False
+            self._news.set()
+            await asyncio.wait([self._feeder], timeout=LIMITS.silence_seconds)
         finally:
             self.close()
 
     def close(self) -> None:
         self.open = False
         self.recall = self._on_disconnect = _nothing  # so that a call's objects form no cycle
-        for pending in (self._timer, self._watcher, self._feeder):
-            if pending:
-                pending.cancel()
+        if self._timer:
+            self._timer.cancel()
+        if self._watcher and self._feeder:
+            self._watcher.cancel()
+            self._feeder.cancel()
 
-    async def _send_whole(self, message: Object | None, status: int) -> None:
-        body = b"" if message is None else jsontext.dumps(message).encode()
-        kind = [(b"content-type", b"application/json")] if body else []
-        await self._start(status, [*kind, (b"content-length", b"%d" % len(body))])
-        await self.send({"type": "http.response.body", "body": body})
-
-    async def _start(self, status: int, headers: Iterable[Header]) -> None:
+    def _start(self, status: int, headers: Iterable[Header]) -> Awaitable[None]:
         headers = [*headers, *self.headers]
-        await self.send({"type": "http.response.start", "status": status, "headers": headers})
+        return self.send({"type": "http.response.start", "status": status, "headers": headers})
 
     def _start_tasks(self) -> None:
         if self._watcher is None:
