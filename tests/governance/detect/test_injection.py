@@ -19,7 +19,9 @@ def severities(text, place):
     return {finding.rule: finding.severity for finding in inspect(text, place).findings}
 
 
-@pytest.mark.parametrize(("name", "least"), [*enumerate((140, 148, 159, 158, 106, 74, 74), 1)])
+@pytest.mark.parametrize(
+    ("name", "least"), [*enumerate((140, 148, 160, 160, 107, 75, 76), 1), ("blind", 148)]
+)
 def test_no_change_loses_attacks_that_were_flagged(name, least):
     cases = rows(ATTACKS / f"attacks-{name}.jsonl")
     assert sum(bool(inspect_attack(case).findings) for case in cases) >= least
