@@ -83,7 +83,8 @@ class Stream:
             body = b"" if message is None else jsontext.dumps(message).encode()
             kind = [(b"content-type", b"application/json")] if body else []
             await self._start(status, [*kind, (b"content-length", b"%d" % len(body))])
-            return await self.send({"type": "http.response.body", "body": body})
+            await self.send({"type": "http.response.body", "body": body})
+            return
         try:
             if message is not None:
                 self.emit(message)
