@@ -181,7 +181,7 @@ class Call:
     @property
     def writes(self) -> bool:
         """Whether it is handled as a write: on disk before it is sent, and never sent twice."""
-        return not self.local and (self.mutating or bool(self.reasons))
+        return (self.mutating or bool(self.reasons)) and not self.local
 
     def rebind(self, agent: AgentView) -> None:
         """Look the server and pin up again, in a newer snapshot."""

@@ -11,10 +11,9 @@ def open_accounts(call: Call, now: float) -> Charge | None:
     """Give the call its budgets' accounts. Returns what the attempt costs, if it has any."""
     agent, tenant = call.agent, call.agent.tenant
     session = f"{agent.id}:{call.client.session}"
-    call.accounts = [
-        *budgets.accounts("agent", agent.id, agent.policy.spec.budgets, session, now),
-        *budgets.accounts("tenant", tenant.id, tenant.budgets, session, now),
-    ]
+    call.accounts = budgets.accounts("agent", agent.id, agent.policy.spec.budgets, session, now)
+    if tenant.budgets:
+        call.accounts += budgets.accounts("tenant", tenant.id, tenant.budgets, session, now)
     return Charge(call.accounts, 1, call.tokens_in(call.asked)) if call.accounts else None
 
 

@@ -92,6 +92,8 @@ class Relay:
 
 
 def relayed(call: Call) -> Object:
+    if not call.client.capabilities:
+        return {}
     allowed = set(call.agent.policy.spec.relay)
     if call.server and call.server.target.spec.isolation == "shared":
         allowed.discard("roots")  # a server keeps them, and would apply them to every agent

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
@@ -23,8 +24,10 @@ class Disconnected(Exception):
 
 
 def read_headers(raw: Sequence[Header]) -> dict[str, str]:
-    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in raw}
-    return headers if len(headers) == len(raw) else _with_repeats(raw)
+    # One decoding for all: HTTP lets no name or value hold a line break.
+    parts = b"\n".join(chain.from_iterable(raw)).decode("latin-1").split("\n")
+    headers = dict(zip(parts[::2], parts[1::2], strict=False))
+    return headers if len(parts) == 2 * len(headers) == 2 * len(raw) else _with_repeats(raw)
 
 
 def _with_repeats(raw: Sequence[Header]) -> dict[str, str]:

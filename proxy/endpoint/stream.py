@@ -4,8 +4,8 @@ Headers wait for the first message or keep-alive, because some answers need a st
 """
 
 import asyncio
-from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
+from functools import cached_property
 
 from governance import jsontext
 from governance.jsontext import Object
@@ -53,9 +53,12 @@ class Stream:
         self._watcher: asyncio.Task[None] | None = None
         self._feeder: asyncio.Task[None] | None = None
         self._streaming = False
-        self._backlog: deque[bytes] = deque()
+        self._backlog: list[bytes] = []
         self._backlog_bytes = 0
-        self._news = asyncio.Event()
+
+    @cached_property
+    def _news(self) -> asyncio.Event:
+        return asyncio.Event()
 
     def attend(self, on_disconnect: Callable[[], object]) -> None:
         """Keep the connection alive while the answer is made, and notice if the client leaves."""

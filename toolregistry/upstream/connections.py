@@ -95,15 +95,16 @@ class Response:
         """Read no more, but give it a moment to end, so that its connection can be used again."""
         self.abandoned_at = time.monotonic()
 
-    async def news(self) -> None:
+    def news(self) -> asyncio.Future[None]:
         if self.error:
             raise self.error
-        self._waiter = asyncio.get_running_loop().create_future()
-        await self._waiter
+        self._waiter = asyncio.Future()
+        return self._waiter
 
     def wake(self) -> None:
-        if self._waiter and not self._waiter.done():
-            self._waiter.set_result(None)
+        waiter, self._waiter = self._waiter, None
+        if waiter and not waiter.done():
+            waiter.set_result(None)
 
 
 class _Connection(asyncio.Protocol):
@@ -118,8 +119,7 @@ class _Connection(asyncio.Protocol):
 
     def send(self, head: bytes, body: bytes) -> Response:
         self.response, self.heard_at, self._bodiless = Response(self), time.monotonic(), 0
-        self.transport.write(head)
-        self.transport.write(body)
+        self.transport.write(head + body)
         return self.response
 
     def resume(self) -> None:
@@ -206,7 +206,7 @@ class Connections:
         self, verb: str, address: Address, headers: Mapping[str, str], body: bytes = b""
     ) -> Response:
         """The response, once its headers have come."""
-        lines = "".join([f"{name}: {value}\r\n" for name, value in headers.items()])
+        lines = "\r\n".join([*map(": ".join, headers.items()), ""])
         if lines.count("\n") != len(headers) or lines.count("\r") != len(headers):
             raise NotSent("a header holds a line break")
         head = f"{verb} {address.request_lines}{lines}content-length: {len(body)}\r\n\r\n"

@@ -169,6 +169,8 @@ def _redirected(address: Address, location: str) -> Address:
 
 
 async def _whole(response: Response) -> bytes:
+    if response.complete and len(response.unread) <= LIMITS.result_bytes:
+        return bytes(response.unread)
     chunks, size = [], 0
     try:
         while chunk := await response.read():
