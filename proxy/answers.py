@@ -1,5 +1,6 @@
 """A server's answer, made fit for the client."""
 
+from collections.abc import Awaitable
 from functools import partial
 
 from governance.jsontext import Json, Object
@@ -10,11 +11,10 @@ from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
 
 
-async def screen(call: Call, reply: Reply) -> Reply:
+def screen(call: Call, reply: Reply, size: int | None = None) -> Awaitable[Reply]:
     """The reply after redaction. Raises if it is blocked."""
-    return await inspecting.without_stalling(
-        inspecting.size_of(reply), partial(_screen, call, reply)
-    )
+    size = size or inspecting.size_of(reply)
+    return inspecting.without_stalling(size, partial(_screen, call, reply))
 
 
 def _screen(call: Call, reply: Reply) -> Reply:

@@ -51,8 +51,9 @@ async def _govern(gateway: Gateway, call: Call, own: Answer | None) -> Reply:
     if call.writes:
         await gateway.ledger.commit_intent(call)
         call.client.committed = True
-    reply = await forwarding.forward(link, call, Relay(call, gateway.marker.in_passing))
-    reply = await answers.screen(call, reply)
+    relay = Relay(call, gateway.marker.in_passing)
+    reply = await forwarding.forward(link, call, relay)
+    reply = await answers.screen(call, reply, relay.answer_bytes)
     await gateway.marker.after(call, reply)
     return reply
 

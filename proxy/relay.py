@@ -32,6 +32,7 @@ class Relay:
         self.log_level = client.log_level
         self.wants_progress = client.wants_progress
         self.capabilities = relayed(call)
+        self.answer_bytes: int | None = None
 
     def notify(self, method: str, params: Object) -> None:
         if method == "notifications/progress":

@@ -44,9 +44,9 @@ def estimate(value: Json) -> int:
             pending += item
         else:
             texts.append(str(item))
-    data = "".join(texts).encode(errors="replace")
-    for start in range(0, len(data), _CHUNK):
-        total += zlib.adler32(data[start : start + _CHUNK].translate(_COSTS), 0) & 0xFFFF
+    costs = "".join(texts).encode(errors="replace").translate(_COSTS)
+    for start in range(0, len(costs), _CHUNK):
+        total += zlib.adler32(costs[start : start + _CHUNK], 0) & 0xFFFF
     return -(-total // _TOKEN)
 
 

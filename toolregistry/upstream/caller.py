@@ -7,6 +7,9 @@ from toolregistry.wire.messages import Reply
 
 
 class Caller(Protocol):
+    answer_bytes: int | None
+    """Set by the link, so that nobody has to walk an answer to learn its size."""
+
     @property
     def audience(self) -> str:
         """Equal for callers who may hear each other's messages."""

@@ -19,7 +19,7 @@ from toolregistry.upstream.errors import (
     UpstreamError,
 )
 from toolregistry.upstream.target import Target
-from toolregistry.upstream.transport import Handler, Headers
+from toolregistry.upstream.transport import Handler, Headers, Message
 from toolregistry.wire.eras import IDENTITY
 from toolregistry.wire.framing import EventReader, Oversized
 
@@ -75,7 +75,7 @@ class HttpTransport:
         self._session: dict[str, str] = {}
         self._closing_headers: Headers = {}
 
-    async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
+    async def exchange(self, request: Object, headers: Headers, related: Handler) -> Message:
         response = await self._request("POST", headers, request)
         if request["method"] == "initialize":
             session = response.header(b"mcp-session-id")
@@ -118,7 +118,7 @@ class HttpTransport:
             raise SessionGone("the server has forgotten the session")
         return response
 
-    def _single_answer(self, status: int, body: bytes, request: Object) -> Object:
+    def _single_answer(self, status: int, body: bytes, request: Object) -> Message:
         if status < 300:
             answer = transport.parse(body)
             if "method" in answer or answer.get("id") not in (request["id"], None):
@@ -138,7 +138,7 @@ class HttpTransport:
 
     async def _resume(
         self, ended: EventReader, id: object, headers: Headers, related: Handler
-    ) -> Object:
+    ) -> Message:
         """Follow a 2025-11-25 server that closes a stream and expects to be polled for the rest."""
         last_id, retry_ms = ended.last_id, ended.retry_ms or 500
         for _ in range(MAX_RESUMES):
@@ -184,7 +184,7 @@ async def _whole(response: Response) -> bytes:
 
 async def _read_stream(
     response: Response, events: EventReader, id: object, related: Handler
-) -> Object | None:
+) -> Message | None:
     chatter = transport.Chatter()
     try:
         while chunk := await response.read():

@@ -161,6 +161,8 @@ class Link:
             del self._callers[id]
             if caller:
                 self.used_at = time.monotonic()
+        if caller:
+            caller.answer_bytes = answer.size
         reply: Reply = self.target.scrub.value(messages.reply_of(answer))
         return {"result": eras.neutral(reply["result"])} if "result" in reply else reply
 

@@ -10,7 +10,7 @@ from toolregistry.upstream.connections import Connections, Response
 from toolregistry.upstream.errors import Lost, NotSent, Rejected, UpstreamError
 from toolregistry.upstream.http import EVENT_STREAM, Endpoint
 from toolregistry.upstream.target import Target
-from toolregistry.upstream.transport import Handler, Headers
+from toolregistry.upstream.transport import Handler, Headers, Message
 from toolregistry.wire.framing import Event, EventReader, Oversized
 
 ENDPOINT_SECONDS = 5
@@ -48,7 +48,7 @@ class SseTransport:
             raise NotSent("the server's stream names no address on its own origin to post to")
         return started
 
-    async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
+    async def exchange(self, request: Object, headers: Headers, related: Handler) -> Message:
         self._chatter.reset()
         with self._awaited.answer_to(request) as answer:
             await self.send(request, headers)

@@ -14,7 +14,7 @@ from toolregistry.background import Background
 from toolregistry.upstream import process, transport
 from toolregistry.upstream.errors import Lost, NotSent
 from toolregistry.upstream.target import Target
-from toolregistry.upstream.transport import Handler, Headers
+from toolregistry.upstream.transport import Handler, Headers, Message
 from toolregistry.wire.framing import LineReader, Oversized
 
 CHUNK = 256 * 1024
@@ -51,7 +51,7 @@ class StdioTransport:
             detail = target.scrub.text(f"{target.spec.command}{where}: {error}")
             raise NotSent("the server's command cannot be run", detail) from None
 
-    async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
+    async def exchange(self, request: Object, headers: Headers, related: Handler) -> Message:
         self._chatter.reset()
         with self._awaited.answer_to(request) as answer:
             await self.send(request, headers)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from governance import jsontext
-from governance.jsontext import Object
+from governance.jsontext import Json, Object
 from governance.limits.settings import LIMITS
 from toolregistry.upstream.errors import Lost, TooLarge
 from toolregistry.wire import messages
@@ -16,11 +16,17 @@ Handler = Callable[[Object], None]
 """Takes a server's request or notification. It must not block."""
 
 
+class Message(dict[str, Json]):
+    __slots__ = ("size",)
+    size: int
+    """The bytes that it came in."""
+
+
 class Transport(Protocol):
     @property
     def alive(self) -> bool: ...
 
-    async def exchange(self, request: Object, headers: Headers, related: Handler) -> Object:
+    async def exchange(self, request: Object, headers: Headers, related: Handler) -> Message:
         """Send a request and return its response. Messages known to be about it go to `related`."""
 
     async def send(self, message: Object, headers: Headers) -> None:
@@ -32,15 +38,17 @@ class Transport(Protocol):
     async def close(self) -> None: ...
 
 
-def parse(data: bytes) -> Object:
+def parse(data: bytes) -> Message:
     try:
-        message: Object = jsontext.loads(data, LIMITS.nesting)
+        value = jsontext.loads(data, LIMITS.nesting)
     except jsontext.PastLimit as error:
         raise TooLarge(f"the server's answer was refused: {error}") from None
     except jsontext.BadJson as error:
         raise Lost(f"the server's answer is not JSON: {error}") from None
-    if fault := messages.fault(message):
+    if fault := messages.fault(value):
         raise Lost(f"the server's answer is not JSON-RPC: {fault}")
+    message = Message(value)
+    message.size = len(data)
     return message
 
 
@@ -69,11 +77,11 @@ class Awaited:
     """The answers that are due, where one stream carries them all."""
 
     def __init__(self) -> None:
-        self._due: dict[object, asyncio.Future[Object]] = {}
+        self._due: dict[object, asyncio.Future[Message]] = {}
 
     @contextmanager
-    def answer_to(self, request: Object) -> Iterator[asyncio.Future[Object]]:
-        answer = self._due[request["id"]] = asyncio.Future[Object]()
+    def answer_to(self, request: Object) -> Iterator[asyncio.Future[Message]]:
+        answer = self._due[request["id"]] = asyncio.Future[Message]()
         try:
             yield answer
         finally:
@@ -81,7 +89,7 @@ class Awaited:
             if answer.done() and not answer.cancelled():
                 answer.exception()  # seen, even if its caller was cancelled or failed first
 
-    def settle(self, response: Object) -> None:
+    def settle(self, response: Message) -> None:
         if (answer := self._due.get(response.get("id"))) and not answer.done():
             answer.set_result(response)
 
