@@ -24,6 +24,11 @@ django_stubs_ext.monkeypatch()
 
 env = environ.Env()
 
+
+def _listed(name: str) -> list[str]:
+    return list(filter(None, map(str.strip, env.str(name, "").split(","))))
+
+
 HOME = Path(env.str("DOORWARD_HOME", "") or platformdirs.user_data_dir("doorward"))
 HOME = HOME.expanduser().absolute()
 
@@ -44,16 +49,14 @@ SECRET_KEY = lazy(lambda: keyring.secret(HOME, "django").hex(), str)()
 ALLOWED_HOSTS: list[str] = [
     *("127.0.0.1", "localhost", "[::1]"),
     *filter(None, [_public.hostname]),
-    *env.list("DOORWARD_ALLOWED_HOSTS", default=[]),
+    *_listed("DOORWARD_ALLOWED_HOSTS"),
 ]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-ALLOWED_ORIGINS: list[str] = CSRF_TRUSTED_ORIGINS + env.list("DOORWARD_ALLOWED_ORIGINS", default=[])
+ALLOWED_ORIGINS: list[str] = CSRF_TRUSTED_ORIGINS + _listed("DOORWARD_ALLOWED_ORIGINS")
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 
 try:
-    TRUSTED_PROXIES = [
-        str(ip_network(entry.strip())) for entry in env.list("DOORWARD_TRUSTED_PROXIES", default=[])
-    ]
+    TRUSTED_PROXIES = [str(ip_network(entry)) for entry in _listed("DOORWARD_TRUSTED_PROXIES")]
 except ValueError as _error:
     raise ImproperlyConfigured(
         f"DOORWARD_TRUSTED_PROXIES lists addresses or networks, such as 10.0.0.0/8: {_error}"
@@ -222,7 +225,7 @@ if _mail_url := env.str("DOORWARD_EMAIL_URL", ""):
     EMAIL_HOST_PASSWORD = unquote(_mail.password or "")
     EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtp+ssl"
 
-METRICS_TOKEN: str = env.str("DOORWARD_METRICS_TOKEN", "")
+METRICS_TOKEN = os.environ.get("DOORWARD_METRICS_TOKEN", "")  # `env` expands a leading $.
 if 0 < len(METRICS_TOKEN) < 16:
     raise ImproperlyConfigured("DOORWARD_METRICS_TOKEN is a secret of 16 characters or more")
 
@@ -231,6 +234,10 @@ if TRACES_URL and not TRACES_URL.startswith(("http://", "https://")):
     raise ImproperlyConfigured("DOORWARD_TRACES_URL is like http://localhost:4318/v1/traces")
 if TRACES_URL and not all(find_spec(f"opentelemetry.{part}") for part in ("sdk", "exporter")):
     raise ImproperlyConfigured("DOORWARD_TRACES_URL needs: pip install 'doorward[traces]'")
+
+_log_level = env.str("DOORWARD_LOG_LEVEL", "").upper() or "WARNING"
+if _log_level not in logging.getLevelNamesMapping():
+    raise ImproperlyConfigured("DOORWARD_LOG_LEVEL is DEBUG, INFO, WARNING, ERROR or CRITICAL")
 
 _log_format = env.str("DOORWARD_LOG_FORMAT", "") or "plain"
 if _log_format not in ("plain", "json"):
@@ -249,7 +256,7 @@ LOGGING = {
         "json": {"class": "doorward.logs.JsonLines"},
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
-    "root": {"handlers": ["stderr"], "level": env.str("DOORWARD_LOG_LEVEL", "WARNING").upper()},
+    "root": {"handlers": ["stderr"], "level": _log_level},
     # At DEBUG, Authlib would write the secret of a sign-in that is under way.
     "loggers": {"django.request": {"level": "ERROR"}, "authlib": {"level": "WARNING"}},
 }
