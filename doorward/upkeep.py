@@ -21,7 +21,6 @@ SHORT_CHAIN = 1000
 """Records that verify sooner than a process starts."""
 PRUNE_EVERY = timedelta(days=1)
 _MAIN = "from doorward.cli import main; main()"
-"""Not at a lower priority: starved on a busy host, it would hold the write lock that calls need."""
 
 
 def start_verifying(tenant: str) -> None:
@@ -44,6 +43,7 @@ def prune_if_due() -> None:
 
 
 def _start(*action: str) -> None:
+    """Not at a lower priority: starved, it would hold the write lock that calls need."""
     paths = [str(Path(__file__).parent.parent), os.environ.get("PYTHONPATH", "")]
     own = {"DOORWARD_HOME": str(settings.HOME), "PYTHONPATH": os.pathsep.join(filter(None, paths))}
     process = subprocess.Popen(

@@ -9,10 +9,8 @@ from typing import Any, BinaryIO, TypeVar
 from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils import timezone
-from rich.console import Console
-from rich.progress import Progress
 
-from doorward.management import base
+from doorward.management import bars, base
 from governance.accounts.lookup import find_tenant
 from governance.audit import checkpoints, export, index, records, retention, search, status, verify
 from governance.audit.changes import DOORWARD
@@ -128,7 +126,7 @@ class Command(base.WithActions):
         """Build the search index and the hourly counts again, from the records."""
         index.clear()
         last = search.last_id()
-        with _progress() as bar:
+        with bars.bar() as bar:
             task = bar.add_task("Indexing", total=last)
             while (done := index.indexed()) < last:
                 bar.update(task, completed=done)
@@ -151,17 +149,11 @@ def _verify_file(name: str, signed: checkpoints.SignedHead | None) -> verify.Ver
     return found
 
 
-def _progress() -> Progress:
-    console, quiet = Console(stderr=True), not sys.stderr.isatty()
-    return Progress(console=console, transient=True, redirect_stdout=False, disable=quiet)
-
-
 def _lines(file: BinaryIO) -> Iterator[bytes]:
-    with _progress() as bar:
-        task = bar.add_task("Verifying", total=os.fstat(file.fileno()).st_size or None)
+    with bars.progress("Verifying", os.fstat(file.fileno()).st_size or None) as advance:
         while lines := file.readlines(1024 * 1024):
             yield from lines
-            bar.advance(task, sum(map(len, lines)))
+            advance(sum(map(len, lines)))
 
 
 def _bar(tenant: str) -> verify.Watch:
@@ -172,5 +164,5 @@ def _with_bar(items: Iterable[T], label: str, total: int) -> Iterator[T]:
     if not sys.stderr.isatty():
         yield from items
         return
-    with _progress() as bar:
+    with bars.bar() as bar:
         yield from bar.track(items, total, description=label)

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from doorward.config.proposal import replay_document
 from doorward.garbage import collect_rarely
-from doorward.management import base, whatif
+from doorward.management import bars, base, whatif
 from governance.audit.history import Stretch
 from governance.policy import document
 from governance.text import printable
@@ -28,7 +28,7 @@ class Command(whatif.Command):
         proposed = document.parse(base.read_text(file), file)
         stretches = [Stretch.of(tenant, since) for tenant in proposed.content.tenants]
         collect_rarely()
-        with whatif.progress("Replaying", sum(len(s.numbers) for s in stretches)) as advance:
+        with bars.progress("Replaying", sum(len(s.numbers) for s in stretches)) as advance:
             report = replay_document(proposed, stretches, prune, advance)
         if options["format"] == "json":
             self.say_json(report.as_json())
