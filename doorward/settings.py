@@ -33,8 +33,12 @@ HOME = Path(env.str("DOORWARD_HOME", "") or platformdirs.user_data_dir("doorward
 HOME = HOME.expanduser().absolute()
 
 PUBLIC_URL: str = env.str("DOORWARD_PUBLIC_URL", "").rstrip("/")
-_public = urlsplit(PUBLIC_URL)
-if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
+try:
+    _public = urlsplit(PUBLIC_URL)
+    _is_origin = bool(_public.hostname) and _public.port != 0 and not _public.path
+except ValueError:
+    _is_origin = False
+if PUBLIC_URL and not (_is_origin and _public.scheme in ("http", "https")):
     raise ImproperlyConfigured("DOORWARD_PUBLIC_URL is an origin, such as https://mcp.example.com")
 
 SEARCH_MODEL: str = env.str("DOORWARD_SEARCH_MODEL", "")

@@ -62,6 +62,8 @@ def test_verifying_a_file_needs_no_home(run, home, saved):
         ("export", {"DOORWARD_LIMIT_NESTNG": "9"}, "did you mean 'NESTING'?"),
         ("export", {"DOORWARD_LIMIT_IDLE_SECONDS": "inf"}, "DOORWARD_LIMIT_IDLE_SECONDS"),
         ("export", {"DOORWARD_LOG_LEVEL": "verbose"}, "DOORWARD_LOG_LEVEL is DEBUG, INFO"),
+        ("export", {"DOORWARD_PUBLIC_URL": "https://[::1"}, "is an origin"),
+        ("export", {"DOORWARD_PUBLIC_URL": "https://example.com:https"}, "is an origin"),
         ("export", {"DOORWARD_HOME": __file__}, "as DOORWARD_HOME"),
     ],
 )
