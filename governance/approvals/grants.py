@@ -31,12 +31,14 @@ def give(approval: Approval, seconds: int, *, by: User) -> None:
 
 def covering(agent_id: int, tool: str, pin: str, terms: ApprovalSpec) -> Object | None:
     """The evidence of a grant for this call, if one meets the policy as it is now."""
-    grants = live().filter(
-        approval__agent=agent_id,
-        approval__tool=tool,
-        approval__pin=pin,
-        created_at__gt=timezone.now() - timedelta(seconds=terms.max_grant_seconds),
+    recent = live().filter(
+        created_at__gt=timezone.now() - timedelta(seconds=terms.max_grant_seconds)
     )
+    # Live grants are few. Told the agent, SQLite would go through all its past approvals instead.
+    subjects = recent.values_list("pk", "approval__agent", "approval__tool", "approval__pin")
+    if not (ids := [id for id, *subject in subjects if subject == [agent_id, tool, pin]]):
+        return None
+    grants = recent.filter(pk__in=ids)
     for grant in grants.select_related("approval").defer("approval__sealed_params"):
         found = _evidence(grant)
         if len(found["approvers"]) >= terms.approvers:

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import timezone
 
 from governance import jsontext, vault
@@ -98,11 +98,7 @@ def _standings(ids: Collection[UUID]) -> list[Standing]:
 def request_approval(request: Request) -> Standing:
     """The open approval that identical calls share, made now if there is none."""
     identical = Approval.objects.filter(digest=request.digest)
-    expire_overdue(identical)
-    if request.by_agent:
-        unanswered = identical.filter(status=Status.PENDING)
-        _close(unanswered, Status.WITHDRAWN, DOORWARD, reason="the agent confirmed it itself")
-    previous = _lean(identical).order_by("-is_open", "-created_at").first()
+    previous = _latest(identical, request.by_agent)
     if previous and previous.is_open:
         if request.needs_person and previous.status == Status.PENDING and not previous.needs_person:
             graver = {"reasons": request.reasons, "sealed_origins": _origins(request)}
@@ -110,8 +106,10 @@ def request_approval(request: Request) -> Standing:
         return standing(previous)
 
     now, limit = timezone.now(), LIMITS.open_approvals
-    waiting = Approval.objects.filter(is_open=True, expires_at__gt=now, status=Status.PENDING)
-    if not request.by_agent and waiting.filter(agent_id=request.agent_id).count() >= limit:
+    # By the tenant's index, since the agent's would lead through every approval that it ever had.
+    pending = Approval.objects.filter(tenant_id=request.tenant_id, status=Status.PENDING)
+    waiting = pending.filter(agent_id=request.agent_id, is_open=True, expires_at__gt=now)
+    if not request.by_agent and waiting.count() >= limit:
         raise TooManyOpen(f"{limit} calls of this agent already wait for approval")
     approval = Approval.objects.create(
         tenant_id=request.tenant_id,
@@ -133,11 +131,23 @@ def request_approval(request: Request) -> Standing:
         sealed_origins=_origins(request),
         status=Status.APPROVED if request.by_agent else Status.PENDING,
     )
+    prefetch_related_objects([approval], "votes")
     step = "self_confirmed" if request.by_agent else "requested"
     record_step(approval, step, DOORWARD, request.call_id, reasons=request.reasons)
     if not request.by_agent:
         outbox.queue(approval)
     return standing(approval)
+
+
+def _latest(identical: QuerySet[Approval], by_agent: bool) -> Approval | None:
+    """The open one, else the newest, once those that no longer count are closed."""
+    if not identical.exists():
+        return None
+    expire_overdue(identical)
+    if by_agent:
+        unanswered = identical.filter(status=Status.PENDING)
+        _close(unanswered, Status.WITHDRAWN, DOORWARD, reason="the agent confirmed it itself")
+    return _lean(identical).order_by("-is_open", "-created_at").first()
 
 
 def _origins(request: Request) -> str:
@@ -190,7 +200,9 @@ def withdraw(approvals: QuerySet[Approval], why: str, *, by: Actor) -> None:
 
 def _close(approvals: QuerySet[Approval], status: str, by: Actor, **details: Json) -> None:
     live = approvals.filter(status__in=(Status.PENDING, Status.APPROVED))
-    for approval in live.select_related("tenant", "agent"):
+    if not live.exists():  # the usual case, and far cheaper to ask than the join
+        return
+    for approval in live.select_related("tenant", "agent").defer("sealed_params"):
         if live.filter(pk=approval.pk).update(status=status, is_open=False):
             record_step(approval, status, by, **details)
 

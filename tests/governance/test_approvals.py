@@ -2,16 +2,18 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from governance.accounts.users import add_user
-from governance.approvals import lifecycle, tokens
+from governance.approvals import grants, lifecycle, tokens
 from governance.approvals.decisions import approve, deny
 from governance.approvals.lifecycle import Request, claim, request_approval
 from governance.audit import intents, records
 from governance.errors import Conflict, Forbidden
 from governance.limits.settings import LIMITS
 from governance.models import Approval, Role, Tenant
+from governance.policy.schema import ApprovalSpec
 from tests.installation import ACME, OPERATOR, apply_text, events, make_acme, trail
 
 
@@ -121,6 +123,41 @@ def test_open_approvals_are_capped(call, held, monkeypatch):
     with pytest.raises(lifecycle.TooManyOpen):
         request_approval(replace(call, digest="other"))
     assert request_approval(call).id == held.id
+
+
+def test_a_grant_covers_one_agents_calls_to_one_tool_under_one_pin(call, held, ann, wait):
+    def covers(agent_id=call.agent_id, tool=call.tool, pin=call.pin, **terms):
+        return bool(grants.covering(agent_id, tool, pin, ApprovalSpec(**terms)))
+
+    approve(held, by=ann, grant_seconds=60)
+    assert covers()
+    assert not covers(agent_id=call.agent_id + 1)
+    assert not covers(tool="shop/other")
+    assert not covers(pin="other")
+    assert not covers(approvers=2)
+    assert not covers(max_grant_seconds=0)
+    wait(61)
+    assert not covers()
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="counts the steps of SQLite's machine")
+def test_opening_an_approval_does_not_go_through_the_agents_past_ones(call, held):
+    def steps_to_open(digest):
+        steps = []
+        connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+        try:
+            grants.covering(call.agent_id, call.tool, call.pin, ApprovalSpec())
+            request_approval(replace(call, digest=digest))
+        finally:
+            connection.connection.set_progress_handler(None, 1)
+        return len(steps)
+
+    before, past = steps_to_open("first"), 500
+    ended = {"status": "used", "is_open": False, "expires_at": timezone.now()}
+    Approval.objects.bulk_create(
+        Approval(tenant=held.tenant, agent=held.agent, digest=str(n), **ended) for n in range(past)
+    )
+    assert steps_to_open("second") < before + past
 
 
 @pytest.mark.parametrize("decide", [approve, deny])
