@@ -1,5 +1,6 @@
 """What each role may do. The console, the API and the actions all ask here."""
 
+from collections.abc import Collection
 from enum import Enum, auto
 
 from django.db.models import Q, QuerySet
@@ -7,6 +8,7 @@ from django.db.models import Q, QuerySet
 from governance.audit.changes import Actor
 from governance.errors import Forbidden
 from governance.models import Agent, Approval, Record, Role, Tenant, User
+from governance.policy.sections import as_username
 
 
 class Right(Enum):
@@ -61,6 +63,13 @@ def agents_for(actor: Actor, right: Right) -> QuerySet[Agent]:
 def approvals_for(user: User) -> QuerySet[Approval]:
     """Approvals show unredacted arguments, so only those who could decide them see them."""
     return Approval.objects.filter(agent__in=agents_for(user, Right.DECIDE))
+
+
+def is_named(user: User, who: Collection[str]) -> bool:
+    """Whether a policy's `approval.who` takes in this user. An empty one takes in everyone."""
+    if not who or user.username in map(as_username, who):
+        return True
+    return user.groups.filter(name__in=who).exists()
 
 
 def trails_for(user: User) -> list[dict[str, str]]:

@@ -6,13 +6,12 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from governance.accounts.roles import Right, approvals_for, may
+from governance.accounts.roles import Right, approvals_for, is_named, may
 from governance.approvals import grants
 from governance.approvals.lifecycle import Status, record_step
 from governance.errors import Conflict, Forbidden, Problem
 from governance.models import Approval, User
 from governance.policy.schema import ApprovalSpec, PolicySpec
-from governance.policy.sections import as_username
 from governance.text import printable
 
 MAX_REASON = 2000
@@ -85,8 +84,7 @@ def _not_an_approver(approval: Approval, user: User) -> str | None:
 
 def _not_named(approval: Approval, user: User) -> str | None:
     who = terms(approval).who
-    named = user.username in map(as_username, who)
-    if not who or named or user.groups.filter(name__in=who).exists():
+    if is_named(user, who):
         return None
     return f"the policy leaves the calls of {approval.agent} to {', '.join(who)}"
 

@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance.accounts.roles import Right, agents_for, may
+from governance.accounts.roles import Right, agents_for, is_named, may
 from governance.audit.changes import Actor, record
 from governance.errors import Conflict, Forbidden
 from governance.models import Agent, Mark
@@ -71,9 +71,8 @@ def may_clear(agent: Agent, actor: Actor) -> bool:
     if isinstance(actor, str) or may(actor, agent.tenant, Right.MANAGE):
         return True
     terms = PolicySpec.model_validate(agent.policy.spec).approval
-    named = actor.username in terms.who or actor.groups.filter(name__in=terms.who).exists()
     barred = agent.owner == actor.username and not terms.owner_may_approve
-    return terms.approvers == 1 and (named or not terms.who) and not barred
+    return terms.approvers == 1 and is_named(actor, terms.who) and not barred
 
 
 @transaction.atomic

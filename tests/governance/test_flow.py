@@ -4,10 +4,11 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
+from governance.accounts.users import add_user
 from governance.errors import Conflict, Forbidden
 from governance.flow import marks, provenance
 from governance.flow.traces import MAX_TRACES, traces_in
-from governance.models import Mark, Sighting
+from governance.models import Mark, Role, Sighting
 from tests import factories
 from tests.installation import everything, trail
 
@@ -71,6 +72,13 @@ def test_clearing_is_recorded_and_needs_someone_who_could_approve_alone(agent):
     assert (last["event"], last["actor"], last["agent"]) == ("flow.cleared", "admin", "payouts")
     with pytest.raises(Conflict):
         marks.clear(guarded, by=factories.user("admin"))
+
+
+def test_a_named_approver_may_clear_however_the_accent_in_their_name_was_saved(agent):
+    zoe = add_user("zo\u00eb", agent.tenant, Role.APPROVER, by=factories.CLI)
+    agent.policy.spec["approval"] = {"who": ["zoe\u0308"]}
+    assert marks.may_clear(agent, zoe)
+    assert not marks.may_clear(agent, factories.user("approver"))
 
 
 def read(agent, source, result, asked=None, untrusted=False):
