@@ -15,8 +15,7 @@ from governance.jsontext import Json
 TONES = {
     "good": {"active", "allowed", "approved", "ok", "pinned", "used"},
     "wait": {"changed", "paused", "pending", "tenant paused", "unknown", "waiting", "warning"},
-    "bad": {"blocked", "critical", "denied", "error", "failing", "invalid", "rejected"}
-    | {"lapsed"},
+    "bad": {"blocked", "critical", "denied", "error", "failing", "invalid", "lapsed", "rejected"},
 }
 
 register = template.Library()

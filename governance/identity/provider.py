@@ -73,7 +73,7 @@ def _read(url: str) -> Object:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             raise Unavailable(f"the certificate of {url} is not trusted") from None
         raise Unavailable(f"{url} cannot be reached") from None
-    except (jsontext.BadJson, jsontext.PastLimit):
+    except jsontext.BadJson:
         document = None
     if not isinstance(document, dict):
         raise _Missing(f"{url} did not answer with a JSON object")
