@@ -21,8 +21,7 @@ _LOCK_HEAD = """
 """
 _MOVE_HEAD = "UPDATE governance_chainhead SET seq = %s, hash = %s WHERE tenant = %s"
 _INSERT = f"INSERT INTO governance_record ({', '.join(records.FIELDS)}) VALUES "
-_MARK = "%s" if database.is_postgresql() else "?"  # which Django then need not rewrite
-_ROW = f"({', '.join([_MARK] * len(records.FIELDS))})"
+_ROW = f"({', '.join(['%s'] * len(records.FIELDS))})"
 
 
 def append(entries: Iterable[Object]) -> None:
