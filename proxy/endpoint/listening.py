@@ -128,7 +128,8 @@ class Listener:
             isolation, self.agent.id, self.session
         ):
             return
-        if not self.agent.policy.reaches(name) or server.paused or self.agent.paused:
+        paused = self.agent.tenant.paused or self.agent.paused or server.paused
+        if paused or not self.agent.policy.reaches(name):
             return
         if method == eras.RESOURCES_CHANGED and method in self._wanted:
             self.notify(method, {})

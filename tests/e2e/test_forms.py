@@ -12,6 +12,7 @@ from tests.credentials import secret_of
 from tests.e2e.harness import eventually
 from tests.e2e.harness.console import Person
 from tests.e2e.harness.gateway import Gateway
+from tests.servers import LEGACY
 
 LISTS = {
     "server": "toolregistry/server/",
@@ -330,6 +331,21 @@ async def test_a_pause_stops_calls_outlasts_apply_and_is_undone(tenant, server, 
     await eventually(lambda: answered(agent, None))
     actors = [tenant.records(event=f"{kind}.{step}")[0]["actor"] for step in ("paused", "resumed")]
     assert actors == [f"admin-in-{tenant.name}"] * 2
+
+
+@pytest.mark.parametrize("kind", ["agent", "server", "tenant"])
+async def test_a_pause_silences_what_a_server_says_between_calls(tenant, scripted, admin, kind):
+    server = tenant.add_server("main", scripted("stdio", LEGACY))
+    client = await tenant.add_agent().speaking(LEGACY)
+    await client.call("read")
+    async with client.listening() as (_, heard):
+        server.announce("message", level="error", data="before")
+        assert (await heard())["params"]["data"] == "before"
+        admin.send(page(admin, tenant, kind), to="Pause")
+        await eventually(lambda: answered(client, "PAUSED"))
+        server.announce("message", level="error", data="during")
+        server.offer()  # Doorward's own word that the tools changed still comes.
+        assert (await heard())["method"] == "notifications/tools/list_changed"
 
 
 async def test_a_held_call_approved_during_a_pause_does_not_run(tenant, server, admin):
