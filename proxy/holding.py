@@ -35,7 +35,8 @@ class WaitingRoom:
         self._writer = writer
         self._lane = Lane("approvals", LIMITS.store_seconds)
         self._waiting: dict[UUID, set[asyncio.Future[Standing | None]]] = {}
-        self._seat_of: dict[Client, asyncio.Future[Standing | None]] = {}
+        self._seats_of: dict[Client, set[asyncio.Future[Standing | None]]] = {}
+        """A merged list of resources is one request, and a call to each server."""
         self._open = True
 
     async def hold(self, call: Call) -> None:
@@ -85,9 +86,10 @@ class WaitingRoom:
             self._wake(id, None)
 
     def dismiss(self, client: Client) -> None:
-        """Like `close`, for one client's call."""
-        if (decided := self._seat_of.get(client)) and not decided.done():
-            decided.set_result(None)
+        """Like `close`, for one client's calls."""
+        for decided in self._seats_of.get(client, ()):
+            if not decided.done():
+                decided.set_result(None)
 
     async def _wait(self, call: Call, id: UUID) -> Standing | None:
         until = time.monotonic() + call.approval_terms.hold_seconds
@@ -105,13 +107,16 @@ class WaitingRoom:
 
     @contextlib.contextmanager
     def _seat(self, id: UUID, client: Client) -> Iterator[asyncio.Future[Standing | None]]:
-        decided = self._seat_of[client] = asyncio.get_running_loop().create_future()
-        seats = self._waiting.setdefault(id, set())
+        decided = asyncio.get_running_loop().create_future()
+        seats, own = self._waiting.setdefault(id, set()), self._seats_of.setdefault(client, set())
         seats.add(decided)
+        own.add(decided)
         try:
             yield decided
         finally:
-            del self._seat_of[client]
+            own.remove(decided)
+            if not own:
+                del self._seats_of[client]
             seats.remove(decided)
             if not seats:
                 del self._waiting[id]

@@ -122,6 +122,18 @@ async def test_a_list_marks_by_its_entries_and_is_not_itself_held(tenant, server
     assert (await agent.request("completion/complete", typed)).code == "RULE_DENIED"
 
 
+async def test_one_merged_list_is_held_for_each_of_its_servers(tenant, server, scripted):
+    tenant.add_server("second", scripted("sse"))
+    flow = FLOW | {"outbound": ["main/*", "second/*"]}
+    agent = tenant.add_agent(flow=flow, approval={"hold_seconds": 1})
+    await agent.call("web")
+    await agent.call("read")
+    await agent.at("/mcp").request("resources/list", {"note": "data"})
+    calls = tenant.records(event="call", method="resources/list")
+    assert [call["code"] for call in calls] == [ASKED] * 2
+    assert server.received("resources/list") == []
+
+
 async def test_a_later_round_needs_a_person_once_the_agent_is_marked(tenant, server):
     agent = tenant.add_agent(flow=FLOW, rules=[rule("allow")])
     state = (await agent.call("write", ASKING, CAN_ANSWER)).result["requestState"]
