@@ -8,6 +8,7 @@ from uuid import UUID
 from governance import links
 from governance.text import printable
 from proxy.call import Call
+from toolregistry.wire import eras
 
 
 @asynccontextmanager
@@ -31,6 +32,6 @@ async def offered(call: Call, approval_id: UUID) -> AsyncIterator[None]:
     asking = asyncio.create_task(client.ask("elicitation/create", question | named))
     try:
         yield
-        client.notify("notifications/elicitation/complete", named)
+        client.notify(eras.ELICITATION_COMPLETE, named)
     finally:
         asking.cancel()

@@ -27,12 +27,11 @@ class Listing(NamedTuple):
 
 async def read_list(link: Link, method: str, key: str) -> Listing:
     """Every page of a list. A page that fails fails the whole."""
-    limits = LIMITS
     try:
-        async with asyncio.timeout(limits.connect_seconds):
+        async with asyncio.timeout(LIMITS.connect_seconds):
             return await _read_pages(link, method, key)
     except TimeoutError:
-        raise Lost(f"{method} took over {limits.connect_seconds:g} seconds") from None
+        raise Lost(f"{method} took over {LIMITS.connect_seconds:g} seconds") from None
 
 
 async def _read_pages(link: Link, method: str, key: str) -> Listing:

@@ -9,7 +9,7 @@ from typing import Self
 
 from governance import system
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class Shelf:
@@ -53,5 +53,5 @@ class Shelf:
         try:
             yield
         except (OSError, sqlite3.Error) as error:
-            log.warning("Embeddings are not being kept in %s: %s", self._path, error)
+            logger.warning("Embeddings are not being kept in %s: %s", self._path, error)
             self.__exit__()
