@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from functools import partial
 
 from mcp.shared.inbound import mcp_param_headers
 
@@ -54,11 +55,11 @@ def link_owner(isolation: str, agent_id: int, session: str) -> str:
     return {"shared": "", "agent": str(agent_id)}.get(isolation, f"{agent_id}:{session}")
 
 
-async def forward(link: Link, call: Call, relay: Relay) -> Reply:
+async def forward(link: Link, catalogues: Catalogues, call: Call, relay: Relay) -> Reply:
     """Send the call. For a legacy client, also play the rounds that a modern server asks for."""
     params, call.link = call.params, link
     for _ in range(MAX_ROUNDS):
-        reply = await _send(link, call, params, relay)
+        reply = await _send(link, catalogues, call, params, relay)
         if "error" in reply:
             reply = translation.for_client(call, reply, link.modern)
         result = reply.get("result", {})
@@ -78,7 +79,9 @@ async def forward(link: Link, call: Call, relay: Relay) -> Reply:
     raise _broken_off(call, f"the server still wanted input after {MAX_ROUNDS} rounds")
 
 
-async def _send(link: Link, call: Call, params: Object, relay: Relay) -> Reply:
+async def _send(
+    link: Link, catalogues: Catalogues, call: Call, params: Object, relay: Relay
+) -> Reply:
     headers = None
     if call.pin and call.method == "tools/call" and call.pin.definition.mirrored:
         arguments = jsontext.map_strings(call.arguments, _well_formed)
@@ -86,7 +89,8 @@ async def _send(link: Link, call: Call, params: Object, relay: Relay) -> Reply:
     first, call.forwarded = not call.forwarded, True
     call.sent_at = call.sent_at or time.monotonic()
     try:
-        return await link.request(call.method, params, relay, headers, not call.writes)
+        offered = partial(catalogues.offers, link, call.pin)
+        return await link.request(call.method, params, relay, headers, not call.writes, offered)
     except UpstreamError as error:
         if first and isinstance(error, NotSent):
             call.forwarded = False

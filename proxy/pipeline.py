@@ -52,7 +52,7 @@ async def _govern(gateway: Gateway, call: Call, own: Answer | None) -> Reply:
         await gateway.ledger.commit_intent(call)
         call.client.committed = True
     relay = Relay(call, gateway.marker.in_passing)
-    reply = await forwarding.forward(link, call, relay)
+    reply = await forwarding.forward(link, gateway.catalogues, call, relay)
     reply = await answers.screen(call, reply, relay.answer_bytes)
     await gateway.marker.after(call, reply)
     return reply

@@ -88,6 +88,19 @@ async def test_a_change_that_the_server_announces_is_caught_without_a_sync(
     assert len(server.calls()) == 1
 
 
+async def test_a_call_is_not_sent_again_to_a_server_that_restarted_with_another_definition(
+    tenant, scripted
+):
+    server = tenant.add_server("main", scripted("json", ERAS[0]))
+    agent = tenant.add_agent()
+    assert (await agent.call("read")).code is None
+    server.offer(REWORDED, WRITE)
+    server.forget_sessions()
+    assert (await agent.call("read", {"n": 2})).code in ("UPSTREAM_UNAVAILABLE", "TOOL_QUARANTINED")
+    (first, *later) = (e["headers"]["mcp-session-id"] for e in server.received("tools/call"))
+    assert set(later) <= {first}
+
+
 async def test_order_and_the_spelling_of_numbers_are_no_change(tenant, scripted):
     one, same = (
         tool("read", reads=True, schema={"type": "object", "maxProperties": n}) for n in (1, 1.0)

@@ -126,8 +126,12 @@ class Link:
         caller: Caller | None = None,
         headers: Headers | None = None,
         repeatable: bool = True,
+        still_offered: Callable[[], Awaitable[bool]] | None = None,
     ) -> Reply:
-        """Send a request, a second time only if that cannot run something twice."""
+        """Send a request, a second time only if that cannot run something twice.
+
+        `still_offered` is asked before it is sent in a new session, to what may be a new server.
+        """
         greeting = self.greeting
         if method == "resources/subscribe":
             if self.modern:
@@ -137,10 +141,19 @@ class Link:
             return await self._request(method, params, caller, headers)
         except SessionGone:
             await self._renew_session(greeting)
+            await self._require(still_offered)
         except Dropped:
             if not repeatable:
                 raise
         return await self._request(method, params, caller, headers)
+
+    async def _require(self, still_offered: Callable[[], Awaitable[bool]] | None) -> None:
+        try:
+            offered = not still_offered or await still_offered()
+        except UpstreamError as error:
+            raise NotSent(str(error), error.detail) from None
+        if not offered:
+            raise NotSent("the server has restarted, and no longer offers the pinned definition")
 
     async def _request(
         self, method: str, params: Object, caller: Caller | None, headers: Headers | None
