@@ -38,8 +38,8 @@ async def test_the_readme_leads_to_a_read_that_passes_and_a_commit_that_waits(re
 
 @pytest.fixture(scope="module")
 def acme(tmp_path_factory, http_shop):
-    """The tenant of the examples, with a call on its record."""
-    with Gateway(tmp_path_factory.mktemp("manual"), store_seconds=30) as gateway:
+    """The tenant of the examples, with a call on its record. A cluster rotates keys otherwise."""
+    with Gateway(tmp_path_factory.mktemp("manual"), cluster=False, store_seconds=30) as gateway:
         tenant = Tenant(gateway)
         tenant.name = "acme"
         tenant.add_server("shop", http_shop)
