@@ -161,6 +161,12 @@ class Call:
         named = session == self.client.headers.get("doorward-session")
         return str(self.for_the_record(session)) if named else session
 
+    @property
+    def recorded_subject(self) -> str:
+        """Any name but a clean pin's may hold anything."""
+        clean = self.pin and not self.pin.findings
+        return self.subject if clean else str(self.for_the_record(self.subject))
+
     def for_the_record(self, value: Json) -> Json:
         tenant = self.agent.tenant
         return for_the_record(tenant.scrub.value(value), tenant.pii_patterns)

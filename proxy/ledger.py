@@ -161,7 +161,6 @@ def _refused(call: Call, refusal: Refusal) -> Object:
 
 
 def _entry(call: Call, decision: str, **fields: Json) -> Object:
-    unremarkable = call.pin and not call.pin.findings
     if call.local:
         method = call.via
     else:
@@ -175,7 +174,7 @@ def _entry(call: Call, decision: str, **fields: Json) -> Object:
         session=call.recorded_session,
         call_id=call.id,
         method=method,
-        tool=call.subject if unremarkable else call.for_the_record(call.subject),
+        tool=call.recorded_subject,
         args=call.recorded_args(),
         decision=decision,
         findings=[finding._asdict() for finding in call.findings],

@@ -79,5 +79,4 @@ def _sources(call: Call) -> dict[str, str]:
 
 
 def _source(call: Call) -> str:
-    plain = call.pin and not call.pin.findings
-    return printable(call.subject if plain else str(call.for_the_record(call.subject)), MAX_SOURCE)
+    return printable(call.recorded_subject, MAX_SOURCE)
