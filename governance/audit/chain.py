@@ -1,11 +1,12 @@
 """Appending to a tenant's chain. The SQL is written out because every call passes through it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
-from django.db import connection
+from django.db import connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 from django.utils import timezone
 
@@ -24,31 +25,47 @@ _INSERT = f"INSERT INTO governance_record ({', '.join(records.FIELDS)}) VALUES "
 _ROW = f"({', '.join(['%s'] * len(records.FIELDS))})"
 
 
-def append(entries: Iterable[Object]) -> None:
+Head = tuple[int, str]
+"""The number and the hash of a chain's last record."""
+
+_tenant = itemgetter("tenant")
+
+
+def append(entries: Iterable[Object]) -> dict[str, Head]:
     """Add entries to their tenants' chains, inside the caller's transaction."""
-    if not connection.in_atomic_block:
+    store = connections["default"]
+    if not store.in_atomic_block:
         raise RuntimeError("a record is written in the transaction of what it records")
-    by_tenant = itemgetter("tenant")
-    with connection.cursor() as cursor:
-        # Heads are locked in name order, so two writers cannot deadlock.
-        for tenant, group in groupby(sorted(entries, key=by_tenant), by_tenant):
-            _extend(cursor, tenant, group)
+    heads = {}
+    with store.cursor() as cursor:
+        for tenant, group in by_tenant(entries):
+            cursor.execute(_LOCK_HEAD, [tenant, records.GENESIS])
+            heads[tenant], rows = linked(cursor.fetchone(), group, store)
+            _insert(cursor, rows)
+            cursor.execute(_MOVE_HEAD, [*heads[tenant], tenant])
+    return heads
 
 
-def _extend(cursor: CursorWrapper, tenant: str, entries: Iterable[Object]) -> None:
-    cursor.execute(_LOCK_HEAD, [tenant, records.GENESIS])
-    seq, head = cursor.fetchone()
+def by_tenant(entries: Iterable[Object]) -> Iterator[tuple[str, Iterator[Object]]]:
+    """In name order, so that two writers who lock heads in turn cannot deadlock."""
+    return groupby(sorted(entries, key=_tenant), _tenant)
+
+
+def linked(
+    head: Head, entries: Iterable[Object], store: BaseDatabaseWrapper
+) -> tuple[Head, list[list[Any]]]:
+    """The head that follows from adding these entries, and their rows."""
+    seq, last = head
     now = timezone.now()
-    ts, column = records.timestamp(now), connection.ops.adapt_datetimefield_value(now)
-    rows: list[list[Any]] = []
+    ts, column = records.timestamp(now), store.ops.adapt_datetimefield_value(now)
+    rows = []
     for entry in entries:
         seq += 1
         record = records.as_stored(entry)
-        record["seq"], record["ts"], record["prev"] = seq, ts, head
-        record["hash"] = head = records.hash_of(record)
+        record["seq"], record["ts"], record["prev"] = seq, ts, last
+        record["hash"] = last = records.hash_of(record)
         rows.append(records.to_row(record, column))
-    _insert(cursor, rows)
-    cursor.execute(_MOVE_HEAD, [seq, head, tenant])
+    return (seq, last), rows
 
 
 def _insert(cursor: CursorWrapper, rows: list[list[Any]]) -> None:

@@ -1,7 +1,9 @@
 import asyncio
+import random
 import threading
 from collections import Counter
 from contextlib import asynccontextmanager
+from functools import partial
 
 import pytest
 from django.db import OperationalError, connection
@@ -10,7 +12,7 @@ from governance.audit import chain, records, verify
 from governance.limits.advances import Advances
 from governance.limits.budgets import Charge, accounts, lock
 from governance.limits.settings import LIMITS
-from governance.models import Tenant
+from governance.models import Record, Tenant
 from governance.policy.schema import Budget
 from governance.writer import StoreUnavailable, Writer
 from tests.installation import events, without_triggers
@@ -65,6 +67,37 @@ async def test_jobs_commit_in_order_even_if_nobody_waits(writer):
         writer.run(lambda: chain.append([entry("second")(None)]))
         last = writer.record(entry("third"))
     await last
+    assert await asyncio.to_thread(events) == ["first", "second", "third"]
+
+
+async def test_writers_that_take_turns_each_build_on_the_others_records(writer):
+    second, draw = Writer(), random.Random(1)
+    written = {"acme": [], "beta": []}
+    for turn in range(60):
+        tenants = draw.choices(list(written), k=draw.randint(1, 4))
+        made = [records.entry(name, f"{turn}.{n}", args={"n": n}) for n, name in enumerate(tenants)]
+        taker = draw.choice([writer, writer, second])
+        await asyncio.gather(*(taker.record(lambda _, e=e: e) for e in made))
+        for e in made:
+            written[e["tenant"]].append(e["event"])
+    await second.close()
+    for tenant, expected in written.items():
+        stored = (
+            Record.objects.filter(tenant=tenant).order_by("seq").values_list("event", flat=True)
+        )
+        assert await writer.run(partial(list, stored)) == expected
+        assert (await writer.run(partial(verify.verify_stored, tenant))).count == len(expected)
+
+
+async def test_records_are_committed_again_once_the_connection_is_replaced(writer):
+    def fail():
+        raise OperationalError("disk full")
+
+    for event in ("first", "second"):
+        await writer.record(entry(event))
+    with pytest.raises(StoreUnavailable):
+        await writer.run(fail)
+    await writer.record(entry("third"))
     assert await asyncio.to_thread(events) == ["first", "second", "third"]
 
 
