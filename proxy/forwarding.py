@@ -5,9 +5,6 @@ import logging
 import time
 from functools import partial
 
-from mcp.shared.inbound import mcp_param_headers
-
-from governance import jsontext
 from governance.jsontext import Object
 from proxy import refusals, translation
 from proxy.call import Call
@@ -18,7 +15,7 @@ from proxy.relay import Relay, relayed
 from toolregistry.upstream.errors import NotSent, TooLarge, UpstreamError
 from toolregistry.upstream.link import Link
 from toolregistry.upstream.pool import Pool
-from toolregistry.wire import eras
+from toolregistry.wire import eras, headers
 from toolregistry.wire.messages import Reply
 
 logger = logging.getLogger(__name__)
@@ -82,15 +79,14 @@ async def forward(link: Link, catalogues: Catalogues, call: Call, relay: Relay) 
 async def _send(
     link: Link, catalogues: Catalogues, call: Call, params: Object, relay: Relay
 ) -> Reply:
-    headers = None
+    sent = None
     if call.pin and call.method == "tools/call" and call.pin.definition.mirrored:
-        arguments = jsontext.map_strings(call.arguments, _well_formed)
-        headers = mcp_param_headers(call.pin.definition.mirrored, arguments)
+        sent = headers.parameters(call.pin.definition.mirrored, call.arguments)
     first, call.forwarded = not call.forwarded, True
     call.sent_at = call.sent_at or time.monotonic()
     try:
         offered = partial(catalogues.offers, link, call.pin)
-        return await link.request(call.method, params, relay, headers, not call.writes, offered)
+        return await link.request(call.method, params, relay, sent, not call.writes, offered)
     except UpstreamError as error:
         if first and isinstance(error, NotSent):
             call.forwarded = False
@@ -135,7 +131,3 @@ def _unavailable(call: Call, error: UpstreamError) -> Refusal:
     logger.warning("%s: %s", call.server.target.name, error.for_operator)
     message = f"The call did not run: {error}."
     return Refusal("UPSTREAM_UNAVAILABLE", message, server=call.server.name)
-
-
-def _well_formed(text: str) -> str:
-    return text.encode(errors="replace").decode()

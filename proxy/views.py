@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from mcp.shared.inbound import find_invalid_x_mcp_header, x_mcp_header_map
-
 from governance import jsontext
 from governance.detect import Finding
 from governance.jsontext import Object
@@ -15,6 +13,7 @@ from governance.policy.schema import Budget
 from toolregistry.pins.schemas import Checker
 from toolregistry.upstream.credentials import Scrubber
 from toolregistry.upstream.target import Target
+from toolregistry.wire import headers
 
 Name = tuple[str, str]
 """A kind and a name."""
@@ -37,10 +36,9 @@ class Published:
         return Checker(self.body.get("inputSchema"))
 
     @cached_property
-    def mirrored(self) -> dict[tuple[str, ...], str]:
+    def mirrored(self) -> headers.Mirrored:
         """The arguments that the modern era repeats in `Mcp-Param-*` headers."""
-        schema = self.body.get("inputSchema")
-        return {} if find_invalid_x_mcp_header(schema) else x_mcp_header_map(schema)
+        return headers.mirrored_by(self.body.get("inputSchema"))
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,11 +8,10 @@ import contextlib
 import itertools
 from collections.abc import AsyncIterator, Callable, Iterator
 
-from doorward.bridge import headers
 from doorward.bridge.remote import Failure, Lost, NotRun, Remote, Response, SessionGone, Unreachable
 from governance import jsontext
 from governance.jsontext import Object
-from toolregistry.wire import eras, messages
+from toolregistry.wire import eras, headers, messages
 
 Tell = Callable[[Object], None]
 
@@ -152,13 +151,13 @@ class Modern:
         return answer
 
     async def send(self, notification: Object, line: bytes) -> None:
-        async with self._remote.request("POST", headers.routing(notification), line) as response:
+        async with self._remote.request("POST", _routing(notification), line) as response:
             await _accepted(response)
 
     async def _post(
         self, request: Object, line: bytes, tell: Tell, mirrored: headers.Mirrored | None = None
     ) -> Object:
-        sent = headers.routing(request)
+        sent = _routing(request)
         sent |= headers.parameters(mirrored or {}, request["params"].get("arguments"))
         async with self._remote.request("POST", sent, line) as response:
             answer = await _answer(response, tell)
@@ -247,3 +246,9 @@ def _line(message: Object) -> bytes:
 
 def _pauses() -> Iterator[float]:
     return itertools.chain((0.25, 0.5, 1, 2), itertools.repeat(5))
+
+
+def _routing(message: Object) -> dict[str, str]:
+    params = message["params"]
+    version, method = str(params["_meta"][eras.VERSION]), message["method"]
+    return headers.routing(headers.encode(version), headers.encode(method), params)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 
-from doorward.bridge import headers
 from doorward.bridge.edges import Legacy, Modern, Tell
 from doorward.bridge.remote import MAX_DEPTH, Failure, Lost, Remote
 from governance import jsontext
@@ -65,7 +64,7 @@ class Relay:
         return task
 
     async def _ask(self, request: Object, line: bytes) -> None:
-        edge = self._modern if headers.is_modern(request) else self._legacy
+        edge = self._modern if eras.has_version(request) else self._legacy
         try:
             answer = await edge.ask(request, line)
         except Exception as error:  # Whatever went wrong, the client must not wait for ever.
@@ -76,7 +75,7 @@ class Relay:
 
     async def _send(self, message: Object, line: bytes) -> None:
         try:
-            if headers.is_modern(message):
+            if eras.has_version(message):
                 await self._modern.send(message, line)
             else:
                 await self._legacy.send(line)
@@ -89,7 +88,7 @@ class Relay:
         for task, request in self._running.items():
             if request["id"] == id:
                 task.cancel()
-                if not headers.is_modern(request):
+                if not eras.has_version(request):
                     self._start(self._send(notice, line))
 
     def _refuse(self, id: RequestId | None, code: int, message: str) -> None:
@@ -98,7 +97,7 @@ class Relay:
 
 def _failed(request: Object, failure: Failure) -> Reply:
     """The same refusals as the gateway's own, so that a model knows whether to try again."""
-    method, modern = request["method"], headers.is_modern(request)
+    method, modern = request["method"], eras.has_version(request)
     if isinstance(failure, Lost) and method == "tools/call":
         refusal = refusals.outcome_unknown(str(failure))
     else:

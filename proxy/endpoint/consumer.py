@@ -117,9 +117,8 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
 
 def is_modern(request: Request, message: Object) -> bool:
     """A request that is modern in header or body is held to that era's rules for both."""
-    meta = (message.get("params") or {}).get("_meta") or {} if "method" in message else {}
     header = request.headers.get("mcp-protocol-version")
-    return eras.VERSION in meta or (header is not None and header not in eras.LEGACY)
+    return eras.has_version(message) or (header is not None and header not in eras.LEGACY)
 
 
 def _failure(error: Exception) -> RpcError:

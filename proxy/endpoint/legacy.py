@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
@@ -27,11 +27,11 @@ class LegacyEdge:
         self._unnamed = unnamed
         self._running = defaultdict[tuple[Session, object], list[Exchange]](list)
         self._questions: Questions = {}
-        self._log_levels: TTLCache[Session, str] = TTLCache(REMEMBERED_SESSIONS, REMEMBERED_SECONDS)
+        self._log_levels: LRUCache[Session, str] = LRUCache(REMEMBERED_SESSIONS)
         self._listeners: TTLCache[tuple[Session, str | None], Listener] = TTLCache(
             REMEMBERED_SESSIONS, REMEMBERED_SECONDS
         )
-        self._ended: TTLCache[Session, bool] = TTLCache(REMEMBERED_SESSIONS, REMEMBERED_SECONDS)
+        self._ended: LRUCache[Session, bool] = LRUCache(REMEMBERED_SESSIONS)
 
     async def post(self, request: Request, message: Object) -> None:
         method, params = message.get("method"), message.get("params") or {}

@@ -2,10 +2,9 @@
 
 import asyncio
 import itertools
+from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
-
-from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
 
 from governance import jsontext
 from governance.jsontext import Object
@@ -15,7 +14,7 @@ from proxy.endpoint.exchange import Exchange, Request, refuse_unanswerable
 from proxy.endpoint.listening import Listener
 from proxy.endpoint.stream import Stream
 from proxy.guards.continuation import PER_ROUND
-from toolregistry.wire import eras, messages
+from toolregistry.wire import eras, headers, messages
 from toolregistry.wire.messages import INVALID_PARAMS, INVALID_REQUEST, Reply, RpcError
 
 STATUSES = {
@@ -39,15 +38,13 @@ class ModernEdge:
         if "id" not in message:
             refuse_unanswerable(message["method"])
             return await request.stream.finish(None, 202)
-        route = classify_inbound_request(message, headers=request.headers)
-        if isinstance(route, InboundLadderRejection):
-            raise RpcError(route.code, route.message, route.data, status=400)
+        check_envelope(message, request.headers)
         method, params = message["method"], message["params"]
         if method == "server/discover":
             result = {"supportedVersions": [eras.MODERN], **request.surface.greeting()}
             return await _finish(request.stream, message["id"], method, {"result": result})
         session = self._unnamed.session(request.agent.id, request.headers)
-        capabilities = eras.governable(route.client_capabilities)
+        capabilities = eras.governable(params["_meta"][eras.CAPABILITIES])
         if method == "subscriptions/listen":
             with closing(Listener(request, session, capabilities, modern=True)) as listener:
                 return await _listen(request, listener, message["id"], params.get("notifications"))
@@ -64,6 +61,20 @@ class ModernEdge:
         exchange = _ModernExchange(request, message, session, capabilities, level)
         exchange.parked = self._parked
         return await exchange.serve()
+
+
+def check_envelope(message: Object, sent: Mapping[str, str]) -> None:
+    """A client that disagrees with itself is told that, and not that its version is unknown."""
+    meta = (message.get("params") or {}).get("_meta") or {}
+    if eras.VERSION not in meta or eras.CAPABILITIES not in meta:
+        said = f"params._meta needs {eras.VERSION} and {eras.CAPABILITIES}."
+        raise RpcError(INVALID_PARAMS, said, status=400)
+    if name := headers.misrouted(message, sent):
+        said = f"The {name} header is missing, or does not match the request's body."
+        raise RpcError(eras.HEADER_MISMATCH, said, status=400)
+    if meta[eras.VERSION] != eras.MODERN:
+        versions = {"supported": [eras.MODERN], "requested": meta[eras.VERSION]}
+        raise RpcError(eras.UNSUPPORTED_VERSION, "Unsupported protocol version", versions, 400)
 
 
 class _ModernExchange(Exchange):

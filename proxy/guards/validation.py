@@ -1,10 +1,9 @@
 """Arguments must fit the pinned schema, after coercion that loses nothing."""
 
-from mcp.shared.inbound import validate_mcp_param_headers
-
 from proxy.call import Call
 from proxy.refusals import Refusal
 from toolregistry.pins.schemas import FieldFault
+from toolregistry.wire import eras, headers
 
 
 def check(call: Call) -> None:
@@ -14,10 +13,10 @@ def check(call: Call) -> None:
     given = {} if call.arguments is None else call.arguments
     if not isinstance(given, dict):
         raise invalid([FieldFault("", "arguments must be an object")])
-    if definition.mirrored and call.client.modern and not call.via:
-        schema, headers = definition.body["inputSchema"], call.client.headers
-        if mismatch := validate_mcp_param_headers(schema, given, headers):
-            raise Refusal("INVALID_ARGUMENTS", mismatch.message, rpc_code=mismatch.code)
+    repeated = definition.mirrored and call.client.modern and not call.via
+    if repeated and (name := headers.mismatched(definition.mirrored, given, call.client.headers)):
+        said = f"The {name} header does not match its argument."
+        raise Refusal("INVALID_ARGUMENTS", said, rpc_code=eras.HEADER_MISMATCH)
     arguments, faults = definition.checker.check(given)
     if faults:
         raise invalid(faults)

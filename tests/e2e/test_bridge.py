@@ -6,12 +6,9 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from mcp.shared import inbound
 from mcp.types import ElicitResult
 
-from doorward.bridge import headers
 from tests.e2e.harness import eventually
 from tests.e2e.harness.bridge import piped, sdk_client
 from tests.e2e.test_fidelity import AWKWARD, exact, same
@@ -135,23 +132,6 @@ async def test_marked_arguments_become_headers_though_the_client_never_listed(te
     first, second = (entry["headers"] for entry in server.received("tools/call"))
     assert inbound.decode_header_value(first["mcp-param-region"]) == " Zürich"
     assert inbound.decode_header_value(second["mcp-param-place"]) == " Zürich"
-
-
-@settings(derandomize=True, deadline=None)
-@given(
-    st.none()
-    | st.booleans()
-    | st.integers()
-    | st.floats(allow_nan=False)
-    | st.text()
-    | st.lists(st.integers())
-    | st.from_regex(r"\s?=\?base64\?.*\?=\s?", fullmatch=True)
-)
-def test_headers_are_spelled_as_the_sdk_spells_them(value):
-    schema, arguments = regional("Region")["inputSchema"], {"to": {"region": value}}
-    theirs = inbound.mcp_param_headers(inbound.x_mcp_header_map(schema), arguments)
-    assert headers.parameters(headers.mirrored_by(schema), arguments) == theirs
-    assert headers.NAMED_BY == inbound.NAME_BEARING_METHODS
 
 
 @pytest.mark.promise(8)

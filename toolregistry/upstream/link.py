@@ -8,8 +8,6 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Protocol
 
-from mcp.shared.inbound import NAME_BEARING_METHODS, encode_header_value
-
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from toolregistry.background import Background
@@ -22,6 +20,7 @@ from toolregistry.upstream.streams import ResourceStreams, keep_open
 from toolregistry.upstream.target import Target
 from toolregistry.upstream.transport import Handler, Headers, Transport
 from toolregistry.wire import eras, messages
+from toolregistry.wire.headers import routing
 from toolregistry.wire.messages import Reply
 
 PROBE_SECONDS = 5
@@ -199,16 +198,13 @@ class Link:
         self, id: int, method: str, params: Object, caller: Caller | None, extra: Headers
     ) -> tuple[Object, Headers]:
         meta: Object = {"progressToken": id} if caller and caller.wants_progress else {}
-        headers = self._headers
         if self.modern:
             meta |= handshake.modern_meta(caller.capabilities if caller else FULL_CAPABILITIES)
             if caller and caller.log_level:
                 meta[eras.LOG_LEVEL] = caller.log_level
-            headers |= {"mcp-method": method, **extra}
-            if key := NAME_BEARING_METHODS.get(method):
-                headers["mcp-name"] = encode_header_value(
-                    params[key].encode(errors="replace").decode()
-                )
+            headers = {**routing(eras.MODERN, method, params), **extra}
+        else:
+            headers = self._headers
         return messages.request(id, method, eras.with_meta(params, meta)), headers
 
     @property

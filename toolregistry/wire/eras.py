@@ -75,6 +75,11 @@ ABOUT_CALLS = (LOG, ELICITATION_COMPLETE)
 """Notifications that go to the caller, if a call is running."""
 
 
+def has_version(message: Object) -> bool:
+    """Whether it is a request or a notification that names its revision, as modern ones do."""
+    return "method" in message and VERSION in ((message.get("params") or {}).get("_meta") or {})
+
+
 def governable(capabilities: Json) -> Object:
     """A client's capabilities, less those that Doorward does not know."""
     if not capabilities or not isinstance(capabilities, dict):
