@@ -133,6 +133,7 @@ class Writer:
                 job.future.set_exception(job.error)
             else:
                 job.future.set_result(job.result)
+        batch.jobs.clear()  # or the thread would keep these calls in memory until the next batch
         self._committing -= 1
         # Once the released calls have had their turn, so that what they write next joins in.
         self._loop.call_soon(self._hand_over_if_idle)
