@@ -1,6 +1,8 @@
 """JSON that survives the trip: exact numbers, lone surrogates and NUL included.
 
-Output is always ASCII, which every database, terminal and line reader leaves alone.
+Output is always ASCII, which every database, terminal and line reader leaves alone. msgspec reads
+and writes the ordinary messages. What it refuses or would respell goes to Python's slower codec,
+which also writes all that is stored or hashed.
 """
 
 import hashlib
@@ -16,6 +18,8 @@ from json.encoder import (  # type: ignore[attr-defined]
     encode_basestring_ascii,
 )
 from typing import Any, NoReturn, Self
+
+import msgspec
 
 Json = Any
 Object = dict[str, Any]
@@ -47,7 +51,7 @@ class Exact(Decimal):
 
 def _fraction(text: str) -> float | Exact:
     rounded = float(text)
-    if repr(rounded) == text:
+    if repr(rounded) == text and "e" not in text:  # The two codecs spell exponents differently.
         return rounded
     try:
         if len(text) <= MAX_DIGITS and abs((exact := Exact(text)).adjusted()) <= MAX_DIGITS:
@@ -86,24 +90,47 @@ def _decoder(unique_keys: bool, negative_zero: bool) -> json.JSONDecoder:
     )
 
 
+_quick_decode = msgspec.json.Decoder(float_hook=_fraction).decode
+
+
 def loads(data: str | bytes, max_depth: int = MAX_DEPTH, unique_keys: bool = False) -> Json:
     """Parse one JSON value. Of a repeated key the last wins, unless `unique_keys` refuses it."""
     try:
         text = data if isinstance(data, str) else data.decode().removeprefix("\ufeff")
-        value = _decoder(unique_keys, bool(_NEGATIVE_ZERO.search(text))).decode(text)
+        value = _decode(text, unique_keys)
     except RecursionError:
         raise _too_deep(max_depth) from None
     except json.JSONDecodeError as error:
-        raise BadJson(f"{error.msg} at line {error.lineno}, column {error.colno}") from None
+        fault = error.msg.removesuffix(" at")
+        raise BadJson(f"{fault} at line {error.lineno}, column {error.colno}") from None
     except UnicodeDecodeError as error:
         raise BadJson(f"byte {error.start} is not UTF-8") from None
     except BadJson:
         raise
     except ValueError:
         raise PastLimit(f"a number has more than {MAX_DIGITS} digits") from None
-    if text.count("[") + text.count("{") > max_depth and _deeper_than(max_depth, value):
+    may_nest = len(text) > 2 * max_depth and text.count("[") + text.count("{") > max_depth
+    if may_nest and _deeper_than(max_depth, value):
         raise _too_deep(max_depth)
     return value
+
+
+def _decode(text: str, unique_keys: bool) -> Json:
+    negative_zero = "-" in text and bool(_NEGATIVE_ZERO.search(text))
+    if not negative_zero:
+        try:
+            value = _quick_decode(text)
+            if not unique_keys or _lost_no_key(text, value):
+                return value
+        except (msgspec.DecodeError, UnicodeEncodeError):
+            pass
+    return _decoder(unique_keys, negative_zero).decode(text)
+
+
+def _lost_no_key(text: str, value: Json) -> bool:
+    """A repeated key takes its colon with it, and only an escaped colon could make up the count."""
+    escaped = "\\" in text and ("\\u003a" in text or "\\u003A" in text)
+    return not escaped and _quick_encode(value).count(b":") == text.count(":")
 
 
 def _too_deep(limit: int) -> PastLimit:
@@ -127,10 +154,14 @@ def _deeper_than(limit: int, value: Json) -> bool:
 _MARK = secrets.token_hex(16)
 
 
-def _marked(value: object) -> str:
+def _spelling(value: object) -> str:
     if isinstance(value, Exact):
-        return f"{_MARK}{value.text}{_MARK}"
+        return value.text
     raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+def _marked(value: object) -> str:
+    return f"{_MARK}{_spelling(value)}{_MARK}"
 
 
 def _unmarked(text: str) -> str:
@@ -139,10 +170,10 @@ def _unmarked(text: str) -> str:
 
 def _compact(quote: Callable[[str], str], sort_keys: bool = False) -> Callable[[Json], str]:
     # `json.dumps` builds this encoder anew for each value, which is half the cost of a small one.
-    encode = c_make_encoder(None, _marked, quote, None, ":", ",", sort_keys, False, False)
+    chunks = c_make_encoder(None, _marked, quote, None, ":", ",", sort_keys, False, False)
 
     def write(value: Json) -> str:
-        text = "".join(encode(value, 0))
+        text = "".join(chunks(value, 0))
         return _unmarked(text) if _MARK in text else text
 
     return write
@@ -151,6 +182,17 @@ def _compact(quote: Callable[[str], str], sort_keys: bool = False) -> Callable[[
 dumps = _compact(encode_basestring_ascii)
 dumps_sorted = _compact(encode_basestring_ascii, sort_keys=True)
 dumps_for_models = _compact(encode_basestring)
+_quick_encode = msgspec.json.Encoder(enc_hook=lambda value: msgspec.Raw(_spelling(value))).encode
+
+
+def encode(value: Json) -> bytes:
+    """A message as it is sent."""
+    try:
+        if (data := _quick_encode(value)).isascii():
+            return data
+    except (TypeError, UnicodeEncodeError):
+        pass
+    return dumps(value).encode()
 
 
 def dumps_readable(value: Json) -> str:

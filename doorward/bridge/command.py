@@ -70,7 +70,7 @@ async def _serve(remote: Remote) -> None:
     loop, ended = asyncio.get_running_loop(), asyncio.Event()
 
     def tell(message: Object) -> None:
-        data = memoryview(f"{jsontext.dumps(message)}\n".encode())
+        data = memoryview(jsontext.encode(message) + b"\n")
         try:
             while data:
                 data = data[os.write(sys.stdout.fileno(), data) :]

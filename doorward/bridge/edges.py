@@ -241,7 +241,7 @@ async def _accepted(response: Response) -> None:
 
 
 def _line(message: Object) -> bytes:
-    return jsontext.dumps(message).encode()
+    return jsontext.encode(message)
 
 
 def _pauses() -> Iterator[float]:

@@ -12,11 +12,11 @@ def for_the_record(arguments: Json, pii_patterns: tuple[tuple[str, str], ...] = 
     """The arguments without secrets or PII, shortened to a record's limit with every cut marked."""
     arguments = sanitize(arguments, pii_patterns)
     limit = LIMITS.recorded_argument_bytes
-    size = len(jsontext.dumps(arguments))
+    size = len(jsontext.encode(arguments))
     if size <= limit:
         return arguments
     shortened = jsontext.map_strings(arguments, _shorten)
-    fits = len(jsontext.dumps(shortened)) <= limit
+    fits = len(jsontext.encode(shortened)) <= limit
     return shortened if fits else f"[TRUNCATED:{size} bytes]"
 
 

@@ -116,7 +116,7 @@ async def _confirm(gateway: Gateway, call: Call) -> Reply:
 
 def _brief(arguments: Json) -> Json:
     """The model wrote them, and should not pay to read a whole file back."""
-    size = len(jsontext.dumps(arguments))
+    size = len(jsontext.encode(arguments))
     return arguments if size <= PREVIEW_CHARACTERS else f"as sent ({size} characters)"
 
 

@@ -1,12 +1,13 @@
 import json
+from contextlib import suppress
 from decimal import Decimal
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from governance import jsontext
-from governance.jsontext import BadJson, PastLimit, digest, dumps, loads
+from governance.jsontext import BadJson, PastLimit, digest, dumps, encode, loads
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
@@ -25,7 +26,13 @@ values = st.recursive(
 @seeded
 @given(numbers)
 def test_a_number_is_written_as_it_was_read(text):
-    assert dumps(loads(f"[{text}]")) == f"[{text}]"
+    value = loads(f"[{text}]")
+    assert dumps(value) == encode(value).decode() == f"[{text}]"
+
+
+@pytest.mark.parametrize("text", ["1e+16", "1e-07", "1.5e+300", "0.00001", "10000000000000000.0"])
+def test_neither_codec_respells_an_exponent(text):
+    assert dumps(loads(text)) == encode(loads(text)).decode() == text
 
 
 def test_the_zero_that_go_writes_with_a_sign_keeps_it():
@@ -41,6 +48,8 @@ def test_any_value_survives_the_trip_as_ascii(value):
     assert text.isascii()
     assert loads(text.encode()) == value
     assert dumps(loads(text)) == text
+    assert encode(value).isascii()
+    assert dumps(loads(encode(value))) == text
     assert json.loads(jsontext.dumps_readable(value)) == json.loads(text)
 
 
@@ -73,6 +82,22 @@ def test_any_input_is_read_or_refused_as_bad_json(data):
     assert loads(dumps(value)) == value
 
 
+@seeded
+@given(values, st.data())
+def test_damaged_text_is_read_exactly_when_pythons_own_parser_reads_it(value, data):
+    text = jsontext.dumps_for_models(value)
+    at = data.draw(st.integers(0, len(text)))
+    text = text[:at] + data.draw(st.sampled_from('[]{}",:0-.\\ \n\x1f\x7f')) + text[at + 1 :]
+    try:
+        expected = json.loads(text)
+    except json.JSONDecodeError:
+        with pytest.raises(BadJson):
+            loads(text)
+    else:
+        with suppress(PastLimit):
+            assert json.loads(dumps(loads(text))) == expected
+
+
 @pytest.mark.parametrize("data", ["NaN", "[-Infinity]", "", "{} {}", "[1,]", b'"\xff"'])
 def test_what_is_not_json_is_refused(data):
     with pytest.raises(BadJson):
@@ -83,6 +108,26 @@ def test_a_repeated_key_is_refused_on_request():
     assert loads('{"a":1,"a":2}') == {"a": 2}
     with pytest.raises(BadJson, match="twice"):
         loads('[{"a":1,"a":2}]', unique_keys=True)
+
+
+spellings = st.lists(st.sampled_from(["a", r"\u0061", ":", r"\u003a", r"\u003A"]), max_size=2)
+
+
+@seeded
+@given(st.lists(st.tuples(spellings.map("".join), spellings.map("".join)), max_size=3))
+@example([("a", ""), ("a", r"\u003a")])
+def test_no_spelling_hides_a_repeated_key(pairs):
+    text = "{" + ",".join(f'"{key}":"{value}"' for key, value in pairs) + "}"
+    if len(expected := json.loads(text)) == len(pairs):
+        assert loads(text, unique_keys=True) == expected
+    else:
+        with pytest.raises(BadJson, match="twice"):
+            loads(text, unique_keys=True)
+
+
+def test_an_error_says_where_it_is():
+    with pytest.raises(BadJson, match=r"^Unterminated string starting at line 2, column 1$"):
+        loads('[\n"a')
 
 
 def test_nesting_up_to_the_limit_is_read_and_brackets_in_text_do_not_count():

@@ -52,7 +52,7 @@ class Endpoint:
         self._address = _redirected(self._address, location)
 
     async def request(self, verb: str, headers: Headers, message: Object | None = None) -> Response:
-        body = b"" if message is None else jsontext.dumps(message).encode()
+        body = b"" if message is None else jsontext.encode(message)
         sent, address = {**self._headers, **headers}, self._address
         for _ in range(MAX_REDIRECTS + 1):
             response = await self._connections.request(verb, address, sent, body)
@@ -81,7 +81,9 @@ class HttpTransport:
             session = response.header(b"mcp-session-id")
             self._session = {"mcp-session-id": session} if session else {}
         if response.status != 200 or response.content_type != EVENT_STREAM:
-            return self._single_answer(response.status, await _whole(response), request)
+            whole = response.complete and len(response.unread) <= LIMITS.result_bytes
+            body = bytes(response.unread) if whole else await _read_body(response)
+            return self._single_answer(response.status, body, request)
         events = EventReader(LIMITS.result_bytes)
         answer = await _read_stream(response, events, request["id"], related)
         return answer or await self._resume(events, request["id"], headers, related)
@@ -112,7 +114,8 @@ class HttpTransport:
         self, verb: str, headers: Headers, message: Object | None = None
     ) -> Response:
         session = {} if message and message.get("method") == "initialize" else self._session
-        response = await self._endpoint.request(verb, {**session, **headers}, message)
+        sent = {**session, **headers} if session else headers
+        response = await self._endpoint.request(verb, sent, message)
         if response.status == 404 and session:
             response.abandon()
             raise SessionGone("the server has forgotten the session")
@@ -168,9 +171,7 @@ def _redirected(address: Address, location: str) -> Address:
     raise NotSent("the server redirects to another origin, which is not followed")
 
 
-async def _whole(response: Response) -> bytes:
-    if response.complete and len(response.unread) <= LIMITS.result_bytes:
-        return bytes(response.unread)
+async def _read_body(response: Response) -> bytes:
     chunks, size = [], 0
     try:
         while chunk := await response.read():

@@ -66,7 +66,7 @@ class StdioTransport:
     async def send(self, message: Object, headers: Headers) -> None:
         if not self.alive or self._stdin.is_closing():
             raise NotSent("the server's process has ended", await self._last_words())
-        self._stdin.write(jsontext.dumps(message).encode() + b"\n")
+        self._stdin.write(jsontext.encode(message) + b"\n")
         try:
             # A broken pipe means that the process is ending, which the reader reports better.
             with contextlib.suppress(ConnectionError):
