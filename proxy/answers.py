@@ -1,8 +1,5 @@
 """A server's answer, made fit for the client."""
 
-from collections.abc import Awaitable
-from functools import partial
-
 from governance.jsontext import Json, Object
 from proxy import inspecting
 from proxy.call import Call
@@ -11,13 +8,8 @@ from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
 
 
-def screen(call: Call, reply: Reply, size: int | None = None) -> Awaitable[Reply]:
+def screen(call: Call, reply: Reply) -> Reply:
     """The reply after redaction. Raises if it is blocked."""
-    size = size or inspecting.size_of(reply)
-    return inspecting.without_stalling(size, partial(_screen, call, reply))
-
-
-def _screen(call: Call, reply: Reply) -> Reply:
     call.answer_tokens = call.tokens_in(reply)
     ((kind, body),) = reply.items()
     if kind == "error":

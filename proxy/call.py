@@ -141,7 +141,7 @@ class Call:
     def asked(self) -> Json:
         """What budgets count and records keep."""
         is_tool = self.method == "tools/call" or self.via
-        return self.arguments if is_tool else eras.without(self.params, "_meta")
+        return self.params.get("arguments") if is_tool else eras.without(self.params, "_meta")
 
     @property
     def local(self) -> bool:

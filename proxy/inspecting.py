@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from governance.detect import Finding, Inspection, Treatment, inspect
 from governance.detect.base import Place
@@ -20,6 +20,7 @@ ACTION_OF = {"secret": "secrets", "pii": "pii"}
 """The key of `inspection` for a category; the rest are `injection`."""
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 
 def screened(call: Call, value: Json, place: Place, root: str = "") -> Json:
@@ -67,9 +68,9 @@ def size_of(value: Json) -> int:
     return tokens.size(value, enough=INLINE_BYTES)
 
 
-async def without_stalling(size: int, work: Callable[[], T]) -> T:
+async def without_stalling(size: int, work: Callable[[*Ts], T], *args: *Ts) -> T:
     """Do work whose cost grows with a size: in a thread, if that is large."""
-    return await asyncio.to_thread(work) if size > INLINE_BYTES else work()
+    return await asyncio.to_thread(work, *args) if size > INLINE_BYTES else work(*args)
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
-"""Keeping track of what an agent reads, for a policy with `flow`. Any other costs nothing here."""
+"""Keeping track of what an agent reads, for a policy with `flow`."""
 
 import asyncio
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import partial
 
@@ -23,24 +24,21 @@ class Marker:
         self._writer = writer
         self._just_warned: TTLCache[tuple[int, str], bool] = TTLCache(10_000, ttl=1)
 
-    async def load(self, call: Call) -> None:
-        """Give the guards the agent's marks as they are now."""
-        if not call.agent.policy.tracks_flow:
-            call.marks = {}
-        else:
-            call.marks = await self._writer.run(partial(marks.keep_alive, *_holder(call)))
+    async def load(self, call: Call) -> Mapping[str, str]:
+        """The agent's marks as they are now."""
+        return await self._writer.run(partial(marks.keep_alive, *_holder(call)))
 
     async def before(self, call: Call) -> None:
         """Mark a call before it is sent, since its progress and logs come ahead of its result."""
-        if call.agent.policy.tracks_flow and (left := _sources(call)).keys() - call.marks.keys():
+        if (left := _sources(call)).keys() - call.marks.keys():
             await self._writer.run(partial(marks.leave, *_holder(call), left))
 
     async def after(self, call: Call, reply: Reply) -> None:
         """Commit what an answer leaves, before it is released. Marks may have ended meanwhile."""
-        if not call.agent.policy.tracks_flow:
-            return
-        digesting = partial(provenance.digests_of, call.agent.id, reply, call.params)
-        digests = await without_stalling(size_of(reply) + call.client.size, digesting)
+        size = size_of(reply) + call.client.size
+        digests = await without_stalling(
+            size, provenance.digests_of, call.agent.id, reply, call.params
+        )
         sources, holder, source = _sources(call), _holder(call), _source(call)
 
         def keep() -> None:

@@ -2,15 +2,17 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 
 from governance.writer import StoreUnavailable
 from proxy import answers, forwarding, guards, holding, ledger
 from proxy.call import Call
 from proxy.gateway import Gateway
-from proxy.inspecting import without_stalling
+from proxy.inspecting import size_of, without_stalling
 from proxy.refusals import Refusal
 from proxy.relay import Relay
+from proxy.snapshot import TRUSTED_SECONDS
 from toolregistry.wire.messages import Reply
 
 logger = logging.getLogger(__name__)
@@ -45,39 +47,45 @@ async def _govern(gateway: Gateway, call: Call, own: Answer | None) -> Reply:
     if call.reasons:
         await gateway.waiting_room.hold(call)
     link = await forwarding.connect(gateway.pool, gateway.catalogues, call)
-    if call.reasons:
+    if call.reasons or time.monotonic() - call.started > TRUSTED_SECONDS:
         await _decide_again(gateway, call)
-    await gateway.marker.before(call)
+    if tracks_flow := call.agent.policy.tracks_flow:
+        await gateway.marker.before(call)
     if call.writes:
         await gateway.ledger.commit_intent(call)
         call.client.committed = True
     relay = Relay(call, gateway.marker.in_passing)
     reply = await forwarding.forward(link, gateway.catalogues, call, relay)
-    reply = await answers.screen(call, reply, relay.answer_bytes)
-    await gateway.marker.after(call, reply)
+    size = relay.answer_bytes or size_of(reply)
+    reply = await without_stalling(size, answers.screen, call, reply)
+    if tracks_flow:
+        await gateway.marker.after(call, reply)
     return reply
 
 
 async def _decide(gateway: Gateway, call: Call) -> None:
-    def decide() -> None:
-        try:
-            guards.decide(call)
-        finally:
-            call.recorded_args()  # redacted here, where it stalls no other call
+    call.marks = await gateway.marker.load(call) if call.agent.policy.tracks_flow else {}
+    await without_stalling(call.client.size, _pass_guards, call)
 
-    await gateway.marker.load(call)
-    await without_stalling(call.client.size, decide)
+
+def _pass_guards(call: Call) -> None:
+    try:
+        guards.decide(call)
+    finally:
+        call.recorded_args()  # redacted here, where it stalls no other call
 
 
 async def _decide_again(gateway: Gateway, call: Call) -> None:
-    """While a call was held, its key, policy, pin or server may have changed."""
+    """While a call waited for a person or a server, its key, policy or pin may have changed."""
     await gateway.snapshots.refresh()
     agent = await gateway.snapshots.agent(call.client.key_hash)
     if agent is None:
         said = "The call did not run: its key or token has ended. Send it again with a valid one."
         raise Refusal("OUT_OF_SCOPE", said, guard="scope")
-    approved = call.digest()
+    if agent is call.agent and not call.reasons:
+        return
+    approved, was_held = call.digest(), bool(call.reasons)
     call.rebind(agent)
     await _decide(gateway, call)
-    if call.digest() != approved:
+    if call.digest() != approved or (call.reasons and not was_held):
         raise holding.outdated()

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from functools import partial
 
 from governance.detect.base import Place
 from governance.jsontext import Exact, Json, Object
@@ -70,8 +69,7 @@ class Relay:
         return {kind: await self._screened(body, "request", f"{method}.{kind}")}
 
     async def _screened(self, value: Json, place: Place, root: str) -> Json:
-        work = partial(screened, self._call, value, place, root)
-        return await without_stalling(size_of(value), work)
+        return await without_stalling(size_of(value), screened, self._call, value, place, root)
 
     def may_ask(self, method: object) -> bool:
         return isinstance(method, str) and eras.QUESTIONS.get(method) in self.capabilities

@@ -15,6 +15,8 @@ from proxy.views import AgentView, KeyView, Snapshot
 
 POLL_SECONDS = 0.2
 MAX_AGE_SECONDS = 1
+TRUSTED_SECONDS = 0.5
+"""A request that has taken longer to get ready looks at the snapshot again before it runs."""
 
 
 class Vouched(str):
@@ -41,7 +43,9 @@ class Snapshots:
 
     async def agent(self, key_hash: str) -> AgentView | None:
         """The holder of a key. One that was created a moment ago already works."""
-        key = (await self.current()).keys.get(key_hash) or await self._look_again(key_hash)
+        if self._checked_at <= (oldest := time.monotonic() - MAX_AGE_SECONDS):
+            await self.refresh(oldest)
+        key = self.last.keys.get(key_hash) or await self._look_again(key_hash)
         if key and key.expires > (now := time.time()):
             self.used[key_hash] = now
             return key.agent

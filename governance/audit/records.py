@@ -31,7 +31,7 @@ JSON_FIELDS = ("args", "findings", "approval", "details")
 NUMBER_FIELDS = ("policy_revision", "duration_ms")
 FIELDS = ("seq", "ts", *TEXT_FIELDS, *JSON_FIELDS, *NUMBER_FIELDS, "prev", "hash")
 
-_BLANK: Object = {**dict.fromkeys(FIELDS[:-1]), "findings": []}
+_BLANK: Object = {**dict.fromkeys(sorted(FIELDS[:-1])), "findings": []}  # in the order of hashing
 _texts = itemgetter(*TEXT_FIELDS)
 
 
@@ -68,7 +68,8 @@ def timestamp(moment: datetime) -> str:
 def to_row(record: Object, ts: Any) -> list[Any]:
     """Values for the columns in `FIELDS`, given the time as the database wants it."""
     row = [record["seq"], ts]
-    row += [text or "" for text in _texts(record)]
+    for text in _texts(record):
+        row.append(text or "")
     for name in JSON_FIELDS:
         row.append("" if record[name] == _BLANK[name] else jsontext.dumps(record[name]))
     row += record["policy_revision"], record["duration_ms"], record["prev"], record["hash"]

@@ -2,7 +2,8 @@
 
 import base64
 import binascii
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
+from itertools import chain
 
 from governance.detect.base import SEPARATOR
 from governance.detect.escapes import NUL_STAND_IN, unescape
@@ -11,6 +12,8 @@ from governance.jsontext import Json, Object, Path
 _LONG_NUMBERS = (10**12, 10**19)
 """Integers as long as a card number or a national id are read as text."""
 _SEQUENCES = (list, tuple)
+_CONTAINERS = (dict, *_SEQUENCES)
+_flattened = chain.from_iterable
 _SEPARATOR = SEPARATOR.encode()
 _BACKSLASH = ord("\\")
 _SHORTEST_MEDIA = 256
@@ -37,29 +40,27 @@ def _payload(field: str) -> list[str]:
     return texts
 
 
-def _binary_key(item: Object) -> str | None:
-    key = "data" if item.get("type") in ("image", "audio") else "blob"
-    return key if isinstance(item.get(key), str) else None
+def _with_payload(item: Object) -> Iterator[Json]:
+    binary = "data" if item.get("type") in ("image", "audio") else "blob"
+    for key, inner in item.items():
+        yield from _payload(inner) if key == binary and isinstance(inner, str) else (key, inner)
 
 
 def strings_in(value: Json) -> list[str]:
     """Every key and string, level by level. This is the hot path: keep it free of calls."""
-    found = []
-    todo = [value]
-    for item in todo:
-        if isinstance(item, str):
-            found.append(item)
-        elif isinstance(item, dict):
-            if ("data" in item or "blob" in item) and (binary := _binary_key(item)):
-                for pair in item.items():
-                    todo += _payload(pair[1]) if pair[0] == binary else pair
-            else:
-                for pair in item.items():
-                    todo += pair
-        elif isinstance(item, _SEQUENCES):
-            todo += item
-        elif isinstance(item, int) and _LONG_NUMBERS[0] <= item < _LONG_NUMBERS[1]:
-            found.append(str(item))
+    found: list[str] = []
+    containers: list[Json] = [value if isinstance(value, _CONTAINERS) else (value,)]
+    for items in containers:
+        if isinstance(items, dict):
+            may_be_media = "data" in items or "blob" in items
+            items = _with_payload(items) if may_be_media else _flattened(items.items())
+        for item in items:
+            if isinstance(item, str):
+                found.append(item)
+            elif isinstance(item, _CONTAINERS):
+                containers.append(item)
+            elif isinstance(item, int) and _LONG_NUMBERS[0] <= item < _LONG_NUMBERS[1]:
+                found.append(str(item))
     return found
 
 

@@ -7,7 +7,7 @@ from itertools import chain
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 
-from governance import jsontext
+from governance import jsontext, vault
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from proxy.endpoint.stream import Header, Receive
@@ -17,6 +17,7 @@ from toolregistry.wire.messages import INVALID_REQUEST, PARSE_ERROR, RpcError
 
 SINGLE = ("authorization", "host", "origin", "content-type", "doorward-session", "mcp-")
 """Headers of which two copies could be read differently by us and by a proxy in front."""
+KEY_LENGTH = 64
 
 
 class Disconnected(Exception):
@@ -67,6 +68,13 @@ def bearer(headers: Mapping[str, str]) -> str:
     return key.strip() if scheme.lower() == "bearer" else ""
 
 
+def hash_of(key: str) -> str:
+    return _remembered_hash(key) if len(key) <= KEY_LENGTH else vault.token_hash(key)
+
+
+_remembered_hash = lru_cache(maxsize=4096)(vault.token_hash)
+
+
 async def read_message(headers: Mapping[str, str], receive: Receive) -> tuple[Object, bytes]:
     """The message, and the bytes that it came in."""
     if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
@@ -86,8 +94,8 @@ async def read_message(headers: Mapping[str, str], receive: Receive) -> tuple[Ob
 async def _read_body(headers: Mapping[str, str], receive: Receive) -> bytes:
     limit = LIMITS.request_bytes
     chunks: list[bytes] = []
-    size = 0
-    while max(size, int(headers.get("content-length", 0))) <= limit:
+    size, announced = 0, int(headers.get("content-length", 0))
+    while size <= limit and announced <= limit:
         event = await receive()
         if event["type"] == "http.disconnect":
             raise Disconnected

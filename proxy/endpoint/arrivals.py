@@ -14,19 +14,22 @@ SHARED_WAIT_SECONDS = 3
 """For a request about all servers. One about a single server delays no other, and waits longer."""
 
 
+def may_concern_new_servers(request: Request, message: Object) -> bool:
+    method, tenant = message.get("method", ""), request.agent.tenant
+    if not (kind := BY_NAME.get(method)):
+        return method in SURVEYS
+    name = (message.get("params") or {}).get("name")
+    pins = tenant.servers[request.server].pins if request.server else tenant.merged
+    if not isinstance(name, str) or (kind, name) in pins:
+        return False
+    searches = not request.server and name in four.NAMES
+    return not (searches and all(server.was_read for server in tenant.servers.values()))
+
+
 async def await_new_servers(request: Request, message: Object) -> None:
-    method, only = message.get("method", ""), request.server
-    if kind := BY_NAME.get(method):
-        name, tenant = (message.get("params") or {}).get("name"), request.agent.tenant
-        pins = tenant.servers[only].pins if only else tenant.merged
-        if not isinstance(name, str) or (kind, name) in pins:
-            return
-        if only or name not in four.NAMES:
-            only = only or name.partition("__")[0]
-        elif all(server.was_read for server in tenant.servers.values()):
-            return
-    elif method not in SURVEYS:
-        return
+    only = request.server
+    if not only and message["method"] in BY_NAME and message["params"]["name"] not in four.NAMES:
+        only = message["params"]["name"].partition("__")[0]
     gateway = request.gateway
     agent = await refreshed(gateway, request.key_hash)
     unread = [

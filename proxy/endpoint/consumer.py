@@ -2,12 +2,13 @@
 
 import logging
 import re
-from collections import Counter
+import time
+from collections import defaultdict
 from collections.abc import Awaitable
+from dataclasses import replace
 
 from channels.consumer import AsyncConsumer
 
-from governance import vault
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from governance.text import printable
@@ -18,7 +19,9 @@ from proxy.endpoint.exchange import Request
 from proxy.endpoint.legacy import LegacyEdge
 from proxy.endpoint.modern import ModernEdge
 from proxy.endpoint.stream import Receive, Send, Stream
+from proxy.endpoint.watch import Watch
 from proxy.gateway import Gateway
+from proxy.snapshot import TRUSTED_SECONDS
 from toolregistry.wire import eras, messages
 from toolregistry.wire.messages import INTERNAL_ERROR, INVALID_REQUEST, RpcError
 
@@ -36,25 +39,30 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
 
     def __init__(self, gateway: Gateway, unnamed: sessions.Unnamed | None = None) -> None:
         self._gateway = gateway
-        self._in_flight = Counter[int]()
+        self._watch = Watch()
+        self._in_flight = defaultdict[int, int](int)
         """Requests, by tenant."""
         unnamed = unnamed or sessions.Unnamed()
         self._legacy = LegacyEdge(unnamed)
         self._modern = ModernEdge(unnamed)
 
     async def __call__(self, scope: Object, receive: Receive, send: Send) -> None:
-        stream = Stream(receive, send)
+        stream = Stream(receive, send, self._watch)
         message: Object = {}
         tenant = None
         try:
             request = await self._admit(scope, stream)
             if scope["method"] == "POST":
+                trusted_until = time.monotonic() + TRUSTED_SECONDS
                 message, request.body = await admission.read_message(request.headers, receive)
+                if time.monotonic() > trusted_until:  # Its key may have been revoked meanwhile.
+                    request = replace(await self._admit(scope, stream), body=request.body)
                 request.size = len(request.body)
             # Answers and cancellations always pass, since they are what ends other requests.
             if scope["method"] == "GET" or ("method" in message and "id" in message):
                 tenant = self._take_seat(request)
-            await arrivals.await_new_servers(request, message)
+            if arrivals.may_concern_new_servers(request, message):
+                await arrivals.await_new_servers(request, message)
             await self._dispatch(scope, request, message)
         except admission.Disconnected:
             pass
@@ -81,7 +89,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
         headers = admission.read_headers(scope["headers"])
         admission.check_origin(headers)
         key = admission.bearer(headers)
-        key_hash = vault.token_hash(key)
+        key_hash = admission.hash_of(key)
         if "." in key:  # No key has one, and every JWT has.
             key_hash = await self._gateway.tokens.admit(key, key_hash, scope, stream.headers)
         agent = await self._gateway.snapshots.agent(key_hash) if key else None

@@ -4,24 +4,23 @@ Headers wait for the first message or keep-alive, because some answers need a st
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-from functools import cached_property
+from collections.abc import Awaitable, Callable
 
 from governance import jsontext
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
+from proxy.endpoint.watch import Cohort, Watch
 
 Receive = Callable[[], Awaitable[Object]]
 Send = Callable[[Object], Awaitable[None]]
 Header = tuple[bytes, bytes]
 
-WATCH_AFTER_SECONDS = 0.1
-"""A quicker call is answered without the cost of tasks that watch and feed its connection."""
 MAX_BACKLOG_BYTES = 8 * 1024 * 1024
 """Past this, a client that reads too slowly misses progress and log messages, never its answer."""
 RECALL = "doorward.recall"
 """The event by which a draining worker asks for a request back that it handed over."""
 
+_JSON = b"content-type", b"application/json"
 _EVENT_STREAM = [
     (b"content-type", b"text/event-stream"),
     (b"cache-control", b"no-store"),
@@ -32,7 +31,7 @@ _EVENT_STREAM = [
 def as_event(message: Object | None) -> bytes:
     if message is None:
         return b": keep-alive\n\n"
-    return f"event: message\ndata: {jsontext.dumps(message)}\n\n".encode()
+    return b"event: message\ndata: %b\n\n" % jsontext.encode(message)
 
 
 def _nothing() -> None:
@@ -40,30 +39,28 @@ def _nothing() -> None:
 
 
 class Stream:
-    def __init__(self, receive: Receive, send: Send, accepts_events: bool = False) -> None:
+    _news: asyncio.Event
+
+    def __init__(self, receive: Receive, send: Send, watch: Watch) -> None:
         self.headers: list[Header] = []
         self.open = True
         """Whether the client can still be told anything."""
-        self.accepts_events = accepts_events
+        self.accepts_events = False
         self.recall: Callable[[], object] = _nothing
         """Ends the request if it only waits, for a person or for notices."""
-        self.receive, self.send = receive, send
+        self.receive, self.send, self.watch = receive, send, watch
         self._on_disconnect: Callable[[], object] = _nothing
-        self._timer: asyncio.TimerHandle | None = None
+        self._cohort: Cohort | None = None
         self._watcher: asyncio.Task[None] | None = None
         self._feeder: asyncio.Task[None] | None = None
         self._streaming = False
         self._backlog: list[bytes] = []
         self._backlog_bytes = 0
 
-    @cached_property
-    def _news(self) -> asyncio.Event:
-        return asyncio.Event()
-
     def attend(self, on_disconnect: Callable[[], object]) -> None:
         """Keep the connection alive while the answer is made, and notice if the client leaves."""
         self._on_disconnect = on_disconnect
-        self._timer = asyncio.get_running_loop().call_later(WATCH_AFTER_SECONDS, self._start_tasks)
+        self._cohort = self.watch.join(self._start_tasks)
 
     def emit(self, message: Object | None, droppable: bool = False) -> bool:
         """Queue a message, or with None a keep-alive. False if the client cannot get it."""
@@ -74,8 +71,8 @@ class Stream:
         self._backlog.append(event)
         self._backlog_bytes += len(event)
         self._streaming = True
-        self._news.set()
         self._start_tasks()
+        self._news.set()
         return True
 
     async def finish(self, message: Object | None, status: int = 200) -> None:
@@ -83,9 +80,9 @@ class Stream:
             return
         if not (self._streaming and self._feeder):
             self.close()
-            body = b"" if message is None else jsontext.dumps(message).encode()
-            kind = [(b"content-type", b"application/json")] if body else []
-            await self._start(status, [*kind, (b"content-length", b"%d" % len(body))])
+            body = b"" if message is None else jsontext.encode(message)
+            length = b"content-length", b"%d" % len(body)
+            await self._start(status, [_JSON, length] if body else [length])
             await self.send({"type": "http.response.body", "body": body})
             return
         try:
@@ -100,18 +97,19 @@ class Stream:
     def close(self) -> None:
         self.open = False
         self.recall = self._on_disconnect = _nothing  # so that a call's objects form no cycle
-        if self._timer:
-            self._timer.cancel()
+        if self._cohort:
+            self._cohort.discard(self._start_tasks)
         if self._watcher and self._feeder:
             self._watcher.cancel()
             self._feeder.cancel()
 
-    def _start(self, status: int, headers: Iterable[Header]) -> Awaitable[None]:
-        headers = [*headers, *self.headers]
+    def _start(self, status: int, headers: list[Header]) -> Awaitable[None]:
+        headers = headers + self.headers
         return self.send({"type": "http.response.start", "status": status, "headers": headers})
 
     def _start_tasks(self) -> None:
         if self._watcher is None:
+            self._news = asyncio.Event()
             self._watcher = asyncio.create_task(self._watch())
             self._feeder = asyncio.create_task(self._feed())
 

@@ -98,7 +98,7 @@ class Response:
     def news(self) -> asyncio.Future[None]:
         if self.error:
             raise self.error
-        self._waiter = asyncio.Future()
+        self._waiter = self._connection.loop.create_future()
         return self._waiter
 
     def wake(self) -> None:
@@ -111,6 +111,7 @@ class _Connection(asyncio.Protocol):
     transport: asyncio.Transport
 
     def __init__(self, idle: list["_Connection"], everyone: set["_Connection"]) -> None:
+        self.loop = asyncio.get_running_loop()
         self.response: Response | None = None
         self.heard_at = time.monotonic()
         self._idle, self._everyone = idle, everyone

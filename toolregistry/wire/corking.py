@@ -5,7 +5,7 @@ with no trip through the kernel between them to empty the processor's caches.
 """
 
 import asyncio
-from typing import Any, cast
+from typing import cast
 
 HELD_BYTES = 64 * 1024
 """More is passed on at once, so that a slow reader still pushes back on a writer."""
@@ -16,15 +16,17 @@ def corked(transport: asyncio.BaseTransport) -> asyncio.Transport:
 
 
 class _Corked:
+    """What uvicorn and links use of a transport. `__getattr__` would slow every attribute."""
+
     def __init__(self, transport: asyncio.Transport) -> None:
         self.is_closing = transport.is_closing
         self.get_write_buffer_size = transport.get_write_buffer_size
+        self.get_extra_info, self.set_protocol = transport.get_extra_info, transport.set_protocol
+        self.pause_reading, self.resume_reading = transport.pause_reading, transport.resume_reading
+        self.abort = transport.abort
         self._transport = transport
         self._soon = asyncio.get_running_loop().call_soon
         self._held = b""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
 
     def write(self, data: bytes) -> None:
         if len(self._held) + len(data) > HELD_BYTES:
