@@ -14,7 +14,7 @@ from governance.limits.budgets import Charge, Overdrawn
 from governance.limits.rates import RateWindows
 from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable, Writer
-from proxy import holding, metering, refusals
+from proxy import consent, metering, refusals
 from proxy.call import Call
 from proxy.guards import budget, continuation, scope
 from proxy.observers import Observers
@@ -137,7 +137,7 @@ class Ledger:
 
     def _begin(self, call: Call, entry: Object) -> None:
         call.intended = False  # the writer runs this again if its batch is rolled back
-        holding.use_leave(call)
+        consent.use(call)
         self._writes.add(call.id)
         intents.begin(entry)
         call.intended = True

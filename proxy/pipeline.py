@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from governance.writer import StoreUnavailable
-from proxy import answers, forwarding, guards, holding, ledger
+from proxy import answers, consent, forwarding, guards, ledger
 from proxy.call import Call
 from proxy.gateway import Gateway
 from proxy.inspecting import size_of, without_stalling
@@ -88,4 +88,4 @@ async def _decide_again(gateway: Gateway, call: Call) -> None:
     call.rebind(agent)
     await _decide(gateway, call)
     if call.digest() != approved or (call.reasons and not was_held):
-        raise holding.outdated()
+        raise consent.outdated()

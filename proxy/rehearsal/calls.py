@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from governance.jsontext import Json, Object
-from proxy import guards, holding
+from proxy import consent, guards
 from proxy.call import Call
 from proxy.refusals import Refusal
 from proxy.surfaces import four
@@ -95,7 +95,7 @@ def refused(refusal: Refusal) -> Verdict:
 
 def passed(call: Call) -> Verdict:
     """Of a call that no guard refused."""
-    if call.reasons and holding.may_confirm_itself(call):
+    if call.reasons and consent.may_confirm_itself(call):
         return Verdict("allowed", "confirmation", reason="The agent confirms it by itself.")
     if call.reasons:
         rule = call.notes.get("rule", "")

@@ -11,7 +11,7 @@ from governance.flow import marks
 from governance.jsontext import Json, Object
 from governance.limits import budgets
 from governance.models import Agent, Counter
-from proxy import guards, holding, marking, metering
+from proxy import consent, guards, marking, metering
 from proxy.call import Call
 from proxy.guards import flow, rules
 from proxy.loading import load
@@ -161,7 +161,7 @@ def _why(guard: str, call: Call, asked: Json, spent: dict[str, list[int]]) -> st
 def _confirmation(call: Call, verdict: Verdict) -> Step:
     if verdict.decision == "allowed":
         return Step("confirmation", "pass", "", verdict.reason or "It only reads.")
-    if grant := holding.grant_for(call):
+    if grant := consent.grant_for(call):
         call.reasons, call.approval = [], grant
         return Step("confirmation", "pass", "", f"A grant covers it until {grant['until']}.")
     count = call.approval_terms.approvers

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from governance.jsontext import Json, Object
-from proxy import holding, pipeline
+from proxy import consent, pipeline
 from proxy.call import Call, Client
 from proxy.gateway import Gateway
 from proxy.guards import scope
@@ -93,7 +93,7 @@ class Direct:
         call = Call(client, self._agent, method, params, server=self._server)
         if kind := BY_NAME.get(call.method):
             call.params = self._by_name(call, kind, params)
-            holding.take_token(call)
+            consent.take_token(call)
         elif call.method in scope.BY_URI:
             call.params = self._by_uri(call, params)
         elif call.method == "completion/complete":

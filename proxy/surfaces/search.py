@@ -8,7 +8,7 @@ from governance import jsontext, links
 from governance.approvals.lifecycle import Status
 from governance.audit.records import timestamp
 from governance.jsontext import Json, Object
-from proxy import holding, pipeline
+from proxy import consent, pipeline
 from proxy.call import Call, Client
 from proxy.gateway import Gateway
 from proxy.indexes import Scope
@@ -59,7 +59,7 @@ class Search(Direct):
             call.method, call.token = "tools/call", asked.get("confirmation_token") or None
             named = {"name": call.pin.name if call.pin else "", "arguments": asked.get("args", {})}
             call.params = eras.without(params, "task") | named
-            holding.take_token(call)
+            consent.take_token(call)
             own = partial(_confirm, gateway, call) if tool == four.CONFIRM else None
             reply = await pipeline.run(gateway, call, own)
         if call.forwarded:
@@ -105,7 +105,7 @@ async def _confirm(gateway: Gateway, call: Call) -> Reply:
     if asked:
         standing, token = asked
         if standing.status not in (Status.PENDING, Status.APPROVED):
-            raise holding.not_approved(standing)
+            raise consent.not_approved(standing)
         answer = {"confirmation_token": token, "status": standing.status}
         answer["expires_at"] = timestamp(standing.expires_at)
         if standing.status == Status.PENDING:
