@@ -11,6 +11,7 @@ from governance import links
 from governance.approvals import lifecycle
 from governance.approvals.lifecycle import Standing, Status
 from governance.limits.settings import LIMITS
+from governance.turns import Turns
 from governance.writer import StoreUnavailable, Writer
 from proxy import consent, invitations
 from proxy.call import Call, Client
@@ -26,7 +27,7 @@ class WaitingRoom:
     """However many calls wait, one query looks for their decisions, and none holds a connection."""
 
     def __init__(self, writer: Writer) -> None:
-        self._writer = writer
+        self._turns = Turns(writer)
         self._lane = Lane("approvals", LIMITS.store_seconds)
         self._waiting: dict[UUID, set[asyncio.Future[Standing | None]]] = {}
         self._seats_of: dict[Client, set[asyncio.Future[Standing | None]]] = {}
@@ -48,7 +49,7 @@ class WaitingRoom:
 
     async def ask(self, call: Call) -> tuple[Standing, str] | None:
         """Like `hold`, but returns the approval and its token, or None, without waiting."""
-        if asked := await self._writer.run(partial(consent.ask, call)):
+        if asked := await self._turns.run(call.agent.tenant.id, partial(consent.ask, call)):
             call.approval = asked[0].evidence
         return asked
 

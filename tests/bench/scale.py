@@ -27,8 +27,6 @@ from tests.bench.load import connect
 SIZE, ERA = 1024, ERAS[1]
 TOOLS_A_SERVER = 100
 HELD_BY_AN_AGENT = 100
-WAVE = 10
-"""Calls that ask at once. A burst that takes longer than STORE_SECONDS to store is refused."""
 TRAILS = ROOT / ".venv" / "trails"
 FILL = "from tests.bench.scale import fill; fill({!r}, {})"
 
@@ -102,12 +100,15 @@ async def held(folder, options):
         keys = [await installed.headers(name) for name in agents]
         async with installed.serving() as target:
             before = await _report("none held", target, options)
-            waiting = []
-            for key, wave in itertools.product(keys, range(HELD_BY_AN_AGENT // WAVE)):
-                waiting.append(asyncio.create_task(_wait(replace(target, headers=key), wave)))
-                while _approvals(installed) < len(waiting) * WAVE:
-                    if (await asyncio.wait(waiting, timeout=0.05))[0]:
-                        raise Invalid("a call was not held")
+            started = time.monotonic()
+            waiting = [
+                asyncio.create_task(_wait(replace(target, headers=key), n))
+                for key, n in itertools.product(keys, range(HELD_BY_AN_AGENT))
+            ]
+            while _approvals(installed) < len(waiting):
+                if (await asyncio.wait(waiting, timeout=0.2, return_when="FIRST_COMPLETED"))[0]:
+                    raise Invalid("a call was not held")
+            print(f"Sent at once, all wait for a person after {time.monotonic() - started:.1f} s")
             after = await _report("1,000 held", target, options)
             if any(task.done() for task in waiting):
                 raise Invalid("a call was not held to the end")
@@ -122,9 +123,9 @@ def _approvals(installed):
         return database.execute("SELECT count(*) FROM governance_approval").fetchone()[0]
 
 
-async def _wait(target, wave):
+async def _wait(target, n):
     async with connect(target, ERA, seconds=3600) as load:
-        await load.run(WAVE, WAVE, SIZE + wave)  # Identical calls would share an approval.
+        await load.run(1, 1, SIZE + n)  # Identical calls would share an approval.
 
 
 async def _report(name, target, options):

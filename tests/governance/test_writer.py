@@ -14,6 +14,7 @@ from governance.limits.budgets import Charge, accounts, lock
 from governance.limits.settings import LIMITS
 from governance.models import Record, Tenant
 from governance.policy.schema import Budget
+from governance.turns import AT_ONCE, Turns
 from governance.writer import StoreUnavailable, Writer
 from tests.installation import events, without_triggers
 from tests.stores import only_cluster
@@ -192,3 +193,27 @@ async def test_a_long_batch_lets_other_workers_have_the_lock_in_between(writer):
     ids = await asyncio.gather(*(writer.run(transaction_id) for _ in range(20)))
     assert ids == sorted(ids)
     assert list(Counter(ids).values()) == [8, 8, 4]
+
+
+async def test_a_burst_of_slow_writes_lets_other_calls_and_tenants_ahead(writer):
+    turns, done = Turns(writer), []
+    async with stalled(writer):
+        burst = [asyncio.create_task(turns.run(1, lambda: done.append("burst"))) for _ in range(50)]
+        other = asyncio.create_task(turns.run(2, lambda: done.append("other tenant")))
+        await asyncio.sleep(0)
+        plain = writer.run(lambda: done.append("plain"))
+    await asyncio.gather(*burst, other, plain)
+    assert done == ["burst"] * AT_ONCE + ["other tenant", "plain"] + ["burst"] * (50 - AT_ONCE)
+
+
+async def test_a_burst_fails_within_one_deadline_and_the_next_write_is_tried(writer):
+    turns, tried = Turns(writer), []
+
+    def fail():
+        tried.append(True)
+        raise OperationalError
+
+    ends = await asyncio.gather(*(turns.run(1, fail) for _ in range(50)), return_exceptions=True)
+    assert {type(end) for end in ends} == {StoreUnavailable}
+    assert len(tried) == 1
+    assert await turns.run(1, lambda: "stored") == "stored"
