@@ -10,7 +10,7 @@ from django.http.request import split_domain_port, validate_host
 from governance import jsontext, vault
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
-from proxy.endpoint.stream import Header, Receive
+from proxy.endpoint.stream import Header, Stream
 from proxy.refusals import Refusal
 from toolregistry.wire import eras, messages
 from toolregistry.wire.messages import INVALID_REQUEST, PARSE_ERROR, RpcError
@@ -75,12 +75,12 @@ def hash_of(key: str) -> str:
 _remembered_hash = lru_cache(maxsize=4096)(vault.token_hash)
 
 
-async def read_message(headers: Mapping[str, str], receive: Receive) -> tuple[Object, bytes]:
+async def read_message(headers: Mapping[str, str], stream: Stream) -> tuple[Object, bytes]:
     """The message, and the bytes that it came in."""
     if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise RpcError(INVALID_REQUEST, "Content-Type must be application/json.", status=415)
     try:
-        body = await _read_body(headers, receive)
+        body = await _read_body(headers, stream)
         message: Object = jsontext.loads(body, LIMITS.nesting, unique_keys=True)
     except jsontext.PastLimit as error:
         raise _too_large(f"The request was refused: {error}.", 400) from None
@@ -91,17 +91,18 @@ async def read_message(headers: Mapping[str, str], receive: Receive) -> tuple[Ob
     return message, body
 
 
-async def _read_body(headers: Mapping[str, str], receive: Receive) -> bytes:
+async def _read_body(headers: Mapping[str, str], stream: Stream) -> bytes:
     limit = LIMITS.request_bytes
     chunks: list[bytes] = []
     size, announced = 0, int(headers.get("content-length", 0))
     while size <= limit and announced <= limit:
-        event = await receive()
+        event = await stream.receive()
         if event["type"] == "http.disconnect":
             raise Disconnected
         chunks.append(event.get("body", b""))
         size += len(chunks[-1])
-        if not event.get("more_body") and size <= limit:
+        stream.unread = event.get("more_body", False)
+        if not stream.unread and size <= limit:
             return b"".join(chunks)
     raise _too_large(f"The request is over the limit of {limit} bytes.", 413)
 

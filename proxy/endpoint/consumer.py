@@ -48,13 +48,14 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
 
     async def __call__(self, scope: Object, receive: Receive, send: Send) -> None:
         stream = Stream(receive, send, self._watch)
+        stream.unread = scope["method"] == "POST"
         message: Object = {}
         tenant = None
         try:
             request = await self._admit(scope, stream)
-            if scope["method"] == "POST":
+            if stream.unread:
                 trusted_until = time.monotonic() + TRUSTED_SECONDS
-                message, request.body = await admission.read_message(request.headers, receive)
+                message, request.body = await admission.read_message(request.headers, stream)
                 if time.monotonic() > trusted_until:  # Its key may have been revoked meanwhile.
                     request = replace(await self._admit(scope, stream), body=request.body)
                 request.size = len(request.body)

@@ -4,6 +4,7 @@ Headers wait for the first message or keep-alive, because some answers need a st
 """
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 
 from governance import jsontext
@@ -17,6 +18,8 @@ Header = tuple[bytes, bytes]
 
 MAX_BACKLOG_BYTES = 8 * 1024 * 1024
 """Past this, a client that reads too slowly misses progress and log messages, never its answer."""
+LINGER_SECONDS = 5
+"""How long the rest of a refused request is read and thrown away."""
 RECALL = "doorward.recall"
 """The event by which a draining worker asks for a request back that it handed over."""
 
@@ -45,6 +48,8 @@ class Stream:
         self.headers: list[Header] = []
         self.open = True
         """Whether the client can still be told anything."""
+        self.unread = False
+        """Whether some of the request's body is still to come."""
         self.accepts_events = False
         self.recall: Callable[[], object] = _nothing
         """Ends the request if it only waits, for a person or for notices."""
@@ -83,7 +88,9 @@ class Stream:
             body = b"" if message is None else jsontext.encode(message)
             length = b"content-length", b"%d" % len(body)
             await self._start(status, [_JSON, length] if body else [length])
-            await self.send({"type": "http.response.body", "body": body})
+            await self.send({"type": "http.response.body", "body": body, "more_body": self.unread})
+            if self.unread:
+                await self._linger()
             return
         try:
             if message is not None:
@@ -106,6 +113,14 @@ class Stream:
     def _start(self, status: int, headers: list[Header]) -> Awaitable[None]:
         headers = headers + self.headers
         return self.send({"type": "http.response.start", "status": status, "headers": headers})
+
+    async def _linger(self) -> None:
+        """To close on a client that is still sending resets it, and it never reads its answer."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(LINGER_SECONDS):
+                while (await self.receive()).get("more_body"):
+                    pass
+        await self.send({"type": "http.response.body", "body": b""})
 
     def _start_tasks(self) -> None:
         if self._watcher is None:

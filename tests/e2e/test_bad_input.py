@@ -1,7 +1,9 @@
 """Each fault gets a clear refusal, the server receives nothing, and the gateway keeps serving."""
 
 import json
+from contextlib import closing
 from dataclasses import replace
+from http.client import HTTPConnection
 
 import pytest
 
@@ -146,6 +148,18 @@ async def test_a_request_over_16_mib_is_refused(server, agent, length_declared):
     answer = await post_call(agent, body if length_declared else chunks())
     assert (answer.status, answer.code) == (413, "TOO_LARGE")
     await assert_unharmed(agent, server)
+
+
+@pytest.mark.parametrize(
+    ("status", "wrong"),
+    [(413, {}), (401, {"authorization": "Bearer no"}), (415, {"content-type": "text/plain"})],
+)
+def test_a_client_that_sends_all_before_it_reads_gets_its_refusal(server, agent, status, wrong):
+    headers = {"authorization": f"Bearer {agent.key}", "content-type": "application/json"} | wrong
+    with closing(HTTPConnection(agent.gateway.url.removeprefix("http://"))) as connection:
+        connection.request("POST", agent.path, b" " * 32 * MIB, headers | {"connection": "close"})
+        assert connection.getresponse().status == status
+    assert server.calls() == []
 
 
 async def test_a_request_of_exactly_16_mib_is_served(agent):

@@ -38,7 +38,7 @@ def examples():
                 yield pytest.param(whole, id=f"{page.name}-{number}")
 
 
-@pytest.mark.parametrize("text", examples())
+@pytest.mark.parametrize("text", list(examples()))
 def test_it_fits_the_schema_applies_and_survives_an_export(doorward, saved, monkeypatch, text):  # noqa: F811
     jsonschema_rs.validate(SCHEMA, YAML(typ="safe").load(text))
     for name in re.findall(r"\$\{(\w+)\}", text):
