@@ -55,7 +55,9 @@ async def test_every_change_names_its_actor(tenant, server, agent):
     changes = tenant.records()
     kinds = {record["event"].split(".")[0] for record in changes}
     assert kinds >= {"tenant", "server", "pin", "policy", "agent", "key"}
-    assert all(record["actor"].startswith("cli:") for record in changes)
+    for record in changes:  # The gateway may read a new server before `sync` does.
+        actors = ("cli:", "system:doorward") if record["event"] == "pin.added" else "cli:"
+        assert record["actor"].startswith(actors), record
 
 
 async def test_commands_and_calls_append_to_one_chain_at_once(gateway, tenant, agent):
