@@ -32,6 +32,8 @@ from tests.bench.load import connect
 from tests.bench.peers import PEERS
 
 CONNECTIONS = 32
+SIZE = 1024
+"""Of the result, in the runs that have aims."""
 DIRECT, BASELINE = "direct", "forwarder"
 
 
@@ -132,9 +134,9 @@ def machine(folder):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench.calls", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--calls", type=int, default=2500, help="for each contender in a round")
-    parser.add_argument("--bytes", type=int, nargs="+", default=[1024], help="result sizes")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--calls", type=int, default=2000, help="for each contender in a round")
+    parser.add_argument("--bytes", type=int, nargs="+", default=[SIZE], help="result sizes")
     parser.add_argument("--no-peers", action="store_true", help="leave the other gateways out")
     parser.add_argument("--stdio", action="store_true", help="add Doorward with a stdio server")
     parser.add_argument("--cluster", type=int, nargs="+", default=[], metavar="WORKERS")
@@ -154,7 +156,7 @@ def main():
     print()
     for (size, era), by_name in results.items():
         Console().print(table(size, era, by_name))
-        for comparison in comparisons(by_name):
+        for comparison in comparisons(by_name) if size == SIZE else ():
             judge(*comparison)
     for name, target in targets.items():
         if target.start_seconds:

@@ -10,7 +10,7 @@ import sqlite3
 import sys
 import tempfile
 import time
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -19,14 +19,15 @@ import psutil
 import uvloop
 
 from tests.bench import audit
-from tests.bench.calls import CONNECTIONS, Samples, judge, machine, take_turn
+from tests.bench.calls import CONNECTIONS, SIZE, Samples, judge, machine, take_turn
 from tests.bench.contenders import ERAS, ROOT, Installation, Invalid, tenant_of, uvicorn
 from tests.bench.homes import prepared_home
 from tests.bench.load import connect
 
-SIZE, ERA = 1024, ERAS[1]
+ERA = ERAS[1]
 TOOLS_A_SERVER = 100
 HELD_BY_AN_AGENT = 100
+WAITERS = [f"waiter-{n}" for n in range(1000 // HELD_BY_AN_AGENT)]
 TRAILS = ROOT / ".venv" / "trails"
 FILL = "from tests.bench.scale import fill; fill({!r}, {})"
 
@@ -71,6 +72,15 @@ async def grown(folder, upstream, share):
     return installed
 
 
+async def in_turns(targets, options):
+    """Samples for each target, interleaved so that a drift in speed falls on all of them."""
+    samples = [Samples() for _ in targets]
+    for _ in range(options.rounds):
+        for target, own in zip(targets, samples, strict=True):
+            await take_turn(target, ERA, SIZE, options.calls, own)
+    return samples
+
+
 async def size(folder, options):
     """One agent calls one tool throughout, so only what surrounds the call differs."""
     async with AsyncExitStack() as stack:
@@ -79,10 +89,7 @@ async def size(folder, options):
         shares = (options.share / 10, options.share)
         homes = [await grown(folder / str(share), upstream, share) for share in shares]
         targets = [await stack.enter_async_context(home.serving()) for home in homes]
-        small, large = Samples(), Samples()
-        for _ in range(options.rounds):
-            for target, samples in zip(targets, (small, large), strict=True):
-                await take_turn(target, ERA, SIZE, options.calls, samples)
+        small, large = await in_turns(targets, options)
     for name, target, samples in zip(("a tenth", "full"), targets, (small, large), strict=True):
         start = f"starts in {target.start_seconds:.1f} s with {target.idle_mb:.0f} MB"
         print(f"{name}: {median(samples.cpu_ms):.2f} ms of CPU a call, {start}")
@@ -90,32 +97,51 @@ async def size(folder, options):
 
 
 async def held(folder, options):
-    agents = [f"waiter-{n}" for n in range(1000 // HELD_BY_AN_AGENT)]
-    async with uvicorn("tests.bench.upstream:app") as upstream:
-        installed, tenant = Installation(folder), tenant_of({"url": upstream.url})
-        asking = {"allow": "*", "mutating": "*", "approval": {"hold_seconds": 3600}}
-        tenant["policies"] |= {"asking": asking}
-        tenant["agents"] |= {name: {"policy": "asking"} for name in agents}
-        await installed.apply(tenant)
-        keys = [await installed.headers(name) for name in agents]
-        async with installed.serving() as target:
-            before = await _report("none held", target, options)
-            started = time.monotonic()
-            waiting = [
-                asyncio.create_task(_wait(replace(target, headers=key), n))
-                for key, n in itertools.product(keys, range(HELD_BY_AN_AGENT))
-            ]
-            while _approvals(installed) < len(waiting):
-                if (await asyncio.wait(waiting, timeout=0.2, return_when="FIRST_COMPLETED"))[0]:
-                    raise Invalid("a call was not held")
-            print(f"Sent at once, all wait for a person after {time.monotonic() - started:.1f} s")
-            after = await _report("1,000 held", target, options)
-            if any(task.done() for task in waiting):
-                raise Invalid("a call was not held to the end")
-            judge("MB more", after - before, 0, 100)
-            for task in waiting:
-                task.cancel()
-            await asyncio.gather(*waiting, return_exceptions=True)
+    """Two like installations take turns, and one of them holds 1,000 calls meanwhile."""
+    async with AsyncExitStack() as stack:
+        upstream = await stack.enter_async_context(uvicorn("tests.bench.upstream:app"))
+        homes = [await _with_waiters(folder / name, upstream) for name in ("free", "holding")]
+        targets = [await stack.enter_async_context(home.serving()) for home in homes]
+        async with _holding(homes[1], targets[1]):
+            free, holding = await in_turns(targets, options)
+            memory = [target.memory_mb() for target in targets]
+    for name, samples, mb in zip(("none", "1,000"), (free, holding), memory, strict=True):
+        speed = f"{median(samples.rates):.0f} calls/s, p50 {samples.percentile_ms(50):.2f} ms"
+        print(f"{name} held: {mb:.0f} MB, {speed}, {median(samples.cpu_ms):.2f} ms of CPU a call")
+    judge("MB more", memory[1] - memory[0], 0, 100)
+    print(f"  CPU, holding / free: {median(holding.ratios_to(free)):.2f}")
+
+
+async def _with_waiters(folder, upstream):
+    folder.mkdir()
+    installed, tenant = Installation(folder), tenant_of({"url": upstream.url})
+    asking = {"allow": "*", "mutating": "*", "approval": {"hold_seconds": 3600}}
+    tenant["policies"] |= {"asking": asking}
+    tenant["agents"] |= {name: {"policy": "asking"} for name in WAITERS}
+    await installed.apply(tenant)
+    return installed
+
+
+@asynccontextmanager
+async def _holding(installed, target):
+    keys = [await installed.headers(name) for name in WAITERS]
+    started = time.monotonic()
+    waiting = [
+        asyncio.create_task(_wait(replace(target, headers=key), n))
+        for key, n in itertools.product(keys, range(HELD_BY_AN_AGENT))
+    ]
+    try:
+        while _approvals(installed) < len(waiting):
+            if (await asyncio.wait(waiting, timeout=0.2, return_when="FIRST_COMPLETED"))[0]:
+                raise Invalid("a call was not held")
+        print(f"Sent at once, all wait for a person after {time.monotonic() - started:.1f} s")
+        yield
+        if any(task.done() for task in waiting):
+            raise Invalid("a call was not held to the end")
+    finally:
+        for task in waiting:
+            task.cancel()
+        await asyncio.gather(*waiting, return_exceptions=True)
 
 
 def _approvals(installed):
@@ -126,17 +152,6 @@ def _approvals(installed):
 async def _wait(target, n):
     async with connect(target, ERA, seconds=3600) as load:
         await load.run(1, 1, SIZE + n)  # Identical calls would share an approval.
-
-
-async def _report(name, target, options):
-    """Returns the megabytes in use."""
-    samples = Samples()
-    for _ in range(options.rounds):
-        await take_turn(target, ERA, SIZE, options.calls, samples)
-    speed = f"{median(samples.rates):.0f} calls/s, p50 {samples.percentile_ms(50):.2f} ms"
-    cpu = f"{median(samples.cpu_ms):.2f} ms of CPU a call"
-    print(f"{name}: {(memory := target.memory_mb()):.0f} MB, {speed}, {cpu}", flush=True)
-    return memory
 
 
 async def soak(folder, options):
