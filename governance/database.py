@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from django.db import Error, connection, connections, transaction
+from django.db.models import Aggregate, QuerySet, TextField, Value
+from django.db.models.functions import Cast
 
 
 def is_postgresql() -> bool:
@@ -17,6 +19,13 @@ def first_value(sql: str) -> Any:
         cursor.execute(sql)
         row = cursor.fetchone()
     return row[0] if row else None
+
+
+def hex_ids(rows: QuerySet[Any]) -> set[str]:
+    """The UUIDs of many rows. They come as one text, since each row fetched hands over the GIL."""
+    function = "STRING_AGG" if is_postgresql() else "GROUP_CONCAT"
+    joined = Aggregate(Cast("id", TextField()), Value(" ", TextField()), function=function)
+    return set((rows.aggregate(ids=joined)["ids"] or "").replace("-", "").split())
 
 
 def side_by_side() -> AbstractContextManager[None]:

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import timezone
 
-from governance import jsontext, vault
+from governance import database, jsontext, vault
 from governance.approvals import grants
 from governance.approvals.evidence import evidence
 from governance.audit import records
@@ -79,8 +79,8 @@ def standing(approval: Approval) -> Standing:
 def settled(ids: Collection[UUID]) -> list[Standing]:
     """Those of these approvals that no longer wait for a decision."""
     current = Approval.objects.filter(is_open=True, expires_at__gt=timezone.now())  # by its index
-    waiting = current.filter(status=Status.PENDING)
-    return _standings(set(ids) - set(waiting.values_list("id", flat=True)))
+    waiting = database.hex_ids(current.filter(status=Status.PENDING))
+    return _standings([id for id in ids if id.hex not in waiting])
 
 
 def _standings(ids: Collection[UUID]) -> list[Standing]:

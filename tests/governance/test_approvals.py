@@ -63,6 +63,14 @@ def test_identical_calls_share_one_approval_whose_arguments_are_sealed(call, hel
     assert "amount" not in held.sealed_params
 
 
+def test_only_the_decided_among_many_approvals_are_settled(call, ann):
+    ids = [request_approval(replace(call, digest=f"digest-{n}")).id for n in range(3)]
+    assert lifecycle.settled(ids) == []
+    for decided, id in enumerate(ids, 1):
+        approve(Approval.objects.get(id=id), by=ann)
+        assert [standing.id for standing in lifecycle.settled(ids)] == ids[:decided]
+
+
 def test_an_approval_is_used_once_by_the_call_that_was_shown(held, ann):
     assert claim(held.id, "digest", "c1").status == "pending"
     assert lifecycle.settled([held.id]) == []
