@@ -8,7 +8,7 @@ import logging
 import queue
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -25,6 +25,7 @@ from django.db import (
 from governance import database
 from governance.audit import chain
 from governance.audit.appender import Appender
+from governance.breaks import Breaks
 from governance.jsontext import Object
 from governance.limits import budgets
 from governance.limits.budgets import Charge, Overdrawn
@@ -139,16 +140,22 @@ class Writer:
         self._loop.call_soon(self._hand_over_if_idle)
 
     def _work(self) -> None:
-        failing, appender = False, Appender()
+        failing, appender, breaks = False, Appender(), Breaks()
         while batch := self._batches.get():
             # Trying in turn what nobody awaits any more would let the queue grow without bound.
             if failing and batch.timed_out and not self._batches.empty():
                 logger.error("%d writes were given up: the database is failing", len(batch.jobs))
             else:
-                failing = not _commit_in_turns(batch.jobs, appender)
+                with breaks.working() if _keeps_others_out(batch.jobs) else nullcontext():
+                    failing = not _commit_in_turns(batch.jobs, appender)
             with suppress(RuntimeError):  # the loop has closed, so nobody waits
                 self._loop.call_soon_threadsafe(self._release, batch)
         connection.close()
+
+
+def _keeps_others_out(batch: Sequence[_Job]) -> bool:
+    """Records alone hold the lock only for a moment, and PostgreSQL gives it out in turn."""
+    return any(job.action for job in batch) and not database.is_postgresql()
 
 
 def _commit_in_turns(batch: Sequence[_Job], appender: Appender) -> bool:

@@ -217,3 +217,21 @@ async def test_a_burst_fails_within_one_deadline_and_the_next_write_is_tried(wri
     assert {type(end) for end in ends} == {StoreUnavailable}
     assert len(tried) == 1
     assert await turns.run(1, lambda: "stored") == "stored"
+
+
+async def test_a_writer_that_is_never_idle_lets_another_connection_write(writer, monkeypatch):
+    def elsewhere():
+        try:
+            return Tenant.objects.create(name="other").name
+        finally:
+            connection.close()
+
+    monkeypatch.setattr("governance.writer.MAX_BATCH", 1)  # so that the next is always ready
+    started, done = threading.Event(), threading.Event()
+    flood = [writer.run(lambda: (started.set(), done.wait(0.3))) for _ in range(40)]
+    await asyncio.to_thread(started.wait, 30)
+    try:
+        assert await asyncio.to_thread(elsewhere) == "other"
+    finally:
+        done.set()
+        await asyncio.gather(*flood, return_exceptions=True)
