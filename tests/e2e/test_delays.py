@@ -17,9 +17,10 @@ async def test_a_key_that_is_revoked_while_a_body_arrives_sends_nothing(tenant, 
 
     async def slowly():
         yield text[:1]
-        await asyncio.sleep(TRUSTED_SECONDS)
+        assert not await turned_away()  # By now the slow request is admitted too.
         tenant.gateway.run("key", "revoke", agent.key)
         await eventually(turned_away)
+        await asyncio.sleep(TRUSTED_SECONDS)
         yield text[1:]
 
     assert (await agent.post(slowly(), agent.routing("tools/call", "read"))).status == 401
