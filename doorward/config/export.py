@@ -20,13 +20,13 @@ def section(tenant: Tenant) -> Object:
         "pii_patterns": tenant.pii_patterns,
         "servers": {server.name: server.spec for server in tenant.servers.all()},
         "policies": {policy.name: policy.spec for policy in tenant.policies.all()},
-        "agents": {agent.name: _written(agent) for agent in agents},
+        "agents": {agent.name: agent_entry(agent) for agent in agents},
         "identity": tenant.identity,
     }
     return {key: part for key, part in parts.items() if part}
 
 
-def _written(agent: Agent) -> Object:
+def agent_entry(agent: Agent) -> Object:
     credentials = shown_credentials(agent)
     spec = AgentSpec(policy=agent.policy.name, owner=agent.owner, credentials=credentials)
     return spec.as_written()

@@ -7,14 +7,17 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
+from doorward.config import identity
+from doorward.config.export import agent_entry
 from governance.audit.history import Past
 from governance.errors import Problem
 from governance.jsontext import Object
 from governance.models import Agent
 from governance.policy import document, uris
 from governance.policy.patterns import Patterns
-from governance.policy.schema import AgentSpec, PolicySpec
+from governance.policy.schema import PolicySpec
 from governance.policy.stored import STORED
+from governance.policy.variables import REFERENCE
 from governance.text import printable
 from proxy.guards import scope
 from proxy.views import AgentView
@@ -83,6 +86,8 @@ class _Decisions:
         self.denied |= bool(evidence.get("denied_by"))
         if past.decision != "allowed" or not (evidence.get("approvers") and "id" in evidence):
             return
+        if past.notes.keys() & {"marks", "rule"}:  # No rule waives what flow or a rule asked for.
+            return
         self.approved.add(evidence["id"])
         given = arguments if isinstance(arguments := past.arguments, dict) else {}
         amounts = {key: (n, n) for key, n in given.items() if _is_amount(key, n)}
@@ -118,17 +123,18 @@ def suggest(row: Agent, agent: AgentView, history: Iterable[Past]) -> Suggestion
     pins = (pin for server in agent.tenant.servers.values() for pin in server.pins.values())
     offered = (p.subject for p in pins if p.kind != "instructions" and p.status != "removed")
     name, notes = row.policy.name, []
-    if row.policy.agents.exclude(pk=row.pk).exists():
+    mapped = (match.policy for match in identity.spec_of(row.tenant).agents)
+    if name in mapped or row.policy.agents.exclude(pk=row.pk).exists():
         name = _free_name(row)
         notes.append(f"Other agents use the policy {row.policy.name}, so this is a new one.")
         spec = _without_stored_channels(spec, notes)
     if not agent.policy.enforcing:
         notes.append("The policy only monitors. Set `mode: enforce` once `replay` looks right.")
     written = spec.model_copy(update={"allow": allow}).as_written()
-    content = {
-        "policies": {name: written},
-        "agents": {row.name: AgentSpec(policy=name, owner=row.owner).as_written()},
-    }
+    entry = agent_entry(row) | {"policy": name}
+    content = {"policies": {name: written}, "agents": {row.name: entry}}
+    if REFERENCE.search(str(entry)):
+        notes.append("The agent's credentials name variables: apply it with --keep-variables.")
     if row.subject:
         del content["agents"]
         notes.append(f"`identity` made this agent: an entry of its `agents` must give it {name}.")

@@ -96,7 +96,8 @@ def refused(refusal: Refusal) -> Verdict:
 def passed(call: Call) -> Verdict:
     """Of a call that no guard refused."""
     if call.reasons and consent.may_confirm_itself(call):
-        return Verdict("allowed", "confirmation", reason="The agent confirms it by itself.")
+        said = "The agent may confirm it with confirm_action. Without that, it waits for a person."
+        return Verdict("allowed", "confirmation", reason=said)
     if call.reasons:
         rule = call.notes.get("rule", "")
         guard = "flow" if "marks" in call.notes else "rules" if rule else "confirmation"

@@ -28,6 +28,7 @@ IDLE_SECONDS = IDLE.total_seconds()
 CLEARED = "flow.cleared"
 REMEMBERED = 8192
 WITHHELD = Verdict("denied", "inspection", Blocked.CODE, "It runs, but its answer is withheld.")
+BAD_TOKEN = ("CONFIRMATION_UNKNOWN", "CONFIRMATION_MISMATCH", "CONFIRMATION_REPLAYED")
 
 
 class Judged(NamedTuple):
@@ -140,6 +141,8 @@ class World:
         if session is not None:
             call.marks = self._marks[past.agent].keep_alive(session, call.at)
         verdict = case.best.finish()
+        if past.code in BAD_TOKEN and call.enforcing and verdict.decision != "denied":
+            return Judged(Verdict("denied", past.guard, past.code, "Its token was refused."))
         judged = Judged(verdict, call)
         if case.doubtful and case.worst:
             twin = case.worst.call

@@ -10,7 +10,9 @@ from governance.audit.changes import record
 from governance.models import Policy
 from tests import factories
 from tests.installation import apply_text, everything, without_triggers
+from toolregistry.models import Credential
 from toolregistry.pins.review import approve_pin
+from toolregistry.servers import Settings
 
 START = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=10)
 FLOW = {"untrusted": "shop/fetch", "private": "shop/customer", "outbound": "shop/send"}
@@ -177,6 +179,49 @@ def test_a_suggestion_leaves_a_shared_policy_to_the_other_agents(doorward, saved
     assert factories.agent().policy.spec["allow"] == ["shop/send"]
     assert factories.agent().policy.spec["approval"]["notify"] == channels[1:]
     assert Policy.objects.get(name="support").spec["allow"] == ["shop/*"]
+
+
+def test_a_suggestion_leaves_a_policy_that_identity_gives_out(doorward, saved):
+    agents = [{"claims": {"groups": "ops"}, "policy": "support"}]
+    identity = {"issuer": "https://id.example.com", "agents": agents}
+    apply_text(file(identity=identity), prune=True)
+    call(0)
+    assert doorward("apply", saved(doorward("suggest", "acme/helpdesk").out)).code == 0
+    assert factories.agent().policy.spec["allow"] == ["shop/send"]
+    assert Policy.objects.get(name="support").spec["allow"] == ["shop/*"]
+
+
+@pytest.mark.parametrize("value", ["${OWN_TOKEN}", "written-out-here"])
+def test_a_suggestion_keeps_the_agents_own_credentials(doorward, saved, value):
+    own = {"policy": "support", "credentials": {"shop": {"headers": {"X-Api-Key": value}}}}
+    policy = json.loads(file())
+    policy["tenants"]["acme"]["agents"]["helpdesk"] = own
+    apply_text(json.dumps(policy), {"OWN_TOKEN": "from-the-shell"})
+    before = Settings.of(Credential.objects.get())
+    call(0)
+    text = doorward("suggest", "acme/helpdesk").out
+    options = ["--keep-variables"] * ("--keep-variables" in text)
+    assert doorward("apply", saved(text), *options).code == 0
+    assert Settings.of(Credential.objects.get()) == before
+
+
+@pytest.mark.parametrize(
+    ("details", "candidates"),
+    [(None, 1), ({"rule": "big"}, 0), ({"marks": {"private": "shop/customer"}}, 0)],
+)
+def test_no_rule_is_proposed_for_approvals_that_none_can_waive(doorward, details, candidates):
+    for n in range(3):
+        call(n, approval={"id": str(n), "approvers": [{"user": "ada"}]}, details=details)
+    found = json.loads(doorward("suggest", "acme/helpdesk", "--format", "json").out)
+    assert len(found["candidates"]) == candidates
+
+
+def test_a_call_that_was_refused_for_its_token_is_not_counted_as_allowed(replay):
+    searching = {"surface": "search", "read_only": [], "mutating": "shop/send"}
+    apply_text(file(searching | {"approval": {"by": "agent"}}))
+    ran = call(0)
+    call(1, decision="denied", guard="confirmation", code="CONFIRMATION_REPLAYED")
+    assert replay(file(searching)) == {ran: "approval"}
 
 
 def test_a_suggestion_allows_nothing_that_the_policy_now_forbids(doorward):
