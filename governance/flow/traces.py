@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import re2
 
+from governance.detect.identifiers import IBAN_LENGTHS
 from governance.detect.strings import joined, strings_in
 from governance.jsontext import Json
 
@@ -16,10 +17,16 @@ MAX_LENGTH = 300
 
 _ADDRESSES = re2.compile(rb"(?i)[a-z0-9][a-z0-9._%+-]*@(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]+")
 """Apart from the rest, or each of their matches would look ahead for an @ without bound."""
+_IBANS = "|".join(
+    rf"(?:{countries.replace(' ', '|')})\d\d(?: ?[a-z0-9]){{{length - 4}}}"
+    for length, countries in IBAN_LENGTHS.items()
+)
+_LIKE_AN_IBAN = r"[a-z]{2}\d\d(?:[a-z0-9]{11,30}|(?: [a-z0-9]{4})(?: \d{4}){1,6}(?: \d{1,3})?)"
+"""With no length to go by, only digits tell its later groups from the words that follow it."""
 _KINDS = {
     "URL": r"\b[a-z][a-z0-9+]{1,9}://[^\s\x00\"'<>\\^`{|}()\[\]]+",
     "wallet": r"\b(?:0x[0-9a-f]{40}|bc1[a-z0-9]{25,60})\b",
-    "account": r"\b[a-z]{2}\d\d(?:[a-z0-9]{11,30}|(?: [a-z0-9]{4})(?: \d{4}){1,6}(?: \d{1,3})?)\b",
+    "account": rf"\b(?:{_IBANS}|{_LIKE_AN_IBAN})\b",
     "number": r"\b\d(?:[ -]?\d){7,22}\b",
 }
 _FINDER = re2.compile(("(?i)" + "|".join(f"({form})" for form in _KINDS.values())).encode())

@@ -96,6 +96,7 @@ def origins(agent, arguments):
         ("[a](https://d.example/c?q=X).", "http://www.d.example/c/?q=7", "URL", "d.example/c"),
         ("See https://d.example/c.", "https://d.example/c/secret", "site", "d.example"),
         ("IBAN XA12 3456 7890 1234 56 now", "XA1234567890123456", "account", "xa1234567890123456"),
+        ("to NO12 3456 7A8B 9C0 this week", "NO1234567A8B9C0", "account", "no1234567a8b9c0"),
         ("account 1234-5678-90", "1234567890", "number", "1234567890"),
         ("account 12345678", 12345678, "number", "12345678"),
         ({"account": 12345678}, "12345678", "number", "12345678"),
