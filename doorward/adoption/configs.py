@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import platformdirs
@@ -63,6 +63,9 @@ def entries(text: str, source: str) -> list[Entry]:
     config = _toml(text, source) if is_toml else _json(text, source)
     client, project = _client(path, config), _project(path)
     found = list(_entries_of(config, source, client, project))
+    if project and client == "claude-code":
+        off = set(_turned_down(project))
+        found = [replace(e, switched_off=e.switched_off or e.name in off) for e in found]
     for folder, own in _mapping(config.get("projects")).items():
         if isinstance(own, dict):
             found += _entries_of(own, source, client, Path(folder))
@@ -81,6 +84,23 @@ def _entries_of(
         for name, settings in (servers or {}).items():
             allowed = name in (_list(mcp.get("allowed")) or [name])
             yield Entry(name, settings, source, client, project, name in off or not allowed)
+
+
+def _turned_down(project: Path) -> Iterator[str]:
+    """The servers of a shared `.mcp.json` that this user has refused, which other files say."""
+    own = _mapping(_settings(Path.home() / ".claude.json").get("projects")).get(str(project))
+    folders = (Path.home() / ".claude", project / ".claude")
+    files = (f / name for f in folders for name in ("settings.json", "settings.local.json"))
+    for settings in (_mapping(own), *map(_settings, files)):
+        for key in ("disabledMcpjsonServers", "disabledMcpServers"):
+            yield from map(str, _list(settings.get(key)))
+
+
+def _settings(path: Path) -> Object:
+    try:
+        return _json(path.read_text("utf-8-sig", errors="replace"), str(path))
+    except OSError:
+        return {}
 
 
 def _client(path: Path, config: Object) -> str | None:

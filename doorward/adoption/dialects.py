@@ -24,6 +24,7 @@ OAUTH_KEYS = {"clientid": "client_id", "clientsecret": "client_secret", "issuer"
 """By a client's name for each, in lower case and without underscores."""
 _BRACED = re.compile(r"\$\{([^{}]+)\}")
 _BARE = re.compile(r"\$([A-Za-z_][A-Za-z0-9_]*)")
+_EXTENSION = re.compile(r"\.[a-z]\w{0,7}$")
 _LOGIN = re.compile(r"(https?://)([^/?#]*)@(.*)")
 
 
@@ -125,6 +126,7 @@ class _Translator:
                 raise Problem("its login must move from the URL to an Authorization header")
             pair = unquote(login[2]) + ":" * (":" not in login[2])
             encoded = base64.b64encode(pair.encode(errors="replace")).decode()
+            self.draft.warnings.append("its URL's login became a header: USER:PASSWORD, in Base64")
             url, headers = login[1] + login[3], {"Authorization": f"Basic {encoded}"} | headers
         return {"url": url, "headers": headers}
 
@@ -142,8 +144,7 @@ class _Translator:
             command = self._absolute(command)
         for name in known.passed_to_container(command, args):
             env.setdefault(name, f"${{{name}:-}}")
-        for index in known.may_be_paths(command, args):
-            args[index] = self._argument(args[index])
+        self._resolve_paths(command, args, env)
         # A program such as mcp-remote fills in its own arguments from `env`. `apply` would not.
         args = [REFERENCE.sub(lambda found: env.get(found[1], found[0]), arg) for arg in args]
         if remote := known.bridged(command, args):
@@ -151,7 +152,7 @@ class _Translator:
         for name, value in env.items():
             if value == f"${{{name}:-}}":
                 self.draft.warnings.append(f"{name} is empty unless it is set for `apply`")
-        if not cwd and self.entry.project and not known.runs_a_package(command):
+        if not cwd and self.entry.project and self._needs_its_folder(command, args, env):
             cwd = str(self.entry.project)
         self.draft.warnings += known.warnings(command, args)
         return {"command": command, "args": args, "env": env, "cwd": cwd}
@@ -171,13 +172,32 @@ class _Translator:
         self.draft.private = env.keys() - own.keys()
         return env | {name: f"${{{name}:-}}" for name in self._texts("env_vars")} | own
 
-    def _argument(self, arg: str) -> str:
+    def _resolve_paths(self, command: str, args: list[str], env: dict[str, str]) -> None:
+        folders = (
+            known.given_to_package(command, args) if known.follows_roots(command, args) else ()
+        )
+        for index in known.may_be_paths(command, args):
+            args[index] = self._argument(args[index], index in folders)
+        for name, value in env.items():
+            if known.RELATIVE.match(value) and not known.starts_a_container(command):
+                env[name] = self._argument(value)
+
+    def _needs_its_folder(self, command: str, args: list[str], env: dict[str, str]) -> bool:
+        """A package that is given no file's name is the same server in every project."""
+        if not known.runs_a_package(command):
+            return True
+        words = [args[index].rpartition("=")[2] for index in known.given_to_package(command, args)]
+        words += () if known.starts_a_container(command) else env.values()
+        names = (word for word in words if re.fullmatch(r"[\w.][\w ./-]*", word))
+        return any(_EXTENSION.search(n) or os.path.lexists(self.folder / n) for n in names)
+
+    def _argument(self, arg: str, is_folder: bool = False) -> str:
         """The argument with the relative path that it is, or ends in, made absolute."""
         option, word = re.findall(r"(?s)(--?[\w-]+=)?(.*)", arg)[0]
-        explicit = re.match(r"\.\.?([/:]|$)", word)
+        certain = known.RELATIVE.match(word) or (is_folder and re.match(r"[\w.]", word))
         # A bare word such as `run` is a subcommand, even beside a folder of that name.
         likely = re.match(r"[\w.].*[./]", word) and os.path.lexists(self.folder / word)
-        return f"{option}{self._absolute(word)}" if explicit or likely else arg
+        return f"{option}{self._absolute(word)}" if certain or likely else arg
 
     def _absolute(self, path: str) -> str:
         if re.match(r"/|\\\\|[A-Za-z]:[\\/]", path):

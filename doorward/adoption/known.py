@@ -10,6 +10,8 @@ from governance.jsontext import Object
 
 NODE_RUNNERS = ("npx", "bunx", "pnpx")
 CONTAINERS = ("docker", "podman")
+RELATIVE = re.compile(r"(--?[\w-]+=)?\.\.?([/:]|$)")
+"""A path that starts at `.` or `..`, alone or as an option's value."""
 _TAKES_A_VALUE = re.compile(r"--(with.*|python|(extra-|default-)?index.*|registry|directory)|-w")
 
 UNTRUSTED, PRIVATE, OUTBOUND = LABELS = ("untrusted", "private", "outbound")
@@ -46,9 +48,19 @@ def runs_a_package(command: str) -> bool:
     return _program(command) in (*NODE_RUNNERS, *CONTAINERS, "uvx")
 
 
+def given_to_package(command: str, args: Sequence[str]) -> range:
+    """The arguments that `npx` or `uvx` passes on."""
+    package = _package(command, args)
+    return range(args.index(package) + 1, len(args)) if package in args else range(0)
+
+
+def starts_a_container(command: str) -> bool:
+    return _program(command) in CONTAINERS
+
+
 def passed_to_container(command: str, args: Sequence[str]) -> list[str]:
     """The variables of `docker run -e NAME`, which a client's own environment supplied."""
-    pairs = pairwise(args) if _program(command) in CONTAINERS else ()
+    pairs = pairwise(args) if starts_a_container(command) else ()
     return [name for flag, name in pairs if flag in ("-e", "--env") and name.isidentifier()]
 
 
@@ -66,7 +78,7 @@ def bridged(command: str, args: Sequence[str]) -> tuple[str, dict[str, str]] | N
 def may_be_paths(command: str, args: Sequence[str]) -> Iterator[int]:
     """The arguments that would be relative to the command's own folder."""
     for index, before in enumerate(["", *args][:-1]):
-        if _program(command) not in CONTAINERS or before in ("-v", "--volume", "--env-file"):
+        if not starts_a_container(command) or before in ("-v", "--volume", "--env-file"):
             yield index
         if before == "--directory":
             return

@@ -84,14 +84,16 @@ class Starter:
 
     def needs(self, unless_in: Collection[str] = ()) -> list[str]:
         """A line for each variable that must be set, which never shows its value."""
-        users = {name: server.name for server in self.servers for name in server.variables}
-        return [
-            f"{name}: copy {self.secrets[name].origin}"
-            if name in self.secrets
-            else f"{name}: used by {server}"
-            for name, server in users.items()
-            if name not in unless_in
-        ]
+        users = {name: server for server in self.servers for name in server.variables}
+        return [self._need(name, server) for name, server in users.items() if name not in unless_in]
+
+    def _need(self, name: str, server: Server) -> str:
+        if name not in self.secrets:
+            return f"{name}: used by {server.name}"
+        reference, origin = f"${{{name}}}", self.secrets[name].origin
+        text = next(text for _, _, text in texts_of(server.spec) if reference in text)
+        part = "" if text == reference else f", but only its part of {text}"
+        return f"{name}: copy {origin}{part}"
 
     def render(self, tenant: str, agent: str) -> str:
         # A comment may quote anything, so no line may hold a line break of any kind.

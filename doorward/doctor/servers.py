@@ -1,7 +1,6 @@
 """Each server: whether it answers now, and whether it will run tomorrow as it does today."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -109,7 +108,8 @@ def _command(server: Server, target: Target) -> Iterator[Symptom]:
         )
     if not target.spec.cwd:
         words = [args[index] for index in known.may_be_paths(command, args)]
-        relative = [word for word in words if re.match(r"(--?[\w-]+=)?\.\.?([/:]|$)", word)]
+        words += () if known.starts_a_container(command) else target.spec.env.values()
+        relative = list(filter(known.RELATIVE.match, words))
         if "/" in command and not os.path.isabs(command):  # noqa: PTH117
             relative.insert(0, command)
         for word in relative:

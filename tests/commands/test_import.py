@@ -132,7 +132,8 @@ def test_secrets_become_variables_and_apply_restores_them(doorward, keep, monkey
     assert not [secret for secret in (github, aws, key) if secret in text + ran.out + ran.err]
     assert "postgres://postgres:${DB_TOKEN}@db.internal/postgres" in text
     assert 'USE_AUTH: "true"' in text
-    assert f"B_API_KEY: copy env.API_KEY of 'b' in {config}" in ran.err
+    assert f"B_API_KEY: copy env.API_KEY of 'b' in {config}\n" in ran.err
+    assert f"Authorization of 'web' in {config}, but only its part of Bearer ${{WEB_" in ran.err
     assert config.read_bytes() == before
 
     assert "the variable GITHUB_TOKEN is not set" in doorward("apply", "policy.yaml").err
@@ -193,6 +194,24 @@ def test_an_entry_that_cannot_be_used_is_left_out_with_the_reason(imported, entr
     assert says in warnings
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "app/.claude/settings.json",
+        "app/.claude/settings.local.json",
+        "home/.claude/settings.json",
+        "home/.claude.json",
+    ],
+)
+def test_a_shared_server_that_the_user_turned_down_is_left_out(imported, keep, project, name):
+    off = {"disabledMcpjsonServers": ["odd"]}
+    keep(name, {"projects": {str(project / "app"): off}} if name.endswith(".claude.json") else off)
+    servers = {"odd": {"command": "a"}, "time": TIME}
+    tenant, warnings = imported(keep("app/.mcp.json", {"mcpServers": servers}))
+    assert list(tenant["servers"]) == ["time"]
+    assert "is left out: it is switched off" in warnings
+
+
 def test_the_tools_that_a_client_left_out_stay_out(imported):
     tenant, _ = imported(
         a={"command": "a", "includeTools": ["get"]},
@@ -243,6 +262,24 @@ def test_relative_paths_become_absolute_from_the_configs_project(imported, keep,
     assert f"a: the relative path './bin/a' was taken to mean {app}/bin/a" in warnings
 
 
+def test_a_package_that_is_given_files_keeps_its_projects_folder(imported, keep, project):
+    keep("app/data/x", "")
+    app, files = project / "app", "@modelcontextprotocol/server-filesystem@1.0.0"
+    servers = {
+        "folder": {"command": "uvx", "args": ["a==1.0", "data"]},
+        "new-file": {"command": "uvx", "args": ["a==1.0", "--db=notes.db"]},
+        "zone": {"command": "uvx", "args": ["a==1.0", "--zone", "Europe/Oslo"]},
+        "variable": {"command": "npx", "args": ["a@1.0"], "env": {"STORE": "./data/m.json"}},
+        "files": {"command": "npx", "args": ["-y", files, "docs", "~/notes"]},
+        "inside": {"command": "docker", "args": ["run", "a"], "env": {"STORE": "./m.json"}},
+    }
+    specs = imported(keep("app/.mcp.json", {"mcpServers": servers}))[0]["servers"]
+    assert {name for name in specs if specs[name].get("cwd") == str(app)} == {"folder", "new-file"}
+    assert specs["variable"]["env"] == {"STORE": f"{app}/data/m.json"}
+    assert specs["files"]["args"] == ["-y", files, f"{app}/docs", "~/notes"]
+    assert specs["inside"] == servers["inside"]
+
+
 def test_a_file_server_gets_no_roots_and_a_warning(imported):
     files = {"command": "npx", "args": ["@modelcontextprotocol/server-filesystem@1.0.0", "/srv"]}
     tenant, warnings = imported(files=files)
@@ -274,10 +311,11 @@ def test_no_file_is_overwritten(doorward, keep):
 WORDS = st.text(st.characters(exclude_characters="$\0", exclude_categories=["Cs"])) | (
     st.sampled_from(["no", "007", "null", "~", "*", "a: b", "# c", "--token", "1e3", "-", "<<"])
 )
+NO_PATHS = WORDS.filter(lambda word: "." not in word)
 
 
 @settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-@given(WORDS, st.lists(WORDS.filter(lambda word: "." not in word)), WORDS)
+@given(WORDS, st.lists(NO_PATHS), NO_PATHS)
 def test_any_text_reads_back_from_the_policy_as_it_was(name, args, value):
     entry = {"command": "a", "args": args, "env": {"no": value}}
     starter = Starter(configs.entries(json.dumps({"mcpServers": {name: entry}}), name + "x"))

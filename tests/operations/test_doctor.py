@@ -66,13 +66,15 @@ def test_it_warns_of_no_version_a_relative_path_and_relayed_roots(
     )
     npx.chmod(0o700)
     package = "@modelcontextprotocol/server-filesystem"
-    tenant.add_server("loose", {"command": str(npx), "args": ["-y", package, "./no-such-notes"]})
+    args, env = ["-y", package, "./no-such-notes"], {"STORE": "../store.json"}
+    tenant.add_server("loose", {"command": str(npx), "args": args, "env": env})
     tenant.add_server("firm", {"command": str(npx), "args": ["-y", f"{package}@1.2.3", "/srv"]})
     tenant.add_agent(allow="loose/*", relay=["roots"])
     ran, loose = gateway.attempt("doctor"), f"warning server {tenant.name}/loose:"
     assert ran.code == 0
     assert "@1.2.3" in said(ran, f"{loose} {package} has no fixed version")
     assert "`cwd`" in said(ran, f"{loose} './no-such-notes' is relative")
+    said(ran, f"{loose} '../store.json' is relative")
     assert "`relay`" in said(ran, f"{loose} policy bot relays roots")
     said(ran, f"ok server {tenant.name}/firm")
 
