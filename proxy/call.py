@@ -123,7 +123,7 @@ class Call:
         server, marker, uri = self.subject.partition("/resource:")
         if self.pin or not marker:
             return [self.terms]
-        return [self.agent.policy.terms(server + marker + r) for r in sorted(uris.readings(uri))]
+        return [self.agent.policy.terms(server + marker + r) for r in sorted(uris.aliases(uri))]
 
     @property
     def approval_terms(self) -> ApprovalSpec:

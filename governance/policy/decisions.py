@@ -54,6 +54,9 @@ class CompiledPolicy:
         self.reaches = lru_cache(maxsize=4096)(self._allow.may_match_under)
         """Whether anything on a server could be in scope."""
 
+    def denies(self, subject: str) -> bool:
+        return subject in self._deny
+
     def waived(self, subject: str, sha256: str | None = None) -> frozenset[str]:
         """The detector rules that do not count for this subject, under the pin with this hash."""
         return frozenset(

@@ -21,6 +21,18 @@ def readings(uri: str) -> set[str]:
     return {plain, start + _resolved(path) + rest, start + _resolved(path + rest)}
 
 
+def aliases(uri: str) -> set[str]:
+    """Its readings, and what they name to a server that looks only at the path.
+
+    These can forbid a URI. To allow one they need not match, or no pattern could allow a query.
+    """
+    found = readings(uri)
+    for start, path, _ in [*map(_split, found)]:
+        starts = [start, "file://", "file:"] if start.startswith("file:") else [start]
+        found.update(each + tail for each in starts for tail in (path, path.rstrip("/")))
+    return found
+
+
 def _split(uri: str) -> tuple[str, ...]:
     parts = _PARTS.fullmatch(uri)
     return parts.groups("") if parts else ("", uri, "")

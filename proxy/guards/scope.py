@@ -35,7 +35,9 @@ def in_scope(call: Call) -> bool:
 
 
 def may_read(agent: AgentView, server: str, uri: str) -> bool:
-    return all(agent.policy.terms(f"{server}/resource:{r}").allowed for r in uris.readings(uri))
+    policy, start = agent.policy, f"{server}/resource:"
+    allowed = all(policy.terms(start + reading).allowed for reading in uris.readings(uri))
+    return allowed and not any(policy.denies(start + alias) for alias in uris.aliases(uri))
 
 
 def not_found(call: Call) -> Refusal:

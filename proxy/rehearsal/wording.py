@@ -39,5 +39,5 @@ def _out_of_scope(call: Call) -> str:
         known = (p.subject for p in pins if p.served and call.agent.policy.terms(p.subject).allowed)
         return f"No server offers {subject}{suggestion(subject, known) or '.'}"
     if matching(spec.allow, subject):
-        return "With its escapes and dot segments resolved, the URI is not allowed."
+        return "A server may take the URI for another, which is not allowed."
     return "No pattern under allow matches."

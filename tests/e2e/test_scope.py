@@ -77,6 +77,17 @@ async def test_resources_pass_scope_with_their_uris_normalised(tenant, server):
     assert answer.result["contents"][0]["text"] == "inside note://shelf/public/a"
 
 
+async def test_no_spelling_that_a_server_ignores_gets_past_deny(tenant, server):
+    deny = ["main/resource:file:///srv/private/*", "main/resource:*.env"]
+    agent = tenant.add_agent(allow=["main/resource:file:*", "main/resource:note:*?v=*"], deny=deny)
+    private = [f"file:{host}/srv/private/a" for host in ("", "//localhost", "//other")]
+    for uri in [*private, *(f"file:///srv/.env{tail}" for tail in ("#", "?x", "/", "/?x"))]:
+        assert (await agent.request("resources/read", {"uri": uri})).code == "OUT_OF_SCOPE", uri
+    assert server.received("resources/read") == []
+    await agent.request("resources/read", {"uri": "note://shelf/a?v=2"})
+    assert len(server.received("resources/read")) == 1
+
+
 async def test_the_policy_overrides_what_a_tool_says_of_itself(tenant, server):
     agent = tenant.add_agent(read_only="main/*", mutating="main/read")
     assert (await agent.call("write", {"n": 1})).code is None
