@@ -44,6 +44,8 @@ def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
     assert call.server
     if not may_confirm_itself(call):
         lifecycle.revoke_own_confirmation(call.digest())
+    if (needed := call.approval_terms.approvers) > 1:
+        lifecycle.revoke_if_too_few(call.digest(), needed)
     if token is not None:
         return tokens.look_up_token(token, call.agent.id, call.digest()), token
     if (grant := grant_for(call)) and not lifecycle.has_answer(call.digest()):

@@ -10,11 +10,11 @@ from django.utils import timezone
 from governance import vault
 from governance.accounts.keys import PREFIX_LENGTH, revoke_key
 from governance.accounts.roles import Right, is_operator, require
-from governance.approvals import grants
+from governance.approvals.lifecycle import withdraw
 from governance.audit.changes import Actor, announce_change, record
 from governance.errors import Conflict, Forbidden, Problem
 from governance.jsontext import Json
-from governance.models import ApiToken, Grant, Key, Membership, Role, Tenant, User
+from governance.models import ApiToken, Approval, Key, Membership, Role, Tenant, User, Vote
 
 
 @transaction.atomic
@@ -54,14 +54,15 @@ def create_operator(name: str, password: str | None) -> User:
 
 @transaction.atomic
 def disable_user(user: User, *, by: Actor) -> None:
-    """End a user's sign-ins and tokens, their agents' access, and the grants that they gave."""
+    """End a user's sign-ins and tokens, their agents' access, and their unused approvals."""
     if not is_operator(by):
         raise Forbidden("only the operator disables a user")
     for token in user.tokens.all():
         revoke_token(token, by=by)
     for key in Key.objects.filter(agent__owner=user.username):
         revoke_key(key, by=by)
-    grants.end(Grant.objects.filter(approval__votes__user=user), f"{user} was disabled", by=by)
+    approved = Vote.objects.filter(user=user, approves=True).values("approval")
+    withdraw(Approval.objects.filter(pk__in=approved), f"{user} was disabled", by=by)
     if User.objects.filter(pk=user.pk, is_active=True).update(is_active=False):
         record_everywhere(user, "user.disabled", by)
         announce_change()

@@ -29,7 +29,7 @@ def card(approval: Approval, user: User, *, whole: bool) -> dict[str, Any]:
     votes = list(approval.votes.select_related("user"))
     sent = _sent(approval, whole)
     cannot_approve = decisions.cannot_approve(approval, user)
-    has_voted = any(vote.user == user for vote in votes)
+    has_voted = bool(votes) and decisions.awaits_others(approval, user)
     return sent | {
         "approval": approval,
         "whole": whole,

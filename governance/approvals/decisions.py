@@ -10,7 +10,7 @@ from governance.accounts.roles import Right, approvals_for, is_named, may
 from governance.approvals import grants
 from governance.approvals.lifecycle import Status, record_step
 from governance.errors import Conflict, Forbidden, Problem
-from governance.models import Approval, User
+from governance.models import Approval, User, Vote
 from governance.policy.schema import ApprovalSpec, PolicySpec
 from governance.text import printable
 
@@ -34,8 +34,10 @@ def approve(approval: Approval, *, by: User, reason: str = "", grant_seconds: in
             f"the policy allows {f'grants of up to {longest} s' if longest else 'no grants'}"
         )
     _lock_undecided(approval)
-    if approval.votes.filter(user=by).exists():
+    if awaits_others(approval, by):
         raise Conflict(f"{by} has already approved this; it needs {spec.approvers} people")
+    others = [vote.pk for vote in _counted(approval) if vote.user != by]
+    approval.votes.exclude(pk__in=others).delete()  # Their records stay in the trail.
     _vote(approval, by, reason, approves=True, grant_seconds=grant_seconds)
     granted = list(approval.votes.values_list("grant_seconds", flat=True))
     if len(granted) < spec.approvers:
@@ -60,6 +62,20 @@ def deny(approval: Approval, *, by: User, reason: str = "") -> None:
 def terms(approval: Approval) -> ApprovalSpec:
     """The agent's policy as it is now, so that tightening it covers calls already waiting."""
     return PolicySpec.model_validate(approval.agent.policy.spec).approval
+
+
+def awaits_others(approval: Approval, user: User) -> bool:
+    """Whether the user has approved, and more people must. If the policy has come to need no more,
+    approving again releases the call.
+    """
+    voters = [vote.user for vote in _counted(approval)]
+    return user in voters and len(voters) < terms(approval).approvers
+
+
+def _counted(approval: Approval) -> list[Vote]:
+    """The votes of those who could still give them."""
+    votes = approval.votes.select_related("user")
+    return [vote for vote in votes if not cannot_approve(approval, vote.user)]
 
 
 def cannot_deny(approval: Approval, user: User) -> str | None:

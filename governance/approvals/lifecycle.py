@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import Count, QuerySet, prefetch_related_objects
 from django.utils import timezone
 
 from governance import database, jsontext, vault
@@ -171,6 +171,14 @@ def revoke_own_confirmation(digest: str) -> None:
     """End an agent's unused confirmation of a call that has since come to need a person."""
     own = Approval.objects.filter(digest=digest, by_agent=True)
     _close(own, Status.WITHDRAWN, DOORWARD, reason="the call now needs a person")
+
+
+def revoke_if_too_few(digest: str, needed: int) -> None:
+    """End an unused approval of a call that has since come to need more people."""
+    approved = Approval.objects.filter(digest=digest, status=Status.APPROVED, by_agent=False)
+    short = approved.annotate(given=Count("votes")).filter(given__lt=needed).values("pk")
+    why = f"the call now needs {needed} people"
+    _close(Approval.objects.filter(pk__in=short), Status.WITHDRAWN, DOORWARD, reason=why)
 
 
 def claim(approval_id: UUID, digest: str, call_id: str) -> Standing | None:

@@ -104,8 +104,46 @@ async def test_an_approval_does_not_outlive_a_rise_in_approvers(tenant, server, 
     await agent.call("write")
     await tenant.decide()
     agent = tenant.add_agent(approval={"hold_seconds": 0, "approvers": 2})
-    assert (await agent.call("write")).code == "CONFIRMATION_MISMATCH"
+    assert (await agent.call("write")).code == REQUIRED
     assert server.calls() == []
+    assert [await vote(tenant), await vote(tenant, person(tenant, "second"))] == [200, 200]
+    assert (await agent.call("write")).code is None
+
+
+async def test_one_who_has_voted_can_release_a_call_that_now_needs_no_other(tenant, server):
+    agent = tenant.add_agent(approval={"hold_seconds": 0, "approvers": 2})
+    await agent.call("write")
+    assert await vote(tenant) == 200
+    agent = tenant.add_agent(approval={"hold_seconds": 0})
+    assert await vote(tenant) == 200
+    assert (await agent.call("write")).code is None
+    assert len(tenant.records(event="call")[-1]["approval"]["approvers"]) == 1
+
+
+@pytest.mark.parametrize("approvers", [1, 2])
+async def test_what_a_disabled_user_approved_is_asked_anew(tenant, server, approvers):
+    agent = tenant.add_agent(approval={"hold_seconds": 0, "approvers": approvers})
+    first = (await agent.call("write")).details["approval_id"]
+    assert await vote(tenant, person(tenant, "leaver")) == 200
+    tenant.gateway.run("user", "disable", f"leaver-{tenant.name}")
+    again = await agent.call("write")
+    assert (again.code, server.calls()) == (REQUIRED, [])
+    assert again.details["approval_id"] != first
+
+
+async def test_a_vote_stops_counting_once_who_leaves_its_giver_out(tenant, server):
+    tokens = {name: person(tenant, name) for name in ("former", "one", "two")}
+    terms = {"hold_seconds": 0, "approvers": 2}
+    await tenant.add_agent(approval=terms).call("write")
+    assert await vote(tenant, tokens["former"]) == 200
+    who = [f"one-{tenant.name}", f"two-{tenant.name}"]
+    agent = tenant.add_agent(approval=terms | {"who": who})
+    assert await vote(tenant, tokens["one"]) == 200
+    assert ((await agent.call("write")).code, server.calls()) == (REQUIRED, [])
+    assert await vote(tenant, tokens["two"]) == 200
+    assert (await agent.call("write")).code is None
+    approvers = tenant.records(event="call")[-1]["approval"]["approvers"]
+    assert [approver["user"] for approver in approvers] == who
 
 
 async def test_people_who_decide_at_once_get_one_outcome(tenant, server, agent):
