@@ -11,6 +11,8 @@ Judge = Callable[[bytes, Match], Iterable[Hit]]
 
 GIVEN = r"""[\s"'*:=>#\x00]{1,8}"""
 """What stands between a name and its value, in prose, settings, code and JSON."""
+PAIRED = rf"""(?:[\s"',\x00]+value)?{GIVEN}"""
+"""The same, or in a pair such as `{"name": …, "value": …}`."""
 
 
 def detector(

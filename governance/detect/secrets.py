@@ -7,7 +7,7 @@ from functools import cache
 from governance.detect import examples
 from governance.detect.automata import Match, Regex
 from governance.detect.base import CRITICAL, WARNING, Detector, Hit, Rule
-from governance.detect.forms import GIVEN, Judge, detector, hit_on
+from governance.detect.forms import PAIRED, Judge, detector, hit_on
 from governance.detect.issuers import AWS, TOKENS, Token
 
 LABEL = "SECRET"
@@ -143,17 +143,17 @@ _USER = r"[\w.~%!$&*+=@{}<>-]*"
 _PASSWORD = r"[!#-&(-.0-\[\]-_a-~\x{a1}-\x{17f}]+"
 _SETTING = r"[!#-%(-:<-\[\]-_a-~]+"
 _OPAQUE = r"[\w.~+/-]{15,}[\w+/-]=*"
-_HEADER = rf"authorization\]?{GIVEN}"
+_HEADER = rf"authorization\]?{PAIRED}"
 
 DETECTORS = (
     *(_prefixed(rule, token) for rule, tokens in TOKENS.items() for token in tokens),
     _named(
         AWS,
-        rf"(?:secret[_ -]?access[_ -]?key|aws[_ -]?secret(?:[_ -]?key)?)(?: is)?{GIVEN}",
+        rf"(?:secret[_ -]?access[_ -]?key|aws[_ -]?secret(?:[_ -]?key)?)(?: is)?{PAIRED}",
         _BASE64 + "{40,}",
         _aws_secret,
     ),
-    _named(AWS, rf"(?:aws_session_|session)token{GIVEN}", _BASE64 + "{100,}=*", _aws_secret),
+    _named(AWS, rf"(?:aws_session_|session)token{PAIRED}", _BASE64 + "{100,}=*", _aws_secret),
     detector(
         "secrets",
         AWS,
@@ -187,7 +187,7 @@ DETECTORS = (
     _named(AUTHORIZATION, rf"{_HEADER}basic +", _BASE64 + "{8,}=*", examples.basic),
     _named(
         AUTHORIZATION,
-        rf"{_HEADER}(?:(?:token|apikey|bot) +)?|\bbearer +|-api-key{GIVEN}",
+        rf"{_HEADER}(?:(?:token|apikey|bot) +)?|\bbearer +|-api-key{PAIRED}",
         _OPAQUE,
         _unclaimed,
     ),

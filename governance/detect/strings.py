@@ -21,9 +21,15 @@ _SHORTEST_MEDIA = 256
 
 
 class Blob(str):
-    """The text that a base64 field held."""
+    """The text that a base64 field held. It differs from the same text in a plain field."""
 
     source: str
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Blob) and self.source == other.source
+
+    def __hash__(self) -> int:
+        return hash(self.source)
 
 
 def _payload(field: str) -> list[str]:

@@ -113,6 +113,13 @@ def test_media_is_not_text_but_a_text_blob_is():
     assert base64.b64decode(seen.value["blob"]) == b"Badge [REDACTED:BADGE]. " * 40
 
 
+def test_a_text_that_comes_both_plain_and_as_a_blob_is_redacted_in_both():
+    text = "Badge EMP-1234."
+    seen = inspect([{"text": text}, {"blob": encoded(text.encode())}], "result", REDACT)
+    clean = "Badge [REDACTED:BADGE]."
+    assert seen.value == [{"text": clean}, {"blob": encoded(clean.encode())}]
+
+
 def test_odd_values_pass_untouched():
     value = {"\ud800": [jsontext.Exact("1.10"), None, True, "\0", 10**40], "type": [], "data": 1}
     assert inspect(value, "result", REDACT).value is value
