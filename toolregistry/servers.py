@@ -18,7 +18,7 @@ from governance.policy.variables import REFERENCE, expand
 from toolregistry.access import Access
 from toolregistry.models import Credential, Server
 from toolregistry.pins import lockfile
-from toolregistry.upstream.credentials import credentials_in
+from toolregistry.upstream.credentials import credentials_in, is_plain_word
 from toolregistry.upstream.target import Target
 
 ADDRESS = ("url", "command", "args", "cwd")
@@ -102,7 +102,9 @@ def resolve(
     _check_authorities(used.get("ca_file"))
     # Saving someone else's URL again, as applying an export does, does not vouch for it.
     public_only = bool(before and before.public_only and before.used["url"] == used.get("url"))
-    after = Settings(shown, used, sorted(credentials), public_only)
+    texts = " ".join(text for _, _, text in texts_of(used))
+    scrubbed = {f":{c}@" if is_plain_word(c, texts) else c for c in credentials}
+    after = Settings(shown, used, sorted(scrubbed), public_only)
     if kept and before and after.address != before.address:
         raise BadSetting(kept[0], "the server's address changed, so give this value again")
     return after
@@ -170,14 +172,16 @@ def credentials_at(name: str, value: str) -> list[str]:
 
 
 def _hide(name: str, written: str) -> str:
-    secrets = sorted(credentials_at(name, written), key=len, reverse=True)
+    secrets = sorted(dict.fromkeys(credentials_at(name, written)), key=len, reverse=True)
     for reference in REFERENCE.finditer(written):
         variable, default = reference.groups()
         in_secret = any(f"${{{variable}:-" in secret for secret in secrets)
         if default and (in_secret or credentials_at(variable, default)):
             written = written.replace(reference[0], without_default(variable))
     for secret in secrets:
-        if not REFERENCE.search(secret):
+        if is_plain_word(secret, written):  # To hide it everywhere would spell it out.
+            written = written.replace(f":{secret}@", f":{STORED}@")
+        elif not REFERENCE.search(secret):
             written = written.replace(secret, STORED)
     return written
 

@@ -1,3 +1,4 @@
+import base64
 import json
 from urllib.parse import quote
 
@@ -71,6 +72,7 @@ def test_a_secret_is_used_and_scrubbed_but_never_shown_or_stored_in_the_clear(se
 
 def test_ordinary_settings_are_shown_and_left_in_results():
     env = {"MAX_TOKENS": "100000", "AUTH_TYPE": "bearer", "KEY_FILE": "/etc/key.pem"}
+    env |= {"SORT_KEY": "created_at", "JIRA_PROJECT_KEY": "PLATFORM"}
     args = [
         "--repository",
         "/srv/repo",
@@ -80,6 +82,24 @@ def test_ordinary_settings_are_shown_and_left_in_results():
     configure({"args": args, "env": env})
     assert "<stored>" not in exported()
     assert target().scrub.value([args, env]) == [args, env]
+
+
+@pytest.mark.parametrize("password", ["postgres", "${DB_PASSWORD}"])
+def test_a_password_that_its_url_gives_away_is_hidden_only_in_its_place(password):
+    url = "postgresql://postgres:{}@localhost/app"
+    configure({"env": {"DB": url.format(password)}}, DB_PASSWORD="postgres")
+    assert url.format(password.replace("postgres", "<stored>")) in exported()
+    assert apply_text(exported(), {"DB_PASSWORD": "postgres"}).changes == []
+    assert target().scrub.text("Run SQL on postgres.") == "Run SQL on postgres."
+    assert MASK in target().scrub.text(url.format("postgres"))
+
+
+def test_a_credential_is_scrubbed_from_a_file_that_comes_as_a_blob():
+    def said(token):
+        text = f"TOKEN={token}"
+        return [{"text": text}, {"resource": {"blob": base64.b64encode(text.encode()).decode()}}]
+
+    assert Scrubber([SECRET]).value(said(SECRET)) == said(MASK)
 
 
 def test_a_rotated_secret_is_a_recorded_change():

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import quote, unquote
 
 from governance import jsontext
+from governance.detect.strings import replaced, strings_in
 from governance.jsontext import Json
 
 MASK = "[REDACTED:CREDENTIAL]"
@@ -16,6 +17,7 @@ _SECRET_NAME = re.compile(
     r"|(^|[-_])(key|auth|pat|pass|pwd|sig|dsn))"
     r"($|[-_](?!(file|path|dir|url|uri|id|name|user|username|type|mode|method|limit)$))"
 )
+_NO_SECRET_KEY = re.compile(r"(?i)(sort|partition|primary|foreign|cache|project|space)[-_]key$")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _PAIR = re.compile(
     r"""(?<![\w{-])(?=([\w-]+)["']?\s*[:=]\s*"""
@@ -46,8 +48,14 @@ def credentials_in(name: str, value: str) -> Iterator[str]:
         yield from (part, unquote(part))
 
 
+def is_plain_word(secret: str, text: str) -> bool:
+    """Whether it is a URL's password that the URL gives away, as `postgres:postgres@` does."""
+    before = re.search(rf"[\w+]{{1,32}}://[^/:@\s]*(?=:{re.escape(secret)}@)", text)
+    return bool(before and secret in before[0]) and secret.isalpha() and len(secret) <= 12
+
+
 def _is_secret(name: str, value: str) -> bool:
-    named = _SECRET_NAME.search(_WORD_START.sub("_", name))
+    named = _SECRET_NAME.search(_NO_SECRET_KEY.sub("", _WORD_START.sub("_", name)))
     return bool(named or _SCHEME.match(value) or _RANDOM_LOOKING.fullmatch(value))
 
 
@@ -67,4 +75,7 @@ class Scrubber:
         return text
 
     def value(self, value: Json) -> Json:
-        return jsontext.map_strings(value, self.text) if self._spellings else value
+        if not self._spellings:
+            return value
+        changes = {old: new for old in strings_in(value) if (new := self.text(old)) != str(old)}
+        return replaced(value, changes) if changes else value
