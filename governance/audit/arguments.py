@@ -6,18 +6,29 @@ from governance.jsontext import Json
 from governance.limits.settings import LIMITS
 
 KEPT_OF_LONG_STRING = 1024
+KEPT_LEVELS = 3
+LONGEST_MARK = 32
 
 
 def for_the_record(arguments: Json, pii_patterns: tuple[tuple[str, str], ...] = ()) -> Json:
     """The arguments without secrets or PII, shortened to a record's limit with every cut marked."""
     arguments = sanitize(arguments, pii_patterns)
     limit = LIMITS.recorded_argument_bytes
-    size = len(jsontext.encode(arguments))
-    if size <= limit:
+    if len(jsontext.encode(arguments)) <= limit:
         return arguments
-    shortened = jsontext.map_strings(arguments, _shorten)
-    fits = len(jsontext.encode(shortened)) <= limit
-    return shortened if fits else f"[TRUNCATED:{size} bytes]"
+    return _within(limit, jsontext.map_strings(arguments, _shorten), arguments, KEPT_LEVELS)
+
+
+def _within(room: int, shortened: Json, whole: Json, levels: int) -> Json:
+    """An object's members share its room, so that a bulky one does not cost the short ones."""
+    if len(jsontext.encode(shortened)) <= room:
+        return shortened
+    if levels and isinstance(shortened, dict) and 0 < len(shortened) == len(whole):
+        share = (room - len(jsontext.encode(dict.fromkeys(shortened)))) // len(shortened)
+        if share >= LONGEST_MARK:
+            members = zip(shortened.items(), whole.values(), strict=True)
+            return {key: _within(share, cut, uncut, levels - 1) for (key, cut), uncut in members}
+    return f"[TRUNCATED:{len(jsontext.encode(whole))} bytes]"
 
 
 def _shorten(text: str) -> str:

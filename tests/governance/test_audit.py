@@ -125,3 +125,10 @@ def test_long_arguments_are_cut_with_a_mark():
     cut = for_the_record({"a": "x" * 70_000, "b": 1})
     assert cut == {"a": "x" * 1024 + "[TRUNCATED:68976 characters]", "b": 1}
     assert for_the_record([0] * 50_000) == "[TRUNCATED:100001 bytes]"
+
+
+def test_a_bulky_argument_does_not_cost_the_record_its_short_ones():
+    bulky = {"order": "ORD-1002", "cart": {"items": [0] * 50_000, "currency": "EUR"}}
+    cart = {"items": "[TRUNCATED:100001 bytes]", "currency": "EUR"}
+    assert for_the_record(bulky) == {"order": "ORD-1002", "cart": cart}
+    assert for_the_record({f"key{n}": n for n in range(9000)}).startswith("[TRUNCATED:")
