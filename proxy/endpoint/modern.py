@@ -101,7 +101,7 @@ class _ModernExchange(Exchange):
         try:
             reply = await self.run()
             if reply and self._resumed:
-                await asyncio.wait([self._resumed], timeout=LIMITS.input_seconds)
+                await self._await_retry(self._resumed)
             if reply:
                 await _finish(self.stream, self.id, self.method, reply)
         finally:
@@ -109,6 +109,8 @@ class _ModernExchange(Exchange):
             _settle(self._answered)
 
     async def ask(self, method: str, params: Object) -> Reply:
+        if not self._task:
+            return messages.error(messages.INTERNAL_ERROR, "The call has ended")
         key, answer = f"q{next(self._numbers)}", asyncio.Future[Reply]()
         params = eras.without(params, "elicitationId")
         self._questions[key] = {"method": method, "params": params}, answer
@@ -143,6 +145,15 @@ class _ModernExchange(Exchange):
         if self._task:
             await self._park()
         await answered
+
+    async def _await_retry(self, resumed: asyncio.Future[None]) -> None:
+        """The call has ended, so a worker that is stopping does not stay for this."""
+        draining = asyncio.create_task(self._request.gateway.drain_begun.wait())
+        either: list[asyncio.Future[Any]] = [resumed, draining]
+        try:
+            await asyncio.wait(either, timeout=LIMITS.input_seconds, return_when="FIRST_COMPLETED")
+        finally:
+            draining.cancel()
 
     async def _park(self) -> None:
         """End the current request with the questions that are open, if there are any."""

@@ -14,6 +14,8 @@ from tests import stores
 from tests.e2e.harness import eventually
 from tests.e2e.harness.gateway import Gateway
 from tests.faults.books import Books, via, workers_of
+from tests.servers import LEGACY
+from tests.servers.scripted import META
 
 needs_cluster = pytest.mark.skipif(not stores.CLUSTER, reason="needs DOORWARD_TEST_CLUSTER=1")
 
@@ -78,6 +80,23 @@ async def drains(stopping, taker, owner, tenant, scripted):
 async def test_sigterm_lets_calls_finish_and_exits_0(gateway, tenant, scripted):
     try:
         await drains(gateway, gateway, gateway, tenant, scripted)
+    finally:
+        gateway.stop()
+        gateway.start()
+
+
+async def test_it_does_not_stay_for_the_retry_of_a_call_that_has_ended(gateway, tenant, scripted):
+    server = tenant.add_server("main", scripted("sse", LEGACY))
+    can_answer = {f"{META}clientCapabilities": {"elicitation": {"form": {}}}}
+    asking = {"ask": "Which?", "give_up_at": "later"}
+    answer = await tenant.add_agent().call("read", asking, can_answer)
+    assert answer.result["resultType"] == "input_required"
+    server.open_gate("later")
+    await eventually(tenant.endings)
+    try:
+        await begin_to_stop(gateway)
+        await eventually(lambda: gateway.exit_code is not None)
+        assert "graceful shutdown exceeded" not in gateway.log()
     finally:
         gateway.stop()
         gateway.start()

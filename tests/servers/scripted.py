@@ -236,6 +236,10 @@ class Script:
             yield notification("notifications/message", {"level": "debug", "data": "la " * 3000})
         self._wait_at(arguments.get("gate"))
         match arguments:
+            case {"ask": message, "give_up_at": gate}:
+                yield json.dumps({"jsonrpc": "2.0", "id": "q", **question(message)})
+                self._wait_at(gate)
+                text = "Nobody answered."
             case {"ask": message} if self.era == LEGACY:
                 yield json.dumps({"jsonrpc": "2.0", "id": "q", **question(message)})
                 text = json.dumps(self._responses.get().get("result"))

@@ -17,6 +17,10 @@ ROOTS_SETTLE_SECONDS = 0.1
 """A server does not say when it has applied its roots, so the call after them gives it this."""
 ROOTS_ASK_SECONDS = 1
 """How long a server that is told of changed roots is given to ask for them."""
+NOBODY_TO_ASK = (
+    "Doorward cannot tell whom to ask: no call is running, or those of several sessions are. "
+    "With `isolation: session`, each has a server of its own."
+)
 
 
 class Questions:
@@ -61,10 +65,12 @@ class Questions:
         method = request["method"]
         if method == "ping":
             reply: messages.Reply = {"result": {}}
-        elif caller and method in eras.QUESTIONS:
+        elif method not in eras.QUESTIONS:
+            reply = messages.error(messages.METHOD_NOT_FOUND, "Doorward does not relay this")
+        elif caller:
             reply = await caller.ask(method, eras.neutral(request["params"]))
         else:
-            reply = messages.error(messages.METHOD_NOT_FOUND, "Doorward does not relay this")
+            reply = messages.error(messages.METHOD_NOT_FOUND, NOBODY_TO_ASK)
         await self._tell(messages.response(request["id"], reply))
 
     async def _give_up_later(self, id: RequestId) -> None:
