@@ -99,7 +99,7 @@ def _turned_down(project: Path) -> Iterator[str]:
 def _settings(path: Path) -> Object:
     try:
         return _json(path.read_text("utf-8-sig", errors="replace"), str(path))
-    except OSError:
+    except (OSError, Problem):  # It is not the file that was asked for.
         return {}
 
 

@@ -24,7 +24,7 @@ OAUTH_KEYS = {"clientid": "client_id", "clientsecret": "client_secret", "issuer"
 """By a client's name for each, in lower case and without underscores."""
 _BRACED = re.compile(r"\$\{([^{}]+)\}")
 _BARE = re.compile(r"\$([A-Za-z_][A-Za-z0-9_]*)")
-_EXTENSION = re.compile(r"\.[a-z]\w{0,7}$")
+_DATA_FILE = re.compile(r"\.(db|sqlite3?|jsonl?|ya?ml|toml|ini|env|txt|md|csv|log)$")
 _LOGIN = re.compile(r"(https?://)([^/?#]*)@(.*)")
 
 
@@ -144,7 +144,8 @@ class _Translator:
             command = self._absolute(command)
         for name in known.passed_to_container(command, args):
             env.setdefault(name, f"${{{name}:-}}")
-        self._resolve_paths(command, args, env)
+        for index in known.may_be_paths(command, args):
+            args[index] = self._argument(args[index])
         # A program such as mcp-remote fills in its own arguments from `env`. `apply` would not.
         args = [REFERENCE.sub(lambda found: env.get(found[1], found[0]), arg) for arg in args]
         if remote := known.bridged(command, args):
@@ -172,32 +173,27 @@ class _Translator:
         self.draft.private = env.keys() - own.keys()
         return env | {name: f"${{{name}:-}}" for name in self._texts("env_vars")} | own
 
-    def _resolve_paths(self, command: str, args: list[str], env: dict[str, str]) -> None:
-        folders = (
-            known.given_to_package(command, args) if known.follows_roots(command, args) else ()
-        )
-        for index in known.may_be_paths(command, args):
-            args[index] = self._argument(args[index], index in folders)
-        for name, value in env.items():
-            if known.RELATIVE.match(value) and not known.starts_a_container(command):
-                env[name] = self._argument(value)
-
     def _needs_its_folder(self, command: str, args: list[str], env: dict[str, str]) -> bool:
         """A package that is given no file's name is the same server in every project."""
         if not known.runs_a_package(command):
             return True
         words = [args[index].rpartition("=")[2] for index in known.given_to_package(command, args)]
         words += () if known.starts_a_container(command) else env.values()
-        names = (word for word in words if re.fullmatch(r"[\w.][\w ./-]*", word))
-        return any(_EXTENSION.search(n) or os.path.lexists(self.folder / n) for n in names)
+        return any(map(self._may_name_a_file, words))
 
-    def _argument(self, arg: str, is_folder: bool = False) -> str:
+    def _may_name_a_file(self, word: str) -> bool:
+        if not re.fullmatch(r"[\w.][\w ./-]*", word):
+            return False
+        looks_so = known.RELATIVE.match(word) or _DATA_FILE.search(word)
+        return bool(looks_so) or os.path.lexists(self.folder / word)
+
+    def _argument(self, arg: str) -> str:
         """The argument with the relative path that it is, or ends in, made absolute."""
         option, word = re.findall(r"(?s)(--?[\w-]+=)?(.*)", arg)[0]
-        certain = known.RELATIVE.match(word) or (is_folder and re.match(r"[\w.]", word))
+        explicit = known.RELATIVE.match(word)
         # A bare word such as `run` is a subcommand, even beside a folder of that name.
         likely = re.match(r"[\w.].*[./]", word) and os.path.lexists(self.folder / word)
-        return f"{option}{self._absolute(word)}" if certain or likely else arg
+        return f"{option}{self._absolute(word)}" if explicit or likely else arg
 
     def _absolute(self, path: str) -> str:
         if re.match(r"/|\\\\|[A-Za-z]:[\\/]", path):

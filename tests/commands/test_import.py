@@ -264,20 +264,25 @@ def test_relative_paths_become_absolute_from_the_configs_project(imported, keep,
 
 def test_a_package_that_is_given_files_keeps_its_projects_folder(imported, keep, project):
     keep("app/data/x", "")
-    app, files = project / "app", "@modelcontextprotocol/server-filesystem@1.0.0"
     servers = {
         "folder": {"command": "uvx", "args": ["a==1.0", "data"]},
         "new-file": {"command": "uvx", "args": ["a==1.0", "--db=notes.db"]},
+        "variable": {"command": "npx", "args": ["a@1.0"], "env": {"STORE": "./cache"}},
         "zone": {"command": "uvx", "args": ["a==1.0", "--zone", "Europe/Oslo"]},
-        "variable": {"command": "npx", "args": ["a@1.0"], "env": {"STORE": "./data/m.json"}},
-        "files": {"command": "npx", "args": ["-y", files, "docs", "~/notes"]},
+        "host": {"command": "npx", "args": ["a@1.0"], "env": {"HOST": "acme.example.net"}},
         "inside": {"command": "docker", "args": ["run", "a"], "env": {"STORE": "./m.json"}},
     }
     specs = imported(keep("app/.mcp.json", {"mcpServers": servers}))[0]["servers"]
-    assert {name for name in specs if specs[name].get("cwd") == str(app)} == {"folder", "new-file"}
-    assert specs["variable"]["env"] == {"STORE": f"{app}/data/m.json"}
-    assert specs["files"]["args"] == ["-y", files, f"{app}/docs", "~/notes"]
-    assert specs["inside"] == servers["inside"]
+    for name in ("folder", "new-file", "variable"):
+        servers[name] |= {"cwd": str(project / "app")}
+    assert specs == servers
+
+
+def test_broken_settings_beside_a_config_do_not_stop_its_import(imported, keep):
+    keep("home/.claude/settings.json", '{"permissions": {')
+    assert imported(keep(".mcp.json", {"mcpServers": {"time": TIME}}))[0]["servers"] == {
+        "time": TIME
+    }
 
 
 def test_a_file_server_gets_no_roots_and_a_warning(imported):
@@ -311,11 +316,10 @@ def test_no_file_is_overwritten(doorward, keep):
 WORDS = st.text(st.characters(exclude_characters="$\0", exclude_categories=["Cs"])) | (
     st.sampled_from(["no", "007", "null", "~", "*", "a: b", "# c", "--token", "1e3", "-", "<<"])
 )
-NO_PATHS = WORDS.filter(lambda word: "." not in word)
 
 
 @settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-@given(WORDS, st.lists(NO_PATHS), NO_PATHS)
+@given(WORDS, st.lists(WORDS.filter(lambda word: "." not in word)), WORDS)
 def test_any_text_reads_back_from_the_policy_as_it_was(name, args, value):
     entry = {"command": "a", "args": args, "env": {"no": value}}
     starter = Starter(configs.entries(json.dumps({"mcpServers": {name: entry}}), name + "x"))
