@@ -7,7 +7,7 @@ from functools import cache
 from governance.detect import examples
 from governance.detect.automata import Match, Regex
 from governance.detect.base import CRITICAL, WARNING, Detector, Hit, Rule
-from governance.detect.forms import PAIRED, Judge, detector, hit_on
+from governance.detect.forms import GIVEN, PAIRED, Judge, detector, hit_on
 from governance.detect.issuers import AWS, TOKENS, Token
 
 LABEL = "SECRET"
@@ -187,7 +187,8 @@ DETECTORS = (
     _named(AUTHORIZATION, rf"{_HEADER}basic +", _BASE64 + "{8,}=*", examples.basic),
     _named(
         AUTHORIZATION,
-        rf"{_HEADER}(?:(?:token|apikey|bot) +)?|\bbearer +|-api-key{PAIRED}",
+        # In a pair it takes a scheme, since a payment's authorization is none.
+        rf"{_HEADER}(?:token|apikey|bot) +|authorization\]?{GIVEN}|\bbearer +|-api-key{PAIRED}",
         _OPAQUE,
         _unclaimed,
     ),

@@ -46,6 +46,8 @@ def exported():
         ({"url": f"{URL}/{RANDOM}/sse"}, RANDOM),
         ({"env": {"GITHUB_TOKEN": SECRET}}, SECRET),
         ({"env": {"secretKey": SECRET}}, SECRET),
+        ({"env": {"COSMOS_PRIMARY_KEY": f"{SECRET}/1=="}}, f"{SECRET}/1=="),
+        ({"env": {"LOG_WORKSPACE_KEY": "opensesame"}}, "opensesame"),
         ({"env": {"ANYTHING": RANDOM}}, RANDOM),
         ({"env": {"DB": f"postgres://me:{SECRET}@localhost/db"}}, SECRET),
         ({"env": {"DB": f"Server=localhost;Password={SECRET};Port=1"}}, SECRET),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import quote, unquote
 
 from governance import jsontext
-from governance.detect.strings import replaced, strings_in
+from governance.detect.strings import Blob, replaced, strings_in
 from governance.jsontext import Json
 
 MASK = "[REDACTED:CREDENTIAL]"
@@ -17,7 +17,10 @@ _SECRET_NAME = re.compile(
     r"|(^|[-_])(key|auth|pat|pass|pwd|sig|dsn))"
     r"($|[-_](?!(file|path|dir|url|uri|id|name|user|username|type|mode|method|limit)$))"
 )
-_NO_SECRET_KEY = re.compile(r"(?i)(sort|partition|primary|foreign|cache|project|space)[-_]key$")
+_FIELD_SETTING = re.compile(
+    r"(?i)(.*[-_])?(sort|partition|primary|foreign|cache|project|space)[-_]key=[a-z_.]{1,24}"
+)
+"""A name and value such as `SORT_KEY=created_at`. Some services call a secret a primary key too."""
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _PAIR = re.compile(
     r"""(?<![\w{-])(?=([\w-]+)["']?\s*[:=]\s*"""
@@ -55,7 +58,8 @@ def is_plain_word(secret: str, text: str) -> bool:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    named = _SECRET_NAME.search(_NO_SECRET_KEY.sub("", _WORD_START.sub("_", name)))
+    name = _WORD_START.sub("_", name)
+    named = _SECRET_NAME.search(name) and not _FIELD_SETTING.fullmatch(f"{name}={value}")
     return bool(named or _SCHEME.match(value) or _RANDOM_LOOKING.fullmatch(value))
 
 
@@ -77,5 +81,7 @@ class Scrubber:
     def value(self, value: Json) -> Json:
         if not self._spellings:
             return value
-        changes = {old: new for old in strings_in(value) if (new := self.text(old)) != str(old)}
+        value = jsontext.map_strings(value, self.text)
+        blobs = (text for text in strings_in(value) if isinstance(text, Blob))
+        changes: dict[str, str] = {b: new for b in blobs if (new := self.text(b)) != str(b)}
         return replaced(value, changes) if changes else value

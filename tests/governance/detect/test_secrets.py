@@ -58,13 +58,18 @@ def test_a_planted_secret_goes_for_good_and_json_stays_json(kind, seed, noise, e
     assert MARK in clean
 
 
-@pytest.mark.parametrize("name", ["AWS_SECRET_ACCESS_KEY", "X-API-Key", "Authorization"])
+@pytest.mark.parametrize("name", ["AWS_SECRET_ACCESS_KEY", "X-API-Key"])
 def test_a_secret_is_found_in_a_pair_of_name_and_value(name):
     secret = (RANDOM * 2)[:40]
     pair = {"name": name, "value": secret}
     for value in ([pair], json.dumps([pair], indent=4), f"- name: {name}\n  value: {secret}\n"):
         assert severities(value) == {"critical"}
         assert secret not in str(redact(value))
+
+
+def test_an_authorization_in_a_pair_is_a_secret_only_with_a_scheme():
+    assert severities({"name": "Payment authorization", "value": RANDOM}) == set()
+    assert severities({"name": "Authorization", "value": f"Token {RANDOM}"}) == {"critical"}
 
 
 def test_a_wrong_checksum_does_not_excuse_a_token_and_a_right_one_overrules_its_look():
