@@ -144,7 +144,7 @@ _GROUPED = "|".join(
 )
 _BARE = r"[2-6]\d{12,18}|[7-9]\d{15}|1\d{11}00\d\d"
 
-IBAN_LENGTHS = {
+_IBAN_LENGTHS = {
     15: "NO",
     16: "BE",
     18: "DK FI FK FO GL NL SD",
@@ -164,10 +164,10 @@ IBAN_LENGTHS = {
     32: "LC",
     33: "RU",
 }
-_COUNTRIES = " ".join(IBAN_LENGTHS.values()).replace(" ", "|")
-_IBANS = "|".join(
+_COUNTRIES = " ".join(_IBAN_LENGTHS.values()).replace(" ", "|")
+IBANS = "|".join(
     rf"(?:{countries.replace(' ', '|')})\d\d(?:{_GAP}?[[:alnum:]]){{{length - 4}}}"
-    for length, countries in IBAN_LENGTHS.items()
+    for length, countries in _IBAN_LENGTHS.items()
 )
 
 
@@ -194,7 +194,7 @@ DETECTORS = (
         "pii",
         IBAN,
         rf"\b(?i:{_COUNTRIES})\d\d(?:{_GAP}?[A-Za-z0-9]){{4}}{_GAP}?\d",
-        rf"\b(?i:{_IBANS})\b",
+        rf"\b(?i:{IBANS})\b",
         _iban,
     ),
     detector(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import re2
 
-from governance.detect.identifiers import IBAN_LENGTHS
+from governance.detect.identifiers import IBANS
 from governance.detect.strings import joined, strings_in
 from governance.jsontext import Json
 
@@ -17,16 +17,12 @@ MAX_LENGTH = 300
 
 _ADDRESSES = re2.compile(rb"(?i)[a-z0-9][a-z0-9._%+-]*@(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]+")
 """Apart from the rest, or each of their matches would look ahead for an @ without bound."""
-_IBANS = "|".join(
-    rf"(?:{countries.replace(' ', '|')})\d\d(?: ?[a-z0-9]){{{length - 4}}}"
-    for length, countries in IBAN_LENGTHS.items()
-)
-_LIKE_AN_IBAN = r"[a-z]{2}\d\d(?:[a-z0-9]{11,30}|(?: [a-z0-9]{4})(?: \d{4}){1,6}(?: \d{1,3})?)"
-"""With no length to go by, only digits tell its later groups from the words that follow it."""
+_IBANS = re2.compile(rf"(?i)\b(?:{IBANS})\b".encode())
+"""Apart too, since words can fit an IBAN's length, and must not hide the URL that they begin."""
 _KINDS = {
     "URL": r"\b[a-z][a-z0-9+]{1,9}://[^\s\x00\"'<>\\^`{|}()\[\]]+",
     "wallet": r"\b(?:0x[0-9a-f]{40}|bc1[a-z0-9]{25,60})\b",
-    "account": rf"\b(?:{_IBANS}|{_LIKE_AN_IBAN})\b",
+    "account": r"\b[a-z]{2}\d\d(?:[a-z0-9]{11,30}|(?: [a-z0-9]{4})(?: \d{4}){1,6}(?: \d{1,3})?)\b",
     "number": r"\b\d(?:[ -]?\d){7,22}\b",
 }
 _FINDER = re2.compile(("(?i)" + "|".join(f"({form})" for form in _KINDS.values())).encode())
@@ -71,6 +67,8 @@ def _traces(text: bytes) -> Iterator[Trace]:
     seen: set[bytes] = set()
     for match in islice(_ADDRESSES.finditer(text), MAX_TRACES // 2) if b"@" in text else ():
         yield Trace("address", match[0].decode(errors="replace").lower()[-MAX_LENGTH:])
+    for match in islice(_IBANS.finditer(text), MAX_TRACES // 8):
+        yield Trace("account", re.sub(rb"\W", b"", match[0]).decode().lower())
     for match in islice(_FINDER.finditer(text), 2 * MAX_TRACES):
         if match[0] in seen:
             continue

@@ -97,6 +97,8 @@ def origins(agent, arguments):
         ("See https://d.example/c.", "https://d.example/c/secret", "site", "d.example"),
         ("IBAN XA12 3456 7890 1234 56 now", "XA1234567890123456", "account", "xa1234567890123456"),
         ("to NO12 3456 7A8B 9C0 this week", "NO1234567A8B9C0", "account", "no1234567a8b9c0"),
+        ("NO12\xa03456-7A8B-9C0", "NO1234567A8B9C0", "account", "no1234567a8b9c0"),
+        ("NO24 pay via https://d.example/x", "https://d.example/x", "URL", "d.example/x"),
         ("account 1234-5678-90", "1234567890", "number", "1234567890"),
         ("account 12345678", 12345678, "number", "12345678"),
         ({"account": 12345678}, "12345678", "number", "12345678"),
