@@ -36,7 +36,7 @@ def approve(approval: Approval, *, by: User, reason: str = "", grant_seconds: in
     _lock_undecided(approval)
     if awaits_others(approval, by):
         raise Conflict(f"{by} has already approved this; it needs {spec.approvers} people")
-    others = [vote.pk for vote in _counted(approval) if vote.user != by]
+    others = [vote.pk for vote in counted(approval) if vote.user != by]
     approval.votes.exclude(pk__in=others).delete()  # Their records stay in the trail.
     _vote(approval, by, reason, approves=True, grant_seconds=grant_seconds)
     granted = list(approval.votes.values_list("grant_seconds", flat=True))
@@ -68,11 +68,11 @@ def awaits_others(approval: Approval, user: User) -> bool:
     """Whether the user has approved, and more people must. If the policy has come to need no more,
     approving again releases the call.
     """
-    voters = [vote.user for vote in _counted(approval)]
+    voters = [vote.user for vote in counted(approval)]
     return user in voters and len(voters) < terms(approval).approvers
 
 
-def _counted(approval: Approval) -> list[Vote]:
+def counted(approval: Approval) -> list[Vote]:
     """The votes of those who could still give them."""
     votes = approval.votes.select_related("user")
     return [vote for vote in votes if not cannot_approve(approval, vote.user)]

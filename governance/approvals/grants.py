@@ -41,9 +41,14 @@ def covering(agent_id: int, tool: str, pin: str, terms: ApprovalSpec) -> Object 
     grants = recent.filter(pk__in=ids)
     for grant in grants.select_related("approval").defer("approval__sealed_params"):
         found = _evidence(grant)
-        if len(found["approvers"]) >= terms.approvers:
+        if len(found["approvers"]) >= terms.approvers and _givers_still_decide(grant):
             return found
     return None
+
+
+def _givers_still_decide(grant: Grant) -> bool:
+    givers = User.objects.filter(votes__approval=grant.approval_id)
+    return all(approvals_for(user).filter(pk=grant.approval_id).exists() for user in givers)
 
 
 @transaction.atomic

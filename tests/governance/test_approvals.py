@@ -148,6 +148,13 @@ def test_a_grant_covers_one_agents_calls_to_one_tool_under_one_pin(call, held, a
     assert not covers()
 
 
+def test_a_grant_stops_counting_when_its_giver_loses_their_role(call, held, ann):
+    approve(held, by=ann, grant_seconds=60)
+    assert grants.covering(call.agent_id, call.tool, call.pin, ApprovalSpec())
+    ann.memberships.update(role=Role.AUDITOR)
+    assert not grants.covering(call.agent_id, call.tool, call.pin, ApprovalSpec())
+
+
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="counts the steps of SQLite's machine")
 def test_opening_an_approval_does_not_go_through_the_agents_past_ones(call, held):
     def steps_to_open(digest):

@@ -44,7 +44,7 @@ class Command(base.WithActions):
         rows = approvals_for(find_user(user)) if user else Approval.objects.all()
         waiting = rows.filter(status=Approval.Status.PENDING, expires_at__gt=timezone.now())
         for approval in waiting.order_by("created_at").iterator():
-            votes, needed = approval.votes.count(), decisions.terms(approval).approvers
+            votes, needed = len(decisions.counted(approval)), decisions.terms(approval).approvers
             lines = [
                 f"{approval.id}  {approval.agent}  {approval.tool}",
                 f"until {approval.expires_at:%Y-%m-%d %H:%M} UTC, {votes} of {needed} approvals",
