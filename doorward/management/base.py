@@ -19,6 +19,8 @@ from governance.text import printable
 
 CHECK_FAILED = 1
 BAD_INPUT = 2
+NEVER_EMPTY = ("tenant", "server", "agent", "user", "policy", "file", "checkpoint")
+"""Left out, these mean "all" or "no check", which an unset shell variable must not come to."""
 
 
 class Command(BaseCommand):
@@ -40,6 +42,8 @@ class Command(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
+            if empty := [name for name in NEVER_EMPTY if options.get(name) == ""]:
+                raise Problem(f"the {empty[0]} is given, but empty; is a shell variable unset?")
             if self.needs_database(options):
                 home.prepare()
             return super().execute(*args, **options)

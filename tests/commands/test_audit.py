@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 
 import pytest
@@ -106,6 +107,29 @@ def test_an_edited_or_foreign_checkpoint_fails(doorward, verify, checkpoint, sav
 def test_an_export_verifies_only_as_it_was_written(doorward, checkpoint, saved, change, code):
     file = saved(change(doorward("audit", "export", "acme").out))
     assert doorward("audit", "verify", "--file", file).code == code
+
+
+@pytest.mark.parametrize(
+    "argv",
+    [
+        ("audit", "prune", "", "--older-than", "1s"),
+        ("audit", "prune", "acme", "--older-than", "1s", "--checkpoint", ""),
+        ("audit", "verify", "acme", "--checkpoint", ""),
+        ("audit", "verify", "--file", ""),
+        ("sync", "", "--approve"),
+    ],
+)
+def test_an_empty_name_is_not_taken_for_all_or_for_no_check(doorward, checkpoint, capsys, argv):
+    before, ran = trail(), doorward(*argv)
+    assert (ran.code, "but empty" in capsys.readouterr().err, trail()) == (2, True, before)
+
+
+@pytest.mark.parametrize("name", ["trail.csv", "trail.jsonl.gz"])
+def test_an_export_in_another_format_is_not_called_broken(doorward, checkpoint, tmp_path, name):
+    text = doorward("audit", "export", "acme", "--format", name.split(".")[1]).out.encode()
+    (tmp_path / name).write_bytes(gzip.compress(text) if name.endswith(".gz") else text)
+    ran = doorward("audit", "verify", "--file", tmp_path / name)
+    assert (ran.code, "JSON Lines" in ran.err) == (2, True)
 
 
 def test_a_csv_export_has_a_row_for_each_record(doorward, checkpoint):

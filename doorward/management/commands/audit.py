@@ -17,6 +17,9 @@ from governance.audit.changes import DOORWARD
 from governance.errors import Problem
 from governance.models import ChainHead, Record
 
+OTHER_FORMATS = (b'"seq",', b"\x1f\x8b")
+"""How a CSV export and a gzip file start."""
+
 T = TypeVar("T")
 
 
@@ -141,6 +144,8 @@ def _signed(name: str | None) -> checkpoints.SignedHead | None:
 def _verify_file(name: str, signed: checkpoints.SignedHead | None) -> verify.Verified:
     try:
         with Path(name).open("rb") as file:
+            if file.peek().startswith(OTHER_FORMATS):
+                raise Problem(f"{name} is CSV or compressed; only plain JSON Lines can be verified")
             found = verify.verify_lines(_lines(file), signed)
     except OSError as error:
         raise Problem(f"cannot read {name}: {error.strerror}") from None
