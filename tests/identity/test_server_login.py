@@ -63,6 +63,15 @@ async def test_client_credentials_need_nobody_and_may_be_each_agents_own(shop, t
     assert own_secret not in shop.gateway.run("export") + tenant.trail()
 
 
+def test_login_checks_a_new_secret_though_the_old_ones_token_still_works(shop):
+    id, secret = shop.provider.add_client()
+    shop.configure(grant_type="client_credentials", client_id=id, client_secret=secret)
+    assert "which work" in shop.gateway.run("login", shop.name)
+    shop.configure(grant_type="client_credentials", client_id=id, client_secret=secret[::-1])
+    ran = shop.gateway.attempt("login", shop.name)
+    assert (ran.code, "invalid_client" in ran.err) == (2, True)
+
+
 def test_wrong_client_credentials_are_named_and_recorded_once(shop):
     id, secret = shop.provider.add_client()
     shop.configure(grant_type="client_credentials", client_id=id, client_secret=secret[::-1])

@@ -156,8 +156,10 @@ def prove_client(server: Server, agent: Agent | None) -> None:
     """Raise a `Problem` unless the provider accepts these client credentials."""
     tokens = _target(server, agent).tokens
     assert tokens
-    try:
-        asyncio.run(tokens.current())
+    login = server.logins.filter(agent=agent).first()
+    issued = kept.issued if login and (kept := _opened(login)) else None
+    try:  # A token that an earlier secret got proves nothing.
+        asyncio.run(tokens.instead_of(issued.access) if issued else tokens.current())
     except NotSent as error:
         raise Problem(error.for_operator) from None
 
