@@ -126,8 +126,8 @@ def add(charge: Charge, usage: dict[str, list[int]]) -> Overdrawn | None:
             charged.append(key)
             used[0] += requests
             used[1] += tokens
-        if over:
-            continue
+        if over and (account.resets_at or 0) <= (over.account.resets_at or 0):
+            continue  # The one that ends last says when to try again.
         if requests and budget.requests is not None and used[0] > budget.requests:
             over = Overdrawn(account, "requests", budget.requests, used[0])
         elif budget.tokens is not None and used[1] > budget.tokens:

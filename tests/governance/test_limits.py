@@ -45,6 +45,14 @@ def test_two_budgets_of_one_period_count_a_call_once(db):
     assert passes(charge, charge, charge) == [True, True, False]
 
 
+def test_of_two_spent_budgets_the_one_that_ends_last_is_named(db, monkeypatch):
+    set_clock(monkeypatch, "2027-01-10T10:00Z")
+    both = own(requests=1, per="hour") + own(requests=1, per="month")
+    for id, order in enumerate((both, both[::-1])):
+        charge = Charge([account._replace(key=f"{account.key}{id}") for account in order], 2, 0)
+        assert settle([charge])[0].account.budget.per == "month"
+
+
 def test_an_agent_past_its_own_budget_does_not_drain_its_tenant(db):
     tenant = shared(requests=2, per="month")
     greedy = Charge(own(requests=1, per="session") + tenant, 1, 0)
