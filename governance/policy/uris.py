@@ -4,6 +4,8 @@ import re
 from urllib.parse import unquote
 
 _PARTS = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*:(?://[^/?#]*)?)?([^?#]*)(.*)", re.DOTALL)
+_LOCAL = ("file:", "file://", "file://localhost")
+_LOGIN_OR_USUAL_PORT = re.compile(r"(?<=//).*@|:(80|443)$")
 
 
 def respelled(uri: str) -> str:
@@ -28,7 +30,8 @@ def aliases(uri: str) -> set[str]:
     """
     found = readings(uri)
     for start, path, _ in [*map(_split, found)]:
-        starts = [start, "file://", "file:"] if start.startswith("file:") else [start]
+        local = _LOCAL if start.startswith("file:") else ()
+        starts = {start, _LOGIN_OR_USUAL_PORT.sub("", start), *local}
         found.update(each + tail for each in starts for tail in (path, path.rstrip("/")))
     return found
 

@@ -78,9 +78,17 @@ async def test_resources_pass_scope_with_their_uris_normalised(tenant, server):
 
 
 async def test_no_spelling_that_a_server_ignores_gets_past_deny(tenant, server):
-    deny = ["main/resource:file:///srv/private/*", "main/resource:*.env"]
-    agent = tenant.add_agent(allow=["main/resource:file:*", "main/resource:note:*?v=*"], deny=deny)
+    deny = [
+        "main/resource:file:///srv/private/*",
+        "main/resource:*.env",
+        "main/resource:https://hr/*",
+    ]
+    agent = tenant.add_agent(
+        allow=["main/resource:https:*", "main/resource:file:*", "main/resource:note:*?v=*"],
+        deny=deny,
+    )
     private = [f"file:{host}/srv/private/a" for host in ("", "//localhost", "//other")]
+    private += ["https://hr:443/a", "https://me@hr/a"]
     for uri in [*private, *(f"file:///srv/.env{tail}" for tail in ("#", "?x", "/", "/?x"))]:
         assert (await agent.request("resources/read", {"uri": uri})).code == "OUT_OF_SCOPE", uri
     assert server.received("resources/read") == []
