@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from governance.policy import document
 from tests.e2e.harness import eventually
 from tests.e2e.harness.gateway import Gateway
 from tests.servers.scripted import LEGACY
@@ -151,9 +152,13 @@ async def test_such_an_agent_takes_no_key_and_no_entry_in_the_file(company, tena
 async def test_what_suggest_proposes_for_such_an_agent_can_be_applied(company, tenant):
     ada = company.agent()
     await ada.call("read")
-    proposed = company.gateway.run("suggest", f"{tenant.name}/{company.enrolled()[0]['name']}")
+    name = company.enrolled()[0]["name"]
+    proposed = company.gateway.run("suggest", f"{tenant.name}/{name}")
     company.gateway.run("apply", "-", stdin=proposed)
-    await shown(ada, {"read"})
+    policies = document.parse(company.gateway.run("export")).content.tenants[tenant.name].policies
+    narrowed = f"{name[:50]}-narrowed"
+    assert f"must give it {narrowed}" in proposed
+    assert (policies[narrowed].allow, policies["staff"].allow) == (["main/read"], ["*"])
 
 
 @pytest.mark.promise(3)
