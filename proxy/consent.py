@@ -42,13 +42,14 @@ def ask(call: Call) -> tuple[Standing, str] | None:
 
 def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
     assert call.server
+    digest = call.digest()
     if not may_confirm_itself(call):
-        lifecycle.revoke_own_confirmation(call.digest())
+        lifecycle.revoke_own_confirmation(digest)
     if (needed := call.approval_terms.approvers) > 1:
-        lifecycle.revoke_if_too_few(call.digest(), needed)
+        lifecycle.revoke_if_too_few(digest, needed)
     if token is not None:
-        return tokens.look_up_token(token, call.agent.id, call.digest()), token
-    if (grant := grant_for(call)) and not lifecycle.has_answer(call.digest()):
+        return tokens.look_up_token(token, call.agent.id, digest), token
+    if (grant := grant_for(call)) and not lifecycle.has_answer(digest):
         call.approval = grant
         return None
     terms, own = call.approval_terms, call.local and may_confirm_itself(call)
@@ -62,7 +63,7 @@ def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
             method=call.method,
             tool=printable(call.subject if call.pin else call.for_the_record(call.subject), 2000),
             pin=call.pin.definition.hash if call.pin else "",
-            digest=call.digest(),
+            digest=digest,
             params=eras.without(call.params, "name", "_meta"),
             recorded_args=call.recorded_args(),
             findings=[finding._asdict() for finding in call.findings],

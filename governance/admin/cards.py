@@ -26,12 +26,11 @@ def lean(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
 
 def card(approval: Approval, user: User, *, whole: bool) -> dict[str, Any]:
     terms = decisions.terms(approval)
-    votes = list(approval.votes.select_related("user"))
-    if votes and approval.status == Approval.Status.PENDING:
-        votes = decisions.counted(approval)
+    pending = approval.status == Approval.Status.PENDING
+    votes = decisions.counted(approval) if pending else list(approval.votes.select_related("user"))
     sent = _sent(approval, whole)
     cannot_approve = decisions.cannot_approve(approval, user)
-    has_voted = bool(votes) and decisions.awaits_others(approval, user)
+    has_voted = decisions.awaits_others(user, votes, terms.approvers)
     return sent | {
         "approval": approval,
         "whole": whole,

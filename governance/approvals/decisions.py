@@ -34,9 +34,10 @@ def approve(approval: Approval, *, by: User, reason: str = "", grant_seconds: in
             f"the policy allows {f'grants of up to {longest} s' if longest else 'no grants'}"
         )
     _lock_undecided(approval)
-    if awaits_others(approval, by):
+    votes = counted(approval)
+    if awaits_others(by, votes, spec.approvers):
         raise Conflict(f"{by} has already approved this; it needs {spec.approvers} people")
-    others = [vote.pk for vote in counted(approval) if vote.user != by]
+    others = [vote.pk for vote in votes if vote.user != by]
     approval.votes.exclude(pk__in=others).delete()  # Their records stay in the trail.
     _vote(approval, by, reason, approves=True, grant_seconds=grant_seconds)
     granted = list(approval.votes.values_list("grant_seconds", flat=True))
@@ -64,12 +65,11 @@ def terms(approval: Approval) -> ApprovalSpec:
     return PolicySpec.model_validate(approval.agent.policy.spec).approval
 
 
-def awaits_others(approval: Approval, user: User) -> bool:
+def awaits_others(user: User, votes: list[Vote], needed: int) -> bool:
     """Whether the user has approved, and more people must. If the policy has come to need no more,
     approving again releases the call.
     """
-    voters = [vote.user for vote in counted(approval)]
-    return user in voters and len(voters) < terms(approval).approvers
+    return any(vote.user == user for vote in votes) and len(votes) < needed
 
 
 def counted(approval: Approval) -> list[Vote]:
