@@ -190,7 +190,7 @@ class _Translator:
     def _argument(self, arg: str) -> str:
         """The argument with the relative path that it is, or ends in, made absolute."""
         option, word = re.findall(r"(?s)(--?[\w-]+=)?(.*)", arg)[0]
-        explicit = known.RELATIVE.match(word)
+        explicit = known.RELATIVE.match(arg)
         # A bare word such as `run` is a subcommand, even beside a folder of that name.
         likely = re.match(r"[\w.].*[./]", word) and os.path.lexists(self.folder / word)
         return f"{option}{self._absolute(word)}" if explicit or likely else arg

@@ -246,11 +246,13 @@ def test_relative_paths_become_absolute_from_the_configs_project(imported, keep,
     app = project / "app"
     servers = {
         "a": {"command": "./bin/a", "args": ["run", "dist/index.js", "--root=..", ".", "a/b"]},
+        "d": {"command": "uvx", "args": ["d==1.0", "--extra=--root=./x"], "cwd": "/srv"},
         "b": {"command": "docker", "args": ["run", "-v", "./data:/data", "-e", "TZ", "b", "."]},
         "c": {"command": "uv", "args": ["--directory", "/srv", "run", "main.py"], "cwd": "run"},
     }
     tenant, warnings = imported(keep("app/.cursor/mcp.json", {"mcpServers": servers}))
-    a, b, c = tenant["servers"].values()
+    a, d, b, c = tenant["servers"].values()
+    assert d == servers["d"]
     assert a == {
         "command": f"{app}/bin/a",
         "args": ["run", f"{app}/dist/index.js", f"--root={project}", str(app), "a/b"],
