@@ -61,8 +61,11 @@ class Leases:
         self._has_beaten = self._answered = self._resigned = False
 
     async def owner(self, home: str) -> str:
-        """The worker that holds a home. If no live one does, that is now this one."""
-        until = time.monotonic() + LIMITS.store_seconds
+        """The worker that holds a home. If no live one does, that is now this one.
+
+        A Redis that fails ends the wait sooner, since each claim has its own deadline.
+        """
+        until = time.monotonic() + UNOWNED_SECONDS + LIMITS.store_seconds
         while time.monotonic() < until:
             claim = "back" if home in self._held and not self._resigned else "new"
             (owner,) = await self._claim([home], claim)

@@ -62,7 +62,8 @@ class Books:
     async def approved_write(self, agent, **arguments):
         """The number of a write that will run when it is sent again."""
         n = self.number()
-        assert await self.call(agent, "write", n, **arguments) == "CONFIRMATION_REQUIRED"
+        code = await self.call(agent, "write", n, **arguments)
+        assert code == "CONFIRMATION_REQUIRED", code
         await self.approve(await self.tenant.pending())
         return n
 

@@ -65,6 +65,16 @@ async def test_calls_are_refused_while_a_store_is_away_and_served_once_it_is_bac
     assert len({call["pid"] for call in server.received("tools/call")}) == 1, "the lease moved"
 
 
+@stores.only_cluster
+async def test_a_new_lease_is_waited_for_when_redis_comes_back_empty(gateway, tenant, scripted):
+    """Workers have longer to take back their leases than this gateway's STORE_SECONDS."""
+    books = Books(tenant, tenant.add_server("main", scripted("stdio")))
+    agent = tenant.add_agent()
+    with gateway.redis.stopped():
+        assert await books.call(agent, "read") == "GATEWAY_UNAVAILABLE"
+    assert await books.call(agent, "read") is None
+
+
 @pytest.mark.promise(3)
 async def test_a_hung_server_fails_its_own_calls_and_no_others(tenant, scripted, server):
     local = tenant.add_server("local", scripted("stdio"))
