@@ -14,7 +14,6 @@ _LONG_NUMBERS = (10**12, 10**19)
 _SEQUENCES = (list, tuple)
 _CONTAINERS = (dict, *_SEQUENCES)
 _flattened = chain.from_iterable
-_SEPARATOR = SEPARATOR.encode()
 _BACKSLASH = ord("\\")
 _SHORTEST_MEDIA = 256
 """Anything shorter is also read as it stands: many credentials are valid base64."""
@@ -34,11 +33,13 @@ class Blob(str):
 
 def _payload(field: str) -> list[str]:
     """What there is to read in a field that should hold base64."""
+    unwrapped = field.replace("\n", "").replace("\r", "")  # as MIME and `base64` write it
     try:
-        data = binascii.a2b_base64(field, strict_mode=True)
+        data = binascii.a2b_base64(unwrapped, strict_mode=True)
     except ValueError:
         return [field]
-    texts = [field] if len(field) < _SHORTEST_MEDIA else []
+    # Lines of letters and digits may as well be a list of tokens.
+    texts = [field] if len(field) < _SHORTEST_MEDIA or len(unwrapped) < len(field) else []
     head = data[:1024].decode(errors="replace")
     if (head.count("\ufffd") + head.count("\0")) * 10 < len(head):
         texts.append(blob := Blob(data.decode(errors="surrogateescape")))
@@ -72,13 +73,9 @@ def strings_in(value: Json) -> list[str]:
 
 def joined(strings: list[str]) -> bytes:
     """The text that detectors read."""
-    try:
-        parts = list(map(str.encode, strings))
-    except UnicodeEncodeError:
-        parts = [string.encode("utf-8", "surrogatepass") for string in strings]
-    if 0 in b"".join(parts):
-        parts = [part.replace(b"\0", NUL_STAND_IN.encode()) for part in parts]
-    data = _SEPARATOR.join(parts)
+    if "\0" in "".join(strings):
+        strings = [string.replace("\0", NUL_STAND_IN) for string in strings]
+    data = SEPARATOR.join(strings).encode("utf-8", "surrogatepass")
     return unescape(data) if _BACKSLASH in data else data
 
 

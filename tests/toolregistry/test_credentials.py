@@ -104,6 +104,12 @@ def test_a_credential_is_scrubbed_from_a_file_that_comes_as_a_blob():
     assert Scrubber([SECRET]).value(said(SECRET)) == said(MASK)
 
 
+def test_a_credential_is_scrubbed_from_a_blob_that_is_wrapped_in_lines():
+    blob = base64.encodebytes(f"TOKEN={SECRET}\n".encode() * 20).decode()
+    scrubbed = Scrubber([SECRET]).value({"blob": blob})
+    assert base64.b64decode(scrubbed["blob"]).decode() == f"TOKEN={MASK}\n" * 20
+
+
 def test_a_rotated_secret_is_a_recorded_change():
     server = {"env": {"TOKEN": "${T}"}}
     configure(server, T=SECRET)

@@ -113,6 +113,19 @@ def test_media_is_not_text_but_a_text_blob_is():
     assert base64.b64decode(seen.value["blob"]) == b"Badge [REDACTED:BADGE]. " * 40
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_blob_that_is_wrapped_in_lines_is_read_like_any_other(newline):
+    blob = base64.encodebytes(b"Badge EMP-1234. " * 40).decode().replace("\n", newline)
+    seen = inspect({"blob": blob}, "result", REDACT)
+    assert seen.value == {"blob": encoded(b"Badge [REDACTED:BADGE]. " * 40)}
+
+
+def test_lines_that_only_look_like_base64_are_read_as_they_stand():
+    codes = Treatment("redact", "redact", "redact", (("CODE", r"K\d{7}"),))
+    seen = inspect({"blob": "K1234567\n" * 40}, "result", codes)
+    assert seen.value == {"blob": "[REDACTED:CODE]\n" * 40}
+
+
 def test_a_text_that_comes_both_plain_and_as_a_blob_is_redacted_in_both():
     text = "Badge EMP-1234."
     seen = inspect([{"text": text}, {"blob": encoded(text.encode())}], "result", REDACT)
