@@ -1,4 +1,4 @@
-"""What `apply` warns of in rules and flow labels: valid, but unlikely to do what was meant."""
+"""What `apply` warns of in a policy: valid, but unlikely to do what was meant."""
 
 from collections.abc import Iterator
 
@@ -17,6 +17,10 @@ COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "patternProperties"}
 
 def doubts(tenant: Tenant, policy: PolicySpec) -> Iterator[Fault]:
     """Each with its place in the policy. Only tools that have been read can be compared."""
+    for place, glob in policy.patterns():
+        folder = glob.removesuffix("/")
+        if place[0] != "allow" and "/resource:" in glob and folder != glob and folder[-1] != "*":
+            yield place, f"this is one URI, not a folder; for that, write {folder} and {glob}*"
     missing = [label for label in FLOW_LABELS if not getattr(policy.flow, label)]
     if 0 < len(missing) < len(FLOW_LABELS):
         yield ("flow",), f"nothing is labelled {' or '.join(missing)}, so {_without(missing)}"

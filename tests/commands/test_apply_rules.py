@@ -37,6 +37,10 @@ def rule(when, tools="shop/refund"):
         (rule("args.to.iban.startsWith('X')"), "args.to.iban is optional"),
         (rule("true", "shop/refnud"), "no tool matches this; did you mean 'shop/refund'?"),
         (rule("true", "shpo/refund"), "there is no server 'shpo'"),
+        (
+            "deny: shop/resource:file:///hr/",
+            "not a folder; for that, write shop/resource:file:///hr and shop/resource:file:///hr/*",
+        ),
         ("flow: {untrusted: shop/a, private: shop/b}", "flow control will never ask"),
     ],
 )
@@ -60,6 +64,12 @@ def test_a_sound_rule_is_applied_without_a_word(applying, doorward, when):
     ran = applying(rule(when))
     assert (ran.code, ran.err) == (0, "")
     assert "then: allow" in doorward("export").out
+
+
+@pytest.mark.parametrize("uri", ["file:///hr", "file:///hr/*", "*/"])
+def test_a_uri_pattern_that_says_what_it_means_gets_no_warning(applying, uri):
+    ran = applying(f"deny: shop/resource:{uri}")
+    assert (ran.code, ran.err) == (0, "")
 
 
 @pytest.mark.parametrize(
