@@ -4,7 +4,7 @@ from governance.admin import cards
 from governance.admin.approvals import CARDS
 from governance.admin.section import page_url
 from governance.approvals import decisions, grants
-from governance.models import Approval, Grant, Policy
+from governance.models import Approval, Grant, Membership, Policy
 from tests import factories
 from tests.console.pages import Visitor
 
@@ -85,6 +85,14 @@ def test_the_first_of_two_approvers_is_told_that_the_call_still_waits():
     assert "waits for someone else's too" in page.text
     assert "1 of 2 approvals" in page.text
     assert "Approve" not in page.buttons
+
+
+def test_a_card_does_not_count_the_vote_of_someone_who_has_lost_their_role():
+    set_terms(approvers=2)
+    decisions.approve(factories.approval(), by=factories.user("approver"))
+    assert "1 of 2 approvals" in Visitor("owner").open(QUEUE).text
+    Membership.objects.filter(user__username="approver").delete()
+    assert "0 of 2 approvals" in Visitor("owner").open(QUEUE).text
 
 
 @pytest.mark.promise(6)
