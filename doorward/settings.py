@@ -116,6 +116,8 @@ CONTENT_SECURITY_POLICY = {
         "form-action": ["'self'"],
     }
 }
+# A page's address may be a secret link, which a proxy would log as the `Referer` of its files.
+SECURE_REFERRER_POLICY = "strict-origin"
 
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
@@ -261,6 +263,9 @@ LOGGING = {
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["stderr"], "level": _log_level},
-    # At DEBUG, Authlib would write the secret of a sign-in that is under way.
-    "loggers": {"django.request": {"level": "ERROR"}, "authlib": {"level": "WARNING"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        "authlib": {"level": "WARNING"},  # At DEBUG, it writes the secret of a sign-in.
+        "axes.apps": {"level": "WARNING"},  # It announces itself in every command.
+    },
 }

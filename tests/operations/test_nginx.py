@@ -151,6 +151,20 @@ async def test_the_console_signs_in_and_hears_of_an_approval(
     assert httpx.URL(link).path not in log
 
 
+async def test_a_secret_link_is_not_logged_while_the_gateway_is_down(
+    gateway, nginx, outside, tenant, agent
+):
+    link, port = tenant.add_user("bea", "approver"), httpx.URL(gateway.url).port
+    gateway.stop()
+    try:
+        assert [(await outside.get(url)).status_code for url in (link, "/admin/")] == [502, 502]
+    finally:
+        gateway.start(port)
+    log = (nginx[0] / "error.log").read_text()
+    assert "GET /admin/ " in log
+    assert httpx.URL(link).path not in log
+
+
 async def test_readiness_passes_through_and_metrics_do_not(outside):
     assert (await outside.get("/readyz")).status_code == 200
     assert (await outside.get("/metrics")).status_code == 404
