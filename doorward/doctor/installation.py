@@ -153,13 +153,22 @@ def check_redis() -> Iterator[Symptom]:
         )
 
 
+def _unfinished_rotation(name: str) -> Symptom:
+    retire = f"doorward keyring retire {name}"
+    if not settings.CLUSTER:
+        return warning(f"an old {name} key is still held", f"Run: {retire}")
+    # A rotation starts with the old key first, and nothing here can tell which is the new one.
+    return warning(
+        f"{keyring.variable(name)} lists more than one key",
+        f"Restart every process with the new key first, run `{retire}`, then keep only that key.",
+    )
+
+
 def check_keys() -> Iterator[Symptom]:
     for name in keyring.NAMES:
         try:
             if len(keyring.ring(settings.HOME, name)) > 1 and name in keyring.ROTATING:
-                yield warning(
-                    f"an old {name} key is still held", f"Run: doorward keyring retire {name}"
-                )
+                yield _unfinished_rotation(name)
         except (Problem, OSError) as problem:
             yield fault(str(problem), "Put the file back from a backup, for this user to read.")
             return

@@ -124,6 +124,7 @@ async def test_after_both_keys_are_replaced_stored_data_opens_and_old_checkpoint
             assert "=OLD,NEW" in rotated.attempt("keyring", "rotate", "signing").err
             new = {f"DOORWARD_{n}_KEY": secrets.token_hex(32) for n in ("ENCRYPTION", "SIGNING")}
             restart(rotated, **{name: f"{key},{rotated.env[name]}" for name, key in new.items()})
+            assert "with the new key first" in run("doctor")
         else:
             old = {path: path.read_text() for path in rotated.home.glob("keys/[es]*.key")}
             run = rotated.run

@@ -46,7 +46,10 @@ class Command(base.WithActions):
                 raise Problem(f"there is only one {name} key; run `keyring rotate {name}` first")
             self._move(name)
             if settings.CLUSTER:
-                self.say(f"Now keep only the first key in {keyring.variable(name)}.")
+                self.say(
+                    f"Only the first key in {keyring.variable(name)} is in use. If that is the new "
+                    "one, remove the others. If not, put the new one first and run this again."
+                )
             else:
                 keyring.store(settings.HOME, name, [current])
                 self.say(f"Only the new {name} key remains. Take a new backup.")
