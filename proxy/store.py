@@ -21,11 +21,12 @@ class Lane:
     def __init__(self, name: str, patience: float | None = None) -> None:
         self._thread = ThreadPoolExecutor(1, name)
         self._patience = patience
+        self._failing = False
 
     async def run(self, work: Callable[[], T]) -> T:
         try:
             async with asyncio.timeout(self._patience):
-                return await asyncio.wrap_future(self._thread.submit(_guarded, work))
+                return await asyncio.wrap_future(self._thread.submit(self._guarded, work))
         except TimeoutError:
             raise StoreUnavailable from None
 
@@ -33,11 +34,14 @@ class Lane:
         self._thread.submit(lambda: connection.close())
         self._thread.shutdown(wait=False)
 
-
-def _guarded(work: Callable[[], T]) -> T:
-    try:
-        return work()
-    except Error as error:
-        logger.error("the database failed: %r", error)
-        connection.close()
-        raise StoreUnavailable from error
+    def _guarded(self, work: Callable[[], T]) -> T:
+        try:
+            result = work()
+        except Error as error:
+            if not self._failing:  # Some lanes try five times a second.
+                logger.error("the database failed: %r", error)
+            self._failing = True
+            connection.close()
+            raise StoreUnavailable from error
+        self._failing = False
+        return result
