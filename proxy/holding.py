@@ -15,9 +15,13 @@ from governance.turns import Turns
 from governance.writer import StoreUnavailable, Writer
 from proxy import consent, invitations
 from proxy.call import Call, Client
+from proxy.metronome import Metronome
 from proxy.store import Lane
 
 POLL_SECONDS = 0.2
+"""Between looks for a new vote, which cost the same however many calls wait."""
+ROLL_CALL_SECONDS = 0.7
+"""With no vote, approvals are still read this often: they also lapse, and are withdrawn."""
 PROGRESS_SECONDS = 5
 PROGRESS_STEP = 1e-6
 """Progress must rise, and the server's own has to fit above it once the call is released."""
@@ -33,6 +37,9 @@ class WaitingRoom:
         self._seats_of: dict[Client, set[asyncio.Future[Standing | None]]] = {}
         """A merged list of resources is one request, and a call to each server."""
         self._open = True
+        self._progress = Metronome(PROGRESS_SECONDS)
+        self._last_vote: int | None = None
+        self._roll_call_at = 0.0
 
     async def hold(self, call: Call) -> None:
         """Return once the call has a grant or an approval to claim, or raise why it has none."""
@@ -59,9 +66,7 @@ class WaitingRoom:
                 await asyncio.sleep(POLL_SECONDS)
                 if self._waiting:
                     with contextlib.suppress(StoreUnavailable):
-                        look = partial(lifecycle.settled, list(self._waiting))
-                        for standing in await self._lane.run(look):
-                            self._wake(standing.id, standing)
+                        await self._look()
         finally:
             self._lane.close()
 
@@ -77,24 +82,43 @@ class WaitingRoom:
             if not decided.done():
                 decided.set_result(None)
 
+    async def _look(self) -> None:
+        vote = await self._lane.run(lifecycle.last_vote)
+        if vote != self._last_vote or time.monotonic() > self._roll_call_at:
+            self._roll_call_at = time.monotonic() + ROLL_CALL_SECONDS
+            for standing in await self._lane.run(partial(lifecycle.settled, list(self._waiting))):
+                self._wake(standing.id, standing)
+            self._last_vote = vote
+
     async def _wait(self, call: Call, id: UUID) -> Standing | None:
-        until = time.monotonic() + call.approval_terms.hold_seconds
+        if not self._open:
+            return None
+        with self._seat(id, call.client) as decided, self._reporting(call, id):
+            await asyncio.wait([decided], timeout=call.approval_terms.hold_seconds)
+            return decided.result() if decided.done() else None
+
+    @contextlib.contextmanager
+    def _reporting(self, call: Call, id: UUID) -> Iterator[None]:
         message = f"Waiting for a person to approve this call: {links.approval_url(id)}"
-        with self._seat(id, call.client) as decided:
-            while self._open and (left := until - time.monotonic()) > 0:
-                if call.client.wants_progress:
-                    call.progress_floor += PROGRESS_STEP
-                    progress = {"progress": call.progress_floor, "message": message}
-                    call.client.notify("notifications/progress", progress)
-                await asyncio.wait([decided], timeout=min(left, PROGRESS_SECONDS))
-                if decided.done():
-                    return decided.result()
-        return None
+
+        def report() -> None:
+            if call.client.wants_progress:
+                call.progress_floor += PROGRESS_STEP
+                progress = {"progress": call.progress_floor, "message": message}
+                call.client.notify("notifications/progress", progress)
+
+        report()
+        group = self._progress.join(report)
+        try:
+            yield
+        finally:
+            group.discard(report)
 
     @contextlib.contextmanager
     def _seat(self, id: UUID, client: Client) -> Iterator[asyncio.Future[Standing | None]]:
         decided = asyncio.get_running_loop().create_future()
         seats, own = self._waiting.setdefault(id, set()), self._seats_of.setdefault(client, set())
+        self._roll_call_at = 0  # Its vote may be one that was already seen.
         seats.add(decided)
         own.add(decided)
         try:

@@ -76,6 +76,12 @@ def standing(approval: Approval) -> Standing:
     )
 
 
+def last_vote() -> int | None:
+    """A hint that something was decided. It is asked for often, so the SQL is written out."""
+    last: int | None = database.first_value("SELECT max(id) FROM governance_vote")
+    return last
+
+
 def settled(ids: Collection[UUID]) -> list[Standing]:
     """Those of these approvals that no longer wait for a decision."""
     current = Approval.objects.filter(is_open=True, expires_at__gt=timezone.now())  # by its index

@@ -11,6 +11,7 @@ from governance import jsontext
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from proxy.endpoint.watch import Cohort, Watch
+from proxy.metronome import Group
 
 Receive = Callable[[], Awaitable[Object]]
 Send = Callable[[Object], Awaitable[None]]
@@ -42,8 +43,6 @@ def _nothing() -> None:
 
 
 class Stream:
-    _news: asyncio.Event
-
     def __init__(self, receive: Receive, send: Send, watch: Watch) -> None:
         self.headers: list[Header] = []
         self.open = True
@@ -56,16 +55,18 @@ class Stream:
         self.receive, self.send, self.watch = receive, send, watch
         self._on_disconnect: Callable[[], object] = _nothing
         self._cohort: Cohort | None = None
+        self._kept_alive: Group | None = None
         self._watcher: asyncio.Task[None] | None = None
         self._feeder: asyncio.Task[None] | None = None
-        self._streaming = False
+        """Set while there is something to send."""
+        self._streaming = self._started = False
         self._backlog: list[bytes] = []
         self._backlog_bytes = 0
 
     def attend(self, on_disconnect: Callable[[], object]) -> None:
         """Keep the connection alive while the answer is made, and notice if the client leaves."""
         self._on_disconnect = on_disconnect
-        self._cohort = self.watch.join(self._start_tasks)
+        self._cohort = self.watch.join(self._look_after)
 
     def emit(self, message: Object | None, droppable: bool = False) -> bool:
         """Queue a message, or with None a keep-alive. False if the client cannot get it."""
@@ -76,14 +77,14 @@ class Stream:
         self._backlog.append(event)
         self._backlog_bytes += len(event)
         self._streaming = True
-        self._start_tasks()
-        self._news.set()
+        self._look_after()
+        self._feeding()
         return True
 
     async def finish(self, message: Object | None, status: int = 200) -> None:
         if not self.open:
             return
-        if not (self._streaming and self._feeder):
+        if not self._streaming:
             self.close()
             body = b"" if message is None else jsontext.encode(message)
             length = b"content-length", b"%d" % len(body)
@@ -96,8 +97,7 @@ class Stream:
             if message is not None:
                 self.emit(message)
             self.open = False
-            self._news.set()
-            await asyncio.wait([self._feeder], timeout=LIMITS.silence_seconds)
+            await asyncio.wait([self._feeding()], timeout=LIMITS.silence_seconds)
         finally:
             self.close()
 
@@ -105,9 +105,12 @@ class Stream:
         self.open = False
         self.recall = self._on_disconnect = _nothing  # so that a call's objects form no cycle
         if self._cohort:
-            self._cohort.discard(self._start_tasks)
-        if self._watcher and self._feeder:
+            self._cohort.discard(self._look_after)
+        if self._kept_alive:
+            self._kept_alive.discard(self._keep_alive)
+        if self._watcher:
             self._watcher.cancel()
+        if self._feeder:
             self._feeder.cancel()
 
     def _start(self, status: int, headers: list[Header]) -> Awaitable[None]:
@@ -122,11 +125,14 @@ class Stream:
                     pass
         await self.send({"type": "http.response.body", "body": b""})
 
-    def _start_tasks(self) -> None:
+    def _look_after(self) -> None:
         if self._watcher is None:
-            self._news = asyncio.Event()
             self._watcher = asyncio.create_task(self._watch())
-            self._feeder = asyncio.create_task(self._feed())
+            self._kept_alive = self.watch.keep_alives.join(self._keep_alive)
+
+    def _keep_alive(self) -> None:
+        if not self._feeder:
+            self.emit(None)
 
     async def _watch(self) -> None:
         while (kind := (await self.receive())["type"]) != "http.disconnect":
@@ -136,20 +142,18 @@ class Stream:
             self._on_disconnect()
             self.close()
 
+    def _feeding(self) -> asyncio.Task[None]:
+        self._feeder = self._feeder or asyncio.create_task(self._feed())
+        return self._feeder
+
     async def _feed(self) -> None:
-        started = False
-        while self.accepts_events:
-            try:
-                await asyncio.wait_for(self._news.wait(), LIMITS.keep_alive_seconds)
-            except TimeoutError:
-                self.emit(None)
-            self._news.clear()
-            if not started:
-                started = True
-                await self._start(200, _EVENT_STREAM)
+        if not self._started:
+            self._started = True
+            await self._start(200, _EVENT_STREAM)
+        more = True
+        while more and (self._backlog or not self.open):
             body, more = b"".join(self._backlog), self.open
             self._backlog.clear()
             self._backlog_bytes = 0
             await self.send({"type": "http.response.body", "body": body, "more_body": more})
-            if not more:
-                return
+        self._feeder = None

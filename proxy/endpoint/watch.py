@@ -3,8 +3,11 @@
 import asyncio
 from collections.abc import Callable
 
+from governance.limits.settings import LIMITS
+from proxy.metronome import Metronome
+
 AFTER_SECONDS = 0.1, 0.15
-"""Between these. A quicker call is answered without tasks that watch and feed its connection."""
+"""Between these. A quicker call is answered without a task that watches its connection."""
 
 Cohort = set[Callable[[], object]]
 
@@ -12,6 +15,7 @@ Cohort = set[Callable[[], object]]
 class Watch:
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
+        self.keep_alives = Metronome(LIMITS.keep_alive_seconds)
         self._cohort: Cohort | None = None
 
     def join(self, if_slow: Callable[[], object]) -> Cohort:

@@ -71,6 +71,16 @@ def test_only_the_decided_among_many_approvals_are_settled(call, ann):
         assert [standing.id for standing in lifecycle.settled(ids)] == ids[:decided]
 
 
+def test_each_vote_shows_as_a_new_last_one(call, ann):
+    seen = [lifecycle.last_vote()]
+    for n in range(2):
+        approval = Approval.objects.get(id=request_approval(replace(call, digest=f"d{n}")).id)
+        assert lifecycle.last_vote() == seen[-1]
+        approve(approval, by=ann)
+        seen.append(lifecycle.last_vote())
+    assert len(set(seen)) == 3
+
+
 def test_an_approval_is_used_once_by_the_call_that_was_shown(held, ann):
     assert claim(held.id, "digest", "c1").status == "pending"
     assert lifecycle.settled([held.id]) == []

@@ -1,0 +1,69 @@
+import asyncio
+import random
+
+import pytest
+
+from governance.limits.settings import LIMITS
+from proxy.endpoint.stream import Stream, as_event
+from proxy.endpoint.watch import Watch
+
+ANSWER = {"id": 1}
+
+
+@pytest.fixture
+async def stream(monkeypatch):
+    """What it sends must be taken from `sent` before it can send more."""
+
+    async def send(event):
+        sent.put_nowait(event)
+        await sent.join()
+
+    monkeypatch.setitem(vars(LIMITS), "keep_alive_seconds", 0.02)
+    sent = asyncio.Queue()
+    stream = Stream(asyncio.Event().wait, send, Watch())
+    stream.accepts_events, stream.sent = True, sent
+    yield stream
+    stream.close()
+
+
+async def taken(stream):
+    event = await stream.sent.get()
+    stream.sent.task_done()
+    return event
+
+
+async def the_rest(stream):
+    events = [await taken(stream)]
+    while events[-1].get("more_body", True):
+        events.append(await taken(stream))
+    return b"".join(event.get("body", b"") for event in events)
+
+
+async def test_a_slow_call_is_kept_alive_and_then_answered_on_the_same_stream(stream):
+    stream.attend(lambda: None)
+    assert (b"content-type", b"text/event-stream") in (await taken(stream))["headers"]
+    assert [(await taken(stream))["body"] for _ in range(3)] == [as_event(None)] * 3
+    _, rest = await asyncio.gather(stream.finish(ANSWER), the_rest(stream))
+    assert rest.replace(as_event(None), b"") == as_event(ANSWER)
+
+
+async def test_keep_alives_do_not_pile_up_for_a_client_that_does_not_read(stream):
+    stream.emit({"n": 0})
+    beats = asyncio.Queue()
+    stream.watch.keep_alives.join(lambda: beats.put_nowait(None))
+    for _ in range(3):
+        await beats.get()
+    _, rest = await asyncio.gather(stream.finish(ANSWER), the_rest(stream))
+    assert rest == as_event({"n": 0}) + as_event(ANSWER)
+
+
+@pytest.mark.parametrize("seed", range(5))
+async def test_messages_arrive_once_and_in_order_whenever_they_are_emitted(stream, seed):
+    chance, messages = random.Random(seed), [{"n": n} for n in range(40)]
+    reading = asyncio.create_task(the_rest(stream))
+    for message in messages:
+        assert stream.emit(message)
+        for _ in range(chance.randrange(8)):
+            await asyncio.sleep(0)
+    await stream.finish(None)
+    assert (await reading).replace(as_event(None), b"") == b"".join(map(as_event, messages))
