@@ -7,6 +7,7 @@ import asyncio
 import logging
 import queue
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
@@ -36,6 +37,10 @@ logger = logging.getLogger(__name__)
 MAX_BATCH = 512
 ACTIONS_PER_TURN = 8
 """In PostgreSQL, where other workers wait for the lock that a transaction with actions holds."""
+IDLE_TURN_SECONDS = 50e-6
+"""A turn of the event loop that is quicker than this had nothing to do."""
+PATIENCE_SECONDS = 0.005
+"""How long a batch waits for such a turn."""
 
 T = TypeVar("T")
 
@@ -109,9 +114,15 @@ class Writer:
             self._hand_over()
         return future
 
-    def _hand_over_if_idle(self) -> None:
-        if not self._committing:
+    def _hand_over_if_idle(self, began: float = 0, looked: float = 0) -> None:
+        """Woken beside a busy event loop, the thread would only fight it for the GIL."""
+        if self._committing or not self._filling:
+            return
+        now = time.monotonic()
+        if began and (now - looked < IDLE_TURN_SECONDS or now - began > PATIENCE_SECONDS):
             self._hand_over()
+        else:
+            self._loop.call_soon(self._hand_over_if_idle, began or now, now)
 
     def _hand_over(self) -> None:
         if self._filling:

@@ -64,7 +64,7 @@ class Call:
     """The tool of the search surface that it came through."""
     token: str | None = None
     """The confirmation token that it names."""
-    id: str = field(default_factory=lambda: f"{random.getrandbits(128):032x}")
+    id: str = field(default_factory=lambda: random.getrandbits(128).to_bytes(16).hex())
     """Unique but not secret, so it is not worth a system call."""
     started: float = field(default_factory=time.monotonic)
     at: float = field(default_factory=time.time)

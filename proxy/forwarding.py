@@ -49,7 +49,9 @@ async def connect(pool: Pool, catalogues: Catalogues, call: Call) -> Link:
 
 
 def link_owner(isolation: str, agent_id: int, session: str) -> str:
-    return {"shared": "", "agent": str(agent_id)}.get(isolation, f"{agent_id}:{session}")
+    if isolation == "shared":
+        return ""
+    return str(agent_id) if isolation == "agent" else f"{agent_id}:{session}"
 
 
 async def forward(link: Link, catalogues: Catalogues, call: Call, relay: Relay) -> Reply:

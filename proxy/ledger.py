@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from governance.approvals import lifecycle
 from governance.audit import chain, intents, records
-from governance.jsontext import Json, Object
+from governance.jsontext import Object
 from governance.limits import budgets, shared_rates
 from governance.limits.advances import Advances
 from governance.limits.budgets import Charge, Overdrawn
@@ -147,7 +147,7 @@ def failure(call: Call) -> Refusal:
     """What to say when Doorward itself fails."""
     if call.forwarded and call.writes:
         return refusals.outcome_unknown("Doorward failed while handling its answer")
-    return refusals.gateway_unavailable()
+    return refusals.gateway_unavailable(sent=call.forwarded)
 
 
 def _unawaited(commit: asyncio.Future[Overdrawn | None]) -> None:
@@ -160,27 +160,29 @@ def _refused(call: Call, refusal: Refusal) -> Object:
     return _entry(call, decision, outcome=outcome, guard=refusal.guard, code=refusal.code)
 
 
-def _entry(call: Call, decision: str, **fields: Json) -> Object:
+def _entry(
+    call: Call,
+    decision: str,
+    outcome: str | None = None,
+    guard: str | None = None,
+    code: str | None = None,
+) -> Object:
     if call.local:
         method = call.via
     else:
         method = call.method if call.method in scope.GOVERNED else call.for_the_record(call.method)
-    if call.via and not call.local:
-        call.notes["via"] = call.via
-    return records.entry(
-        call.agent.tenant.name,
-        "call",
-        agent=call.agent.name,
-        session=call.recorded_session,
-        call_id=call.id,
-        method=method,
-        tool=call.recorded_subject,
-        args=call.recorded_args(),
-        decision=decision,
-        findings=[finding._asdict() for finding in call.findings],
-        approval=call.approval,
-        details=dict(call.notes) or None,
-        policy_revision=call.agent.tenant.revision,
-        duration_ms=round((time.monotonic() - call.started) * 1000, 3),
-        **fields,
-    )
+        if call.via:
+            call.notes["via"] = call.via
+    entry = records.entry(call.agent.tenant.name, "call")
+    entry["agent"], entry["session"] = call.agent.name, call.recorded_session
+    entry["call_id"], entry["method"] = call.id, method
+    entry["tool"], entry["args"] = call.recorded_subject, call.recorded_args()
+    entry["decision"], entry["outcome"] = decision, outcome
+    entry["guard"], entry["code"], entry["approval"] = guard, code, call.approval
+    entry["policy_revision"] = call.agent.tenant.revision
+    entry["duration_ms"] = int((time.monotonic() - call.started) * 1e6) / 1000
+    if call.findings:
+        entry["findings"] = [finding._asdict() for finding in call.findings]
+    if call.notes:
+        entry["details"] = call.notes.copy()
+    return entry

@@ -39,6 +39,8 @@ async def run(gateway: Gateway, call: Call, own: Answer | None = None) -> Reply:
 
 
 async def _govern(gateway: Gateway, call: Call, own: Answer | None) -> Reply:
+    # Calls that came together take each stretch together, while its code is in the processor.
+    await asyncio.sleep(0)
     await gateway.ledger.meter(call)
     await _decide(gateway, call)
     if own:

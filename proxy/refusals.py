@@ -57,10 +57,12 @@ class Blocked(Refusal):
         return messages.error(self.RPC_CODES[modern], str(self), data)
 
 
-def gateway_unavailable() -> Refusal:
+def gateway_unavailable(sent: bool = False) -> Refusal:
+    """`sent` is for a read that has already gone to its server."""
+    so = "the server's answer is withheld" if sent else "it was refused"
     return Refusal(
         "GATEWAY_UNAVAILABLE",
-        "Doorward could not check or record this call, so it was refused. Try again shortly.",
+        f"Doorward could not check or record this call, so {so}. Try again shortly.",
         retry_after_ms=1000,
     )
 

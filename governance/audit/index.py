@@ -15,6 +15,7 @@ from governance.models import Record, Span, Tally
 
 BATCH_BYTES = 1024 * 1024
 LAST_ID = 2**63 - 1
+_FIRST_UNINDEXED = f"SELECT min(id) FROM governance_record WHERE id > {sqlite.INDEXED}"
 
 engine: Any = postgresql if database.is_postgresql() else sqlite
 
@@ -73,6 +74,5 @@ def clear() -> None:
 
 
 def _next_id(up_to: int = LAST_ID) -> int | None:
-    return (
-        Record.objects.filter(id__range=(indexed() + 1, up_to)).values_list("id", flat=True).first()
-    )
+    low: int | None = database.first_value(_FIRST_UNINDEXED)
+    return low if low and low <= up_to else None

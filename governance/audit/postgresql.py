@@ -16,7 +16,7 @@ from django.db import connection, transaction
 
 from governance import database, jsontext
 from governance.audit import records
-from governance.audit.sqlite import COLUMNS, LETTERS, SPAN
+from governance.audit.sqlite import COLUMNS, INDEXED, LETTERS, SPAN
 from governance.jsontext import Json, Object
 from governance.models import Record
 
@@ -48,7 +48,6 @@ _ADD = (
             earliest = least(old.earliest, excluded.earliest),
             latest = greatest(old.latest, excluded.latest)""",
 )
-_INDEXED = "coalesce((SELECT last_id FROM governance_span ORDER BY number DESC LIMIT 1), 0)"
 
 
 class Query(NamedTuple):
@@ -148,7 +147,7 @@ def hours(trails: Sequence[Mapping[str, str]], since: datetime) -> list[Any]:
     sql = f"""
         SELECT start, sum(calls)::bigint, sum(denied)::bigint, sum(findings)::bigint FROM (
             SELECT start, tenant, agent, calls, denied, findings FROM governance_tally
-            UNION ALL {_TALLIES.format(ids=f"id BETWEEN {_INDEXED} + 1 AND {2**63 - 1}")}
+            UNION ALL {_TALLIES.format(ids=f"id BETWEEN {INDEXED} + 1 AND {2**63 - 1}")}
         ) AS all_hours
         WHERE start >= %s AND (tenant = ANY(%s) OR tenant || '/' || agent = ANY(%s))
         GROUP BY start ORDER BY start

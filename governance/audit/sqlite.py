@@ -64,7 +64,8 @@ _ADD = (
         ON CONFLICT (number) DO UPDATE SET last_id = excluded.last_id,
             earliest = min(earliest, excluded.earliest), latest = max(latest, excluded.latest)""",
 )
-_INDEXED = "ifnull((SELECT last_id FROM governance_span ORDER BY number DESC LIMIT 1), 0)"
+INDEXED = "coalesce((SELECT last_id FROM governance_span ORDER BY number DESC LIMIT 1), 0)"
+"""The id of the last record that was taken in, for either database."""
 
 
 def _run(sql: str, *values: Any) -> list[Any]:
@@ -82,7 +83,7 @@ def add(low: int, high: int) -> None:
 def remove(tenant: str, low: int, high: int) -> None:
     _run(
         "INSERT INTO governance_search (governance_search, rowid, facets, words) "
-        f"SELECT 'delete', {_ROWS} AND tenant = %s AND id <= {_INDEXED}",
+        f"SELECT 'delete', {_ROWS} AND tenant = %s AND id <= {INDEXED}",
         *(low, high, tenant),
     )
 
@@ -138,7 +139,7 @@ def hours(trails: Sequence[Mapping[str, str]], since: datetime) -> list[Any]:
     sql = f"""
         SELECT start || '', sum(calls), sum(denied), sum(findings) FROM (
             SELECT start, tenant, agent, calls, denied, findings FROM governance_tally
-            UNION ALL {_TALLIES.format(ids=f"id > {_INDEXED}")}
+            UNION ALL {_TALLIES.format(ids=f"id > {INDEXED}")}
         ) WHERE start >= %s AND (tenant IN ({listed}) OR tenant || '/' || agent IN ({listed}))
         GROUP BY start ORDER BY start
     """

@@ -39,7 +39,9 @@ class Advances:
     def spend(self, charge: Charge) -> bool:
         """Pay from an advance if there is one. If not, the charge is the caller's to commit."""
         # By identity: a changed budget is a new object, and starts without an advance.
-        key = tuple([(account.key, id(account.budget)) for account in charge.accounts])
+        key: tuple[object, ...] = ()
+        for account in charge.accounts:
+            key += account.key, id(account.budget)
         advance = self._held.get(key)
         if advance is None:
             advance = self._held[key] = _Advance(charge.accounts)

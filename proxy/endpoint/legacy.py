@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Awaitable
 
 from cachetools import LRUCache, TTLCache
 
@@ -33,29 +34,28 @@ class LegacyEdge:
         )
         self._ended: LRUCache[Session, bool] = LRUCache(REMEMBERED_SESSIONS)
 
-    async def post(self, request: Request, message: Object) -> None:
+    def post(self, request: Request, message: Object) -> Awaitable[None]:
         method, params = message.get("method"), message.get("params") or {}
         if method == "initialize" and "id" in message:
             reply = self._initialize(request, params)
-            return await request.stream.finish(messages.response(message["id"], reply))
+            return request.stream.finish(messages.response(message["id"], reply))
         session, capabilities = self._session(request)
         if method is None or "id" not in message:
             self._take_note(request, session, message)
-            return await request.stream.finish(None, 202)
+            return request.stream.finish(None, 202)
         if method == "ping":
             reply = {"result": {}}
         elif method == "logging/setLevel":
             reply = self._set_log_level(session, params.get("level"))
             self._listener(request, session, capabilities)
         elif method == "resources/subscribe":
-            listener = self._listener(request, session, capabilities)
-            reply = await listener.subscribe(request, eras.neutral(params))
+            return _subscribe(self._listener(request, session, capabilities), request, message)
         elif method == "resources/unsubscribe":
             self._listener(request, session, capabilities).unsubscribe(params.get("uri"))
             reply = {"result": {}}
         else:
-            return await self._serve(request, message, session, capabilities)
-        return await request.stream.finish(messages.response(message["id"], reply))
+            return self._serve(request, message, session, capabilities)
+        return request.stream.finish(messages.response(message["id"], reply))
 
     async def get(self, request: Request) -> None:
         listener = self._listener(request, *self._session(request))
@@ -145,6 +145,11 @@ class LegacyEdge:
         if "result" in reply:
             reply = {"result": eras.legacy_result(reply["result"])}
         return await request.stream.finish(messages.response(exchange.id, reply))
+
+
+async def _subscribe(listener: Listener, request: Request, message: Object) -> None:
+    reply = await listener.subscribe(request, eras.neutral(message.get("params") or {}))
+    await request.stream.finish(messages.response(message["id"], reply))
 
 
 class _LegacyExchange(Exchange):

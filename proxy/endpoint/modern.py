@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from contextlib import closing
 from typing import Any
 
@@ -30,37 +30,36 @@ class ModernEdge:
         self._unnamed = unnamed
         self._parked: Parked = {}
 
-    async def post(self, request: Request, message: Object) -> None:
+    def post(self, request: Request, message: Object) -> Awaitable[None]:
         if "method" not in message:
             raise RpcError(
                 INVALID_REQUEST, "In this revision a client sends no responses.", status=400
             )
         if "id" not in message:
             refuse_unanswerable(message["method"])
-            return await request.stream.finish(None, 202)
+            return request.stream.finish(None, 202)
         check_envelope(message, request.headers)
         method, params = message["method"], message["params"]
         if method == "server/discover":
             result = {"supportedVersions": [eras.MODERN], **request.surface.greeting()}
-            return await _finish(request.stream, message["id"], method, {"result": result})
+            return _finish(request.stream, message["id"], method, {"result": result})
         session = self._unnamed.session(request.agent.id, request.headers)
         capabilities = eras.governable(params["_meta"][eras.CAPABILITIES])
         if method == "subscriptions/listen":
-            with closing(Listener(request, session, capabilities, modern=True)) as listener:
-                return await _listen(request, listener, message["id"], params.get("notifications"))
+            return _listen(request, message, session, capabilities)
         if method == "resources/subscribe":
             said = "In this revision, subscriptions/listen takes the place of this method."
             raise RpcError(messages.METHOD_NOT_FOUND, said, status=404)
         state = params.get("requestState")
         if isinstance(state, str) and (parked := self._parked.get((request.agent.id, state))):
-            return await parked.resume(request, message)
+            return parked.resume(request, message)
 
         level = params["_meta"].get(eras.LOG_LEVEL)
         if level is not None and level not in eras.LOG_LEVELS:
             raise RpcError(INVALID_PARAMS, f"{eras.LOG_LEVEL} is not a log level", status=400)
         exchange = _ModernExchange(request, message, session, capabilities, level)
         exchange.parked = self._parked
-        return await exchange.serve()
+        return exchange.serve()
 
 
 def check_envelope(message: Object, sent: Mapping[str, str]) -> None:
@@ -181,18 +180,17 @@ def _identity(params: Object) -> str:
     return jsontext.digest(eras.without(params, "_meta", *PER_ROUND))
 
 
-async def _finish(stream: Stream, id: messages.RequestId, method: str, reply: Reply) -> None:
+def _finish(stream: Stream, id: messages.RequestId, method: str, reply: Reply) -> Awaitable[None]:
     if "result" in reply:
         reply, status = {"result": eras.modern_result(method, reply["result"])}, 200
     else:
         status = STATUSES.get(reply["error"]["code"], 200)
-    await stream.finish(messages.response(id, reply), status)
+    return stream.finish(messages.response(id, reply), status)
 
 
-async def _listen(
-    request: Request, listener: Listener, id: messages.RequestId, asked: object
-) -> None:
+async def _listen(request: Request, message: Object, session: str, capabilities: Object) -> None:
     """The acknowledgement leaves out a resource that the policy or its server refuses."""
+    id, asked = message["id"], message["params"].get("notifications")
     if not isinstance(asked, dict):
         raise RpcError(INVALID_PARAMS, '"notifications" must be an object')
     uris = asked.get("resourceSubscriptions") or []
@@ -202,10 +200,11 @@ async def _listen(
         raise RpcError(INVALID_PARAMS, f"A client may have {LIMITS.subscriptions} subscriptions.")
     wanted = [method for method, name in eras.LIST_CHANGES.items() if asked.get(name) is True]
     agreed: Object = {eras.LIST_CHANGES[method]: True for method in wanted}
-    for uri in dict.fromkeys(uris):
-        if "result" in await listener.subscribe(request, {"uri": uri}):
-            agreed.setdefault("resourceSubscriptions", []).append(uri)
     tag = {eras.SUBSCRIPTION: id}
-    first = messages.notification(eras.ACKNOWLEDGED, {"_meta": tag, "notifications": agreed})
-    await listener.listen(request.stream, wanted, first, tag)
-    await _finish(request.stream, id, "subscriptions/listen", {"result": {"_meta": tag}})
+    with closing(Listener(request, session, capabilities, modern=True)) as listener:
+        for uri in dict.fromkeys(uris):
+            if "result" in await listener.subscribe(request, {"uri": uri}):
+                agreed.setdefault("resourceSubscriptions", []).append(uri)
+        first = messages.notification(eras.ACKNOWLEDGED, {"_meta": tag, "notifications": agreed})
+        await listener.listen(request.stream, wanted, first, tag)
+        await _finish(request.stream, id, "subscriptions/listen", {"result": {"_meta": tag}})

@@ -99,7 +99,8 @@ async def test_without_the_database_calls_are_refused_until_it_is_back(
     await eventually(server.calls)
     with getattr(gateway.postgres, fault)():
         server.open_gate("late")
-        assert (await running).code == "GATEWAY_UNAVAILABLE"
+        assert (withheld := await running).code == "GATEWAY_UNAVAILABLE"
+        assert "answer is withheld" in withheld.body
         assert (await agent.call("write", {"n": 2})).code == "GATEWAY_UNAVAILABLE"
         assert (await http.request("GET", f"{gateway.url}/readyz")).status == 503
         assert (await tenant.api("GET", "approvals")).status == 503

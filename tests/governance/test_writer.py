@@ -235,3 +235,8 @@ async def test_a_writer_that_is_never_idle_lets_another_connection_write(writer,
     finally:
         done.set()
         await asyncio.gather(*flood, return_exceptions=True)
+
+
+async def test_a_batch_commits_though_the_event_loop_is_never_idle(writer, monkeypatch):
+    monkeypatch.setattr("governance.writer.IDLE_TURN_SECONDS", 0)
+    assert await writer.run(lambda: "done") == "done"

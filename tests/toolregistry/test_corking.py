@@ -29,6 +29,17 @@ async def test_what_one_turn_writes_leaves_in_one_piece():
     assert socket.writes == [b"headbody"]
 
 
+async def test_each_of_several_transports_gets_its_own_bytes_though_others_fail():
+    sockets = [Socket() for _ in range(4)]
+    for n, transport in enumerate(map(corked, sockets)):
+        transport.write(b"%d" % n)
+    sockets[1].abort()
+    sockets[2].writes = None  # so that writing raises
+    await asyncio.sleep(0)
+    assert [socket.writes for socket in sockets] == [[b"0"], [], None, [b"3"]]
+    assert [socket.closed for socket in sockets] == [False, True, True, False]
+
+
 async def test_bytes_keep_their_order_and_few_are_held_back():
     chance, sent = random.Random(7), b""
     transport = corked(socket := Socket())

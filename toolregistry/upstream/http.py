@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Awaitable
 from urllib.parse import urljoin
 
 from governance import jsontext
@@ -110,16 +111,12 @@ class HttpTransport:
                 async with asyncio.timeout(2):
                     (await self._request("DELETE", self._closing_headers)).abandon()
 
-    async def _request(
+    def _request(
         self, verb: str, headers: Headers, message: Object | None = None
-    ) -> Response:
-        session = {} if message and message.get("method") == "initialize" else self._session
-        sent = {**session, **headers} if session else headers
-        response = await self._endpoint.request(verb, sent, message)
-        if response.status == 404 and session:
-            response.abandon()
-            raise SessionGone("the server has forgotten the session")
-        return response
+    ) -> Awaitable[Response]:
+        if not self._session or (message and message.get("method") == "initialize"):
+            return self._endpoint.request(verb, headers, message)
+        return _in_session(self._endpoint.request(verb, {**self._session, **headers}, message))
 
     def _single_answer(self, status: int, body: bytes, request: Object) -> Message:
         if status < 300:
@@ -160,6 +157,13 @@ class HttpTransport:
                 return answer
             last_id, retry_ms = events.last_id or last_id, events.retry_ms or retry_ms
         raise Lost("the server ended the stream without an answer")
+
+
+async def _in_session(request: Awaitable[Response]) -> Response:
+    if (response := await request).status == 404:
+        response.abandon()
+        raise SessionGone("the server has forgotten the session")
+    return response
 
 
 def _redirected(address: Address, location: str) -> Address:

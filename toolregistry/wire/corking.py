@@ -5,10 +5,16 @@ with no trip through the kernel between them to empty the processor's caches.
 """
 
 import asyncio
+import logging
 from typing import cast
+from weakref import WeakKeyDictionary
+
+logger = logging.getLogger(__name__)
 
 HELD_BYTES = 64 * 1024
 """More is passed on at once, so that a slow reader still pushes back on a writer."""
+
+_holding = WeakKeyDictionary[asyncio.AbstractEventLoop, list["_Corked"]]()
 
 
 def corked(transport: asyncio.BaseTransport) -> asyncio.Transport:
@@ -25,7 +31,8 @@ class _Corked:
         self.pause_reading, self.resume_reading = transport.pause_reading, transport.resume_reading
         self.abort = transport.abort
         self._transport = transport
-        self._soon = asyncio.get_running_loop().call_soon
+        self._loop = asyncio.get_running_loop()
+        self._holding = _holding.setdefault(self._loop, [])
         self._held = b""
 
     def write(self, data: bytes) -> None:
@@ -33,8 +40,10 @@ class _Corked:
             self._flush()
             self._transport.write(data)
             return
+        if not self._holding:
+            self._loop.call_soon(_flush_all, self._holding)
         if not self._held:
-            self._soon(self._flush)
+            self._holding.append(self)
         self._held += data
 
     def close(self) -> None:
@@ -45,3 +54,14 @@ class _Corked:
         held, self._held = self._held, b""
         if held and not self.is_closing():
             self._transport.write(held)
+
+
+def _flush_all(holding: list[_Corked]) -> None:
+    transports = holding.copy()
+    holding.clear()
+    for transport in transports:
+        try:
+            transport._flush()
+        except Exception:  # One that fails must not silence the rest.
+            logger.exception("a connection could not be written to")
+            transport.abort()
