@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextvars import ContextVar
 
@@ -20,7 +21,10 @@ _current: ContextVar[list[Call]] = ContextVar("call")
 
 
 class Observers(list[Observer]):
-    running = 0
+    def __init__(self) -> None:
+        self.running = 0
+        self.turned_away = Counter[tuple[str, str]]()
+        """Requests that never became a call, by tenant, if that is known, and HTTP status."""
 
     def begin(self, call: Call) -> None:
         self.running += 1

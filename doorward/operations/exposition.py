@@ -23,6 +23,7 @@ KIND = "text/plain; version=0.0.4; charset=utf-8"
 COUNTERS = {
     "calls": ("Calls that have ended.", ["tenant", "server", "method", "result"]),
     "findings": ("What the detectors found in calls.", ["tenant", "category", "severity"]),
+    "requests_refused": ("Refused before they became a call.", ["tenant", "status"]),
 }
 HISTOGRAMS = {
     "seconds": ("call_duration_seconds", "A whole call, with any wait for a person."),

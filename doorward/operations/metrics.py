@@ -15,7 +15,7 @@ from governance import vault
 from governance.accounts import roles, users
 from governance.errors import Forbidden
 from governance.jsontext import Object
-from governance.models import Approval, ChainHead, Notification
+from governance.models import Approval, ChainHead, Notification, Tenant
 from governance.writer import StoreUnavailable
 from proxy.endpoint.admission import bearer
 from proxy.store import Lane
@@ -23,7 +23,8 @@ from toolregistry.models import Pin, Server
 
 DEADLINE_SECONDS = 3
 
-State = dict[str, list[tuple[str | int, ...]]]
+Rows = list[tuple[str | int, ...]]
+State = dict[str, Rows]
 """By metric: each row's labels, of which the tenant is the first, and then its value."""
 
 
@@ -81,16 +82,21 @@ def _state() -> State:
     )
     unsent = Notification.objects.filter(status=Notification.Status.WAITING)
     servers = Server.objects.values_list("tenant__name", "name", "error", "read_at")
+    tenants = list(Tenant.objects.values_list("name", flat=True))
     return {
-        "approvals_pending": _counted(pending, "tenant__name"),
-        "notifications_waiting": _counted(unsent, "approval__tenant__name"),
+        "approvals_pending": _or_zero(tenants, _counted(pending, "tenant__name")),
+        "notifications_waiting": _or_zero(tenants, _counted(unsent, "approval__tenant__name")),
         "pins": _counted(Pin.objects.all(), "server__tenant__name", "server__name", "status"),
         "server_up": [(t, name, int(bool(at) and not error)) for t, name, error, at in servers],
         "audit_seq": list(ChainHead.objects.values_list("tenant", "seq")),
     }
 
 
-def _counted(
-    rows: QuerySet[Approval | Notification | Pin], *by: str
-) -> list[tuple[str | int, ...]]:
+def _counted(rows: QuerySet[Approval | Notification | Pin], *by: str) -> Rows:
     return list(rows.order_by().values_list(*by).annotate(Count("pk")))
+
+
+def _or_zero(tenants: list[str], rows: Rows) -> Rows:
+    """To Prometheus, a series that is missing is unknown, not zero."""
+    counts = {row[0]: row[-1] for row in rows}
+    return [(tenant, counts.get(tenant, 0)) for tenant in tenants]

@@ -63,8 +63,9 @@ class Totals:
             self._add("calls", labels, [sum(whole[:-1])])
             self._add("seconds", labels[:2], whole)
             self._add("server_seconds", labels[:2], at_server)
-        for labels, count in worker["findings"]:
-            self._add("findings", labels, [count])
+        for table in ("findings", "requests_refused"):
+            for labels, count in worker[table]:
+                self._add(table, labels, [count])
         self.cpu_seconds += worker["cpu_seconds"]
         if time.monotonic() - worker["at"] < ALIVE_SECONDS:
             self.workers += 1
@@ -125,6 +126,7 @@ class Tally:
             {
                 "calls": list(self._calls.items()),
                 "findings": list(self._findings.items()),
+                "requests_refused": list(self._observers.turned_away.items()),
                 "running": self._observers.running,
                 "cpu_seconds": time.process_time(),
                 "at": time.monotonic(),

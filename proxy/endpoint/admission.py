@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
+from typing import NamedTuple
 
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
@@ -18,10 +19,31 @@ from toolregistry.wire.messages import INVALID_REQUEST, PARSE_ERROR, RpcError
 SINGLE = ("authorization", "host", "origin", "content-type", "doorward-session", "mcp-")
 """Headers of which two copies could be read differently by us and by a proxy in front."""
 KEY_LENGTH = 64
+MEMO = "doorward.memo"
+"""In a scope: a dictionary that all requests of one connection with the same head share."""
+
+
+class Head(NamedTuple):
+    """What follows from a request's headers alone."""
+
+    headers: Mapping[str, str]
+    key: str
+    key_hash: str
+    accepts_events: bool
 
 
 class Disconnected(Exception):
     """The client left before its request was whole."""
+
+
+def read_head(scope: Object) -> Head:
+    memo: dict[str, Head] = scope.get(MEMO, {})
+    if not memo:
+        check_origin(headers := read_headers(scope["headers"]))
+        key, accepted = bearer(headers), headers.get("accept", "*/*")
+        streams = "text/event-stream" in accepted or "*/*" in accepted
+        memo["head"] = Head(headers, key, hash_of(key), streams)
+    return memo["head"]
 
 
 def read_headers(raw: Sequence[Header]) -> dict[str, str]:

@@ -50,7 +50,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
         stream = Stream(receive, send, self._watch)
         stream.unread = scope["method"] == "POST"
         message: Object = {}
-        tenant = None
+        request = tenant = None
         try:
             request = await self._admit(scope, stream)
             if stream.unread:
@@ -69,6 +69,9 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
             pass
         except Exception as error:
             refusal = error if isinstance(error, RpcError) else _failure(error)
+            if refusal.status != 200:
+                whose = request.agent.tenant.name if request else ""
+                self._gateway.ledger.observers.turned_away[whose, str(refusal.status)] += 1
             id = message.get("id") if "method" in message else None
             await stream.finish(messages.response(id, refusal.reply), refusal.status)
         finally:
@@ -87,10 +90,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
         return tenant
 
     async def _admit(self, scope: Object, stream: Stream) -> Request:
-        headers = admission.read_headers(scope["headers"])
-        admission.check_origin(headers)
-        key = admission.bearer(headers)
-        key_hash = admission.hash_of(key)
+        headers, key, key_hash, accepts_events = admission.read_head(scope)
         if "." in key:  # No key has one, and every JWT has.
             key_hash = await self._gateway.tokens.admit(key, key_hash, scope, stream.headers)
         agent = await self._gateway.snapshots.agent(key_hash) if key else None
@@ -107,8 +107,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
         if server and server not in agent.tenant.servers:
             message = f"There is no server '{printable(server, 100)}'."
             raise RpcError(INVALID_REQUEST, message, status=404)
-        accepted = headers.get("accept", "*/*")
-        stream.accepts_events = "text/event-stream" in accepted or "*/*" in accepted
+        stream.accepts_events = accepts_events
         return Request(self._gateway, agent, key_hash, server or None, headers, stream)
 
     def _dispatch(self, scope: Object, request: Request, message: Object) -> Awaitable[None]:

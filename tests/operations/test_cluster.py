@@ -64,3 +64,18 @@ async def test_a_frozen_store_ends_readiness_but_not_metrics(gateway, store):
         await says(503, "failing")
         assert (await scrape(gateway)).sum("database_up") == (store != "database")
     await says(200, "ok")
+
+
+async def test_requests_refused_in_an_outage_are_counted_while_it_lasts(gateway, agent):
+    statuses = []
+
+    async def refused():
+        statuses.append((await agent.call("read")).status)
+        return statuses.count(503) == 3
+
+    async def counted():
+        return (await scrape(gateway)).by("status", "requests_refused_total") == {"503": 3}
+
+    with gateway.postgres.stopped():
+        await eventually(refused)
+        await eventually(counted)

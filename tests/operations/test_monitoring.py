@@ -6,6 +6,7 @@ import secrets
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -82,6 +83,19 @@ async def test_metrics_count_calls_as_their_clients_saw_them_end(gateway, tenant
     assert "made/up" not in got.text
 
 
+async def test_metrics_count_requests_that_never_became_a_call(gateway, tenant, agent):
+    before = (await scrape(gateway)).by("status", "requests_refused_total", tenant="")
+    assert (await replace(agent, key="wrong").call("read")).status == 401
+    assert [(await agent.post("{")).status for _ in range(2)] == [400, 400]
+    assert (await agent.request("subscriptions/listen", {"notifications": 1})).status == 200
+    assert (await agent.call("write")).code == "CONFIRMATION_REQUIRED"
+    got = await scrape(gateway)
+    assert got.sum("requests_refused_total", tenant="", status="401") == before.get("401", 0) + 1
+    own = await scrape(gateway, tenant.token)
+    assert own.by("tenant", "requests_refused_total") == {tenant.name: 2}
+    assert own.by("status", "requests_refused_total") == {"400": 2}
+
+
 async def test_a_call_counts_as_running_until_its_client_leaves(gateway, tenant, agent, server):
     call = asyncio.create_task(agent.call("read", {"gate": "never"}))
     await eventually(server.calls)
@@ -91,6 +105,12 @@ async def test_a_call_counts_as_running_until_its_client_leaves(gateway, tenant,
     got = await scrape(gateway)
     assert got.by("result", "calls_total", tenant=tenant.name) == {"cancelled": 1}
     assert got.sum("calls_running") == 0
+
+
+async def test_a_tenant_with_nothing_waiting_shows_zero(gateway, tenant, agent):
+    got = await scrape(gateway)
+    assert got.sum("approvals_pending", tenant=tenant.name) == 0
+    assert got.sum("notifications_waiting", tenant=tenant.name) == 0
 
 
 @pytest.mark.promise(6)
