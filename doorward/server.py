@@ -1,33 +1,32 @@
 """Running the application on uvicorn."""
 
-import asyncio
 import socket
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import uvicorn
 from django.conf import settings
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from doorward.asgi import application, worker
+from doorward.express import Express
 from doorward.garbage import collect_rarely
 from governance import system
 from governance.limits.settings import LIMITS
-from toolregistry.wire.corking import corked
 
 KEEP_ALIVE_SECONDS = 75
 """Above the 60 s of common proxies and clients, so that they close an idle connection first."""
 
 
-class _Http(HttpToolsProtocol):
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(corked(transport))
-
-
 class Server(uvicorn.Server):
     def __init__(self, on_ready: Callable[[], None]) -> None:
+        calls: Any = worker.http
+        if settings.TRUSTED_PROXIES:
+            calls = ProxyHeadersMiddleware(calls, settings.TRUSTED_PROXIES)
         config = uvicorn.Config(
             application,
-            http=_Http,
+            http=partial(Express, calls),  # type: ignore[arg-type]
             lifespan="on",
             ws="websockets-sansio",
             ws_max_size=1024,  # The console only listens.
