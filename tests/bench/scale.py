@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import itertools
+import math
 import os
 import random
 import shutil
@@ -13,14 +14,14 @@ import time
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import psutil
 import uvloop
 
 from tests.bench import audit
 from tests.bench.calls import CONNECTIONS, SIZE, Samples, judge, machine, take_turn
-from tests.bench.contenders import ERAS, ROOT, Installation, Invalid, tenant_of, uvicorn
+from tests.bench.contenders import ERAS, ROOT, Installation, Invalid, Target, tenant_of, uvicorn
 from tests.bench.homes import prepared_home
 from tests.bench.load import connect
 
@@ -28,6 +29,10 @@ ERA = ERAS[1]
 TOOLS_A_SERVER = 100
 HELD_BY_AN_AGENT = 100
 WAITERS = [f"waiter-{n}" for n in range(1000 // HELD_BY_AN_AGENT)]
+UNSLOWED = 0.98
+"""Of the rate. A smaller loss cannot be told from none."""
+REST_SECONDS = 10
+"""In which each held call gets one keep-alive."""
 TRAILS = ROOT / ".venv" / "trails"
 FILL = "from tests.bench.scale import fill; fill({!r}, {})"
 
@@ -72,12 +77,17 @@ async def grown(folder, upstream, share):
     return installed
 
 
-async def in_turns(targets, options):
-    """Samples for each target, interleaved so that a drift in speed falls on all of them."""
+async def in_turns(targets, options, parts=1):
+    """Samples for each target, interleaved so that a drift in speed falls on all of them.
+
+    A small difference needs short turns, so each round can be cut into parts.
+    """
     samples = [Samples() for _ in targets]
-    for _ in range(options.rounds):
-        for target, own in zip(targets, samples, strict=True):
-            await take_turn(target, ERA, SIZE, options.calls, own)
+    turns = list(zip(targets, samples, strict=True))
+    for _ in range(options.rounds * parts):
+        turns.reverse()
+        for target, own in turns:
+            await take_turn(target, ERA, SIZE, options.calls // parts, own)
     return samples
 
 
@@ -97,23 +107,41 @@ async def size(folder, options):
 
 
 async def held(folder, options):
-    """Two like installations take turns, and one of them holds 1,000 calls meanwhile."""
+    """Two like installations take turns, and one of them holds 1,000 calls meanwhile.
+
+    Like processes differ in speed by a few percent, so several pairs are started in turn.
+    """
+    pairs = [await _held_pair(folder / str(n), options) for n in range(options.pairs)]
+    rates, cpus, mb, resting = zip(*pairs, strict=True)
+    judge("MB more", max(mb), 0, 100)
+    judge("calls/s, holding / free", median(itertools.chain(*rates)), UNSLOWED, math.inf)
+    print(f"  CPU a call, holding / free: {mean(cpus):.2f}")
+    print(f"  With no other calls, holding takes {mean(resting):.1%} of a core more")
+
+
+async def _held_pair(folder, options):
     async with AsyncExitStack() as stack:
         upstream = await stack.enter_async_context(uvicorn("tests.bench.upstream:app"))
         homes = [await _with_waiters(folder / name, upstream) for name in ("free", "holding")]
         targets = [await stack.enter_async_context(home.serving()) for home in homes]
         async with _holding(homes[1], targets[1]):
-            free, holding = await in_turns(targets, options)
-            memory = [target.memory_mb() for target in targets]
-    for name, samples, mb in zip(("none", "1,000"), (free, holding), memory, strict=True):
-        speed = f"{median(samples.rates):.0f} calls/s, p50 {samples.percentile_ms(50):.2f} ms"
-        print(f"{name} held: {mb:.0f} MB, {speed}, {median(samples.cpu_ms):.2f} ms of CPU a call")
-    judge("MB more", memory[1] - memory[0], 0, 100)
-    print(f"  CPU, holding / free: {median(holding.ratios_to(free)):.2f}")
+            before = _excess(targets, Target.cpu_seconds)
+            await asyncio.sleep(REST_SECONDS)
+            resting = (_excess(targets, Target.cpu_seconds) - before) / REST_SECONDS
+            free, holding = await in_turns(targets, options, parts=5)
+            mb = _excess(targets, Target.memory_mb)
+    rates = [own / theirs for own, theirs in zip(holding.rates, free.rates, strict=True)]
+    print(f"{median(free.rates):.0f} calls/s with none held, and {median(rates):.3f} times that")
+    return rates, sum(holding.cpu_ms) / sum(free.cpu_ms), mb, resting
+
+
+def _excess(targets, figure):
+    free, holding = map(figure, targets)
+    return holding - free
 
 
 async def _with_waiters(folder, upstream):
-    folder.mkdir()
+    folder.mkdir(parents=True)
     installed, tenant = Installation(folder), tenant_of({"url": upstream.url})
     asking = {"allow": "*", "mutating": "*", "approval": {"hold_seconds": 3600}}
     tenant["policies"] |= {"asking": asking}
@@ -175,12 +203,14 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench.scale", description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--minutes", type=int, default=10, help="of the soak")
+    parser.add_argument("--pairs", type=int, default=5, help="of installations, for held")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--calls", type=int, default=2500, help="in a round")
     parser.add_argument("--share", type=float, default=1, help="of the full size, for a trial")
     options = parser.parse_args()
-    if min(options.minutes, options.rounds) < 1 or options.calls < 10 or options.share < 0.02:
-        parser.error("at least 1 minute, 1 round, 10 calls and a share of 0.02")
+    counts = options.minutes, options.pairs, options.rounds
+    if min(counts) < 1 or options.calls < 10 or options.share < 0.02:
+        parser.error("at least 1 minute, 1 pair, 1 round, 10 calls and a share of 0.02")
     with tempfile.TemporaryDirectory(prefix="doorward-bench-") as name:
         print(machine(Path(name).resolve()))
         uvloop.run(parts[options.part](Path(name).resolve(), options))
