@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
 from django.utils import timezone
@@ -70,6 +71,12 @@ def time_until(start: datetime, end: datetime) -> str:
     if hours:
         return f"{hours} h {minutes} min"
     return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+
+@register.simple_tag
+def fresh_query(**fields: str) -> str:
+    """For a link to another page. Django's `querystring` starts from this page's query."""
+    return f"?{urlencode(fields)}"
 
 
 @register.inclusion_tag("console/parts/value.html")

@@ -39,6 +39,13 @@ def test_a_record_shows_who_approved_what():
     assert "123456789012345678901234567890" in text
 
 
+def test_a_records_links_carry_their_own_filters_and_not_the_pages():
+    url = page_url(factories.call(tool="shop/a&b c"))
+    links = Visitor("auditor").open(url, stray="1").links
+    assert f"{TRAIL}?tenant=acme&tool=shop%2Fa%26b+c" in links
+    assert not [link for link in links if "stray" in link]
+
+
 def test_the_list_names_what_a_change_was_made_to():
     assert "four-eyes" in Visitor("auditor").open(TRAIL, event="policy.created").text
     assert "teammate" in Visitor("auditor").open(TRAIL, event="user.added").text
