@@ -79,7 +79,7 @@ def test_an_owner_whom_the_policy_bars_is_told_why(api):
         ('{"reason": "\\ud83d"}', "Surrogate"),
         pytest.param(jsontext.dumps({"reason": "x" * 2001}), "2000 characters", id="long"),
         pytest.param(" " * 2**20 + "{}", "larger than", id="large"),
-        pytest.param("[" * 5000, "nesting", id="deep"),
+        pytest.param("[" * 5000 + "]" * 5000, "nesting", id="deep"),
     ],
 )
 def test_a_bad_body_is_named_and_decides_nothing(api, body, fault):
