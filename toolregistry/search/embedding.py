@@ -94,7 +94,7 @@ class Embedder:
         return vector
 
 
-def unit(vectors: Vector) -> Vector:
+def unit(vectors: NDArray[np.floating]) -> Vector:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
 
