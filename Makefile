@@ -1,14 +1,15 @@
 PYTHON ?= python3
 KILLS ?= 50
-BIN := .venv/bin
-INSTALLED := .venv/.installed
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
 
 .PHONY: install demo test test-cluster faults conformance provider lint bench measure measure-search schema lock
 
 install: $(INSTALLED)
 
 $(INSTALLED): requirements.lock pyproject.toml
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --no-deps --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
 	$(BIN)/python -m compileall -q doorward governance proxy toolregistry
@@ -18,7 +19,7 @@ demo: install
 	$(BIN)/doorward demo
 
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(TESTS)
 
 # The tests that use a store, and the cluster's own, on throwaway servers. Needs PostgreSQL and Redis installed.
 test-cluster: install
