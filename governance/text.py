@@ -1,7 +1,10 @@
 """Other people's text, made safe to store in a column or print on a terminal."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 
 
 def printable(text: str, limit: int | None = None, keep: str = "") -> str:
@@ -17,3 +20,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     """A hint to append to "there is no such name", or nothing if no known name is near."""
     nearest = difflib.get_close_matches(name[:200], list(known), n=1, cutoff=0.5)
     return f"; did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def words_of(name: str) -> str:
+    """An identifier in any style as lower-case words: `dbAPIKey2` is "db api key 2"."""
+    return " ".join(_WORD.findall(name)).lower()

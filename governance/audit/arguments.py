@@ -12,7 +12,7 @@ LONGEST_MARK = 32
 
 def for_the_record(arguments: Json, pii_patterns: tuple[tuple[str, str], ...] = ()) -> Json:
     """The arguments without secrets or PII, shortened to a record's limit with every cut marked."""
-    arguments = sanitize(arguments, pii_patterns)
+    arguments = sanitize(arguments, pii_patterns, samples=True)
     limit = LIMITS.recorded_argument_bytes
     if len(jsontext.encode(arguments)) <= limit:
         return arguments

@@ -16,6 +16,9 @@ Kind = Literal["injection", "secrets", "pii"]
 
 CRITICAL = "critical"
 WARNING = "warning"
+SAMPLE = "sample"
+"""What stands where a secret would, but looks like a placeholder or code. It is no finding, and
+only records hide it."""
 SEPARATOR = "\n\0\n"
 
 
@@ -27,6 +30,8 @@ class Rule(NamedTuple):
     summary: str
     gap: str
     """What the rule is known to miss or mistake."""
+    masked: bool = False
+    """Its warnings are secrets that only their context gives away, which no result may show."""
 
 
 class Hit(NamedTuple):
@@ -35,7 +40,7 @@ class Hit(NamedTuple):
     end: int
     """Byte offsets of what to redact. A span that crosses strings is redacted in each."""
     label: str
-    """The span becomes `[REDACTED:label]`."""
+    """For the marker that replaces the span."""
     severity: str | None = None
     """Set when it differs from the rule's."""
 

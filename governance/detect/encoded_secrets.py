@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from urllib.parse import unquote_to_bytes
 
-from governance.detect import examples, secrets
+from governance.detect import examples, named, secrets
 from governance.detect.automata import Match, Matcher, matcher
-from governance.detect.base import CRITICAL, WARNING, Hit, Rule
+from governance.detect.base import CRITICAL, SAMPLE, WARNING, Hit, Rule
 from governance.detect.forms import detector, hit_on
 from governance.detect.issuers import TOKENS
+from governance.detect.markers import SECRET
 from governance.detect.pieces import WHOLE
 
 ENCODED = Rule(
@@ -19,7 +20,11 @@ ENCODED = Rule(
     CRITICAL,
     "A secret inside percent-encoding, or a prefixed token, key block or URL inside base64.",
     "One layer of each; in base64, no prefix under four characters.",
+    masked=True,
 )
+_PLAIN = (*secrets.DETECTORS, *named.DETECTORS)
+_RISING = (SAMPLE, None, WARNING, CRITICAL)
+"""A hit without a severity is a cursor."""
 
 
 _PREFIXES = (p for tokens in TOKENS.values() for token in tokens for p in token.prefixes.split())
@@ -44,21 +49,20 @@ def _spellings(sign: str) -> Iterator[str]:
 
 @cache
 def _triggered() -> Matcher:
-    return matcher(plain.triggers[0] for plain in secrets.DETECTORS)
+    return matcher(plain.triggers[0] for plain in _PLAIN)
 
 
 def _inside(text: bytes) -> dict[bytes, str | None]:
     """The secrets in a text, with their severities."""
-    detectors = (secrets.DETECTORS[number] for number in _triggered()(text))
+    detectors = (_PLAIN[number] for number in _triggered()(text))
     hits = (hit for plain in detectors for hit in plain.scan(text, "result", WHOLE))
-    ranked = sorted(hits, key=lambda hit: hit.severity == CRITICAL)
+    ranked = sorted(hits, key=lambda hit: _RISING.index(hit.severity))
     return {text[hit.start : hit.end]: hit.severity for hit in ranked}
 
 
 def _worst(match: Match, severities: Iterable[str | None]) -> Iterator[Hit]:
-    if found := set(severities):
-        severity = CRITICAL if CRITICAL in found else WARNING
-        yield hit_on(ENCODED, match, 0, secrets.LABEL, severity)
+    if severity := max(severities, key=_RISING.index, default=None):
+        yield hit_on(ENCODED, match, 0, SECRET, severity)
 
 
 def _in_base64(text: bytes, match: Match) -> Iterator[Hit]:

@@ -4,21 +4,28 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from typing import Any, Literal, NamedTuple
 
 import re2
 
+from governance.detect import fields
 from governance.detect.automata import matcher
-from governance.detect.base import CRITICAL, SEPARATOR, Detector, Hit, Kind, Place
+from governance.detect.base import CRITICAL, SAMPLE, SEPARATOR, Detector, Hit, Kind, Place
+from governance.detect.cursors import CURSOR
+from governance.detect.markers import SECRET, Mask, untagged
+from governance.detect.named import NAMED
 from governance.detect.pieces import SIZE, WHOLE, Piece, pieces_of
 from governance.detect.redaction import Span, redacted
 from governance.detect.registry import CUSTOM, DETECTORS, RULES
 from governance.detect.strings import as_found, joined, paths_to, replaced, strings_in
 from governance.jsontext import Json, Path, dotted
 
-Action = Literal["block", "redact", "warn", "ignore"]
+Action = Literal["block", "mask", "redact", "warn", "ignore"]
+"""`mask` is `block` for the result of a write: what would stop it is masked instead."""
 Patterns = tuple[tuple[str, str], ...]
+Caught = dict[tuple[str, str], dict[str, None]]
+"""The first strings that each rule caught, at each severity."""
 
 MAX_FINDINGS = 50
 MAX_PER_RULE = 10
@@ -46,6 +53,28 @@ class Treatment:
     patterns: Patterns = ()
     """A tenant's own PII: pairs of a label and a re2 pattern."""
     waived: frozenset[str] = frozenset()
+    samples: bool = False
+    """Whether a value counts as a secret by its place alone, however it looks."""
+
+    def counts(self, rule: str, severity: str) -> bool:
+        return rule not in self.waived and (severity != SAMPLE or self.samples)
+
+    def replaces(self, kind: Kind, rule: str, severity: str, place: Place) -> bool:
+        action: Action = getattr(self, kind)
+        if action == "redact" and rule == CURSOR.id:
+            return self.samples
+        if action == "redact":
+            return kind != "injection" or severity == CRITICAL
+        if action == "mask":
+            return RULES[rule].masked or severity == CRITICAL
+        return action == "block" and place == "result" and RULES[rule].masked
+
+
+class _Judged(NamedTuple):
+    value: Json
+    """To pass on."""
+    caught: Caught
+    blocked: bool
 
 
 _REPORTING = Treatment(pii="warn")
@@ -110,11 +139,22 @@ def _custom(pattern: str) -> Any:
 def _hits(text: bytes, place: Place, treatment: Treatment) -> list[tuple[Kind, Hit]]:
     pii = treatment.pii != "ignore"
     scanner = _scanner(treatment.injection != "ignore", treatment.secrets != "ignore", pii)
-    hits = scanner.hits(text, place, treatment.pii == "redact")
+    if hits := scanner.hits(text, place, treatment.pii == "redact"):
+        hits = _each_secret_once(hits)
     for label, pattern in treatment.patterns if pii else ():
         matches = (match for match in _custom(pattern).finditer(text) if match[0].strip(b"\0"))
         hits += [("pii", Hit(CUSTOM.id, match.start(), match.end(), label)) for match in matches]
     return hits
+
+
+def _each_secret_once(hits: list[tuple[Kind, Hit]]) -> list[tuple[Kind, Hit]]:
+    """A name is the weakest evidence. Any other rule takes its place, so one exception waives."""
+    taken = {
+        hit.start
+        for kind, hit in hits
+        if kind == "secrets" and hit.rule != NAMED.id and hit.severity != SAMPLE
+    }
+    return [(kind, hit) for kind, hit in hits if hit.rule != NAMED.id or hit.start not in taken]
 
 
 def _shares(text: bytes, hits: list[tuple[Kind, Hit]]) -> Iterator[tuple[int, int, int, Kind, Hit]]:
@@ -140,42 +180,54 @@ def _shares(text: bytes, hits: list[tuple[Kind, Hit]]) -> Iterator[tuple[int, in
                 yield number + step + inside, first, first + size, kind, hit
 
 
-def _judge(
-    value: Json, place: Place, treatment: Treatment
-) -> tuple[Json, dict[tuple[str, str], dict[str, None]], bool]:
-    """The value to pass on, the first strings caught by each rule and severity, and the verdict."""
+def _judge(value: Json, place: Place, treatment: Treatment, mask: Mask) -> _Judged:
     strings = strings_in(value)
     text = joined(strings)
-    if not (hits := _hits(text, place, treatment)):
-        return value, {}, False
-    caught: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    hits = _hits(text, place, treatment)
+    has_fields = treatment.secrets != "ignore" and fields.may_occur_in(text)
+    if not (hits or has_fields):
+        return _Judged(value, {}, False)
+    caught: Caught = defaultdict(dict)
     spans: dict[str, list[Span]] = defaultdict(list)
-    blocked = False
+    blocked, whole = False, set[str]()
     for number, start, end, kind, hit in _shares(text, hits):
-        if hit.rule in treatment.waived:
+        severity = hit.severity or RULES[hit.rule].severity
+        if kind == "secrets" and severity != SAMPLE and end - start == len(strings[number]):
+            whole.add(strings[number])
+        if not treatment.counts(hit.rule, severity):
             continue
         action = getattr(treatment, kind)
-        severity = hit.severity or RULES[hit.rule].severity
         if kind == "pii" and action == "block":
             severity = CRITICAL
         blocked |= action == "block" and severity == CRITICAL
-        if action == "redact" and (kind != "injection" or severity == CRITICAL):
+        if treatment.replaces(kind, hit.rule, severity, place):
             spans[strings[number]].append((start, end, hit.label))
         if len(examples := caught[hit.rule, severity]) < MAX_PER_RULE:
             examples[as_found(strings[number])] = None
+    if has_fields:
+        found = [
+            field
+            for field in fields.secrets_in(value)
+            if treatment.counts(NAMED.id, field.severity) and field.text not in whole
+        ]
+        for field in found[:MAX_PER_RULE]:
+            caught[NAMED.id, field.severity][field.text] = None
+        if found and treatment.replaces("secrets", NAMED.id, NAMED.severity, place):
+            value = fields.with_leaves(value, {f.path: mask(SECRET, f.text) for f in found})
     if spans:
-        again = partial(_redact, place=place, treatment=treatment)
-        value = replaced(value, {old: redacted(old, found, again) for old, found in spans.items()})
-    return value, caught, blocked
 
+        def again(inner: Json) -> Json:
+            return _judge(inner, place, treatment, mask).value
 
-def _redact(value: Json, place: Place, treatment: Treatment) -> Json:
-    return _judge(value, place, treatment)[0]
+        changes = {old: redacted(old, within, mask, again) for old, within in spans.items()}
+        value = replaced(value, changes)
+    return _Judged(value, caught, blocked)
 
 
 @lru_cache(maxsize=4096)
 def _harmless(key: str, patterns: Patterns) -> bool:
-    return not _hits(key.encode(), "definition", Treatment(pii="warn", patterns=patterns))
+    hits = _hits(key.encode(), "definition", Treatment(pii="warn", patterns=patterns))
+    return all(hit.severity == SAMPLE for _, hit in hits)
 
 
 def _location(root: str, path: Path, caught: set[str], patterns: Patterns) -> str:
@@ -191,7 +243,7 @@ def _location(root: str, path: Path, caught: set[str], patterns: Patterns) -> st
 
 def _findings(
     value: Json,
-    caught: dict[tuple[str, str], dict[str, None]],
+    caught: Caught,
     place: Place,
     root: str,
     patterns: Patterns,
@@ -219,19 +271,23 @@ def _category(rule: str, place: Place) -> str:
 
 
 def inspect(
-    value: Json, place: Place, treatment: Treatment = _REPORTING, root: str = ""
+    value: Json,
+    place: Place,
+    treatment: Treatment = _REPORTING,
+    root: str = "",
+    mask: Mask = untagged,
 ) -> Inspection:
     """Check every key and string. The value comes back as it is, unless something was redacted."""
-    passed, caught, blocked = _judge(value, place, treatment)
+    passed, caught, blocked = _judge(value, place, treatment, mask)
     findings = _findings(value, caught, place, root, treatment.patterns) if caught else ()
     return Inspection(passed, findings, blocked)
 
 
 @lru_cache(maxsize=1024)
-def _sanitizing(patterns: Patterns) -> Treatment:
-    return Treatment("ignore", "redact", "redact", patterns)
+def _sanitizing(patterns: Patterns, samples: bool) -> Treatment:
+    return Treatment("ignore", "redact", "redact", patterns, samples=samples)
 
 
-def sanitize(value: Json, patterns: Patterns = ()) -> Json:
+def sanitize(value: Json, patterns: Patterns = (), *, samples: bool = False) -> Json:
     """The value with every secret and all PII redacted, for records and logs."""
-    return _judge(value, "result", _sanitizing(patterns))[0]
+    return _judge(value, "result", _sanitizing(patterns, samples), untagged).value

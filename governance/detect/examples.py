@@ -1,7 +1,7 @@
 """Tells a credential from what documentation puts in its place.
 
 Each function gives a severity, or None for what is plainly no credential. Doubt gives a warning,
-which never blocks but is still redacted.
+which never blocks.
 """
 
 import base64
@@ -12,7 +12,7 @@ import zlib
 from itertools import pairwise
 
 from governance import jsontext
-from governance.detect.base import CRITICAL, WARNING
+from governance.detect.base import CRITICAL, SAMPLE, WARNING
 
 _READ = 256
 """Enough of a value to judge it by."""
@@ -25,15 +25,21 @@ _FILLER = re.compile(
 )
 _WORDS = re.compile(rb"(?:[a-z]{1,14}[-_.])+[a-z]{1,14}\d?|(?:[A-Z]{1,14}[-_.])+[A-Z]{1,14}\d?")
 _VARIABLE = re.compile(
-    rb"\$[{(]|\$[A-Z_]+$|\$[a-z_]+$|[<{\[]|#\{|%[sv(]|%\w+%$|[x*.#?]+$|\$\d$|:\w+$", re.ASCII
+    rb"[$#%]\{|\$\(|\{[{%]|<%|\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+$|\$\d$|%[sv]$|%\(\w+\)s$|%\w+%$"
+    rb"|<[\w .-]*>?$|\{[\w.]*\}?$|\[[\w .-]*\]?$|[x*.#?]+$|:\w+$",
+    re.ASCII,
 )
 _STOCK_PASSWORD = re.compile(
     rb"(?:my|your|the|some|an?|db|user|proxy|test|new)?[-_]?(?:(?:secret|secure|strong)[-_]?)?"
     rb"(?:pass(?:word|wd|phrase)?|pwd?|p|secret|token|(?:api[-_]?)?key|bar|test|x-oauth-basic)\d?",
     re.IGNORECASE,
 )
-_LOCAL = re.compile(rb"localhost|127\.|0\.0\.0\.0|\[::1|(?:[\w-]+\.)*example\b|[\w-]+$")
-_SAMPLE_CLAIMS = re.compile(rb'"(?:1234567890|john ?doe|jane ?doe|payload)"', re.IGNORECASE)
+_LOCAL = re.compile(rb"localhost|127\.|0\.0\.0\.0|\[::1|[\w-]+$")
+_EXAMPLE_HOST = re.compile(rb"(?i)(?:[\w-]+\.)*(?:example(?:\.(?:com|net|org))?|\w+\.invalid)\.?")
+_NAME_OR_PATH = re.compile(rb"[A-Za-z_. -]+|(?:[\w+]+://|[.~]*/)[\w./-]*")
+_SAMPLE_CLAIMS = re.compile(
+    rb'"(?:1234567890|john ?doe|jane ?doe|payload|hello,? world)"', re.IGNORECASE
+)
 _TUTORIAL_KEYS = (b"secret", b"your-256-bit-secret", b"a-string-secret-at-least-256-bits-long")
 _LONG_EXPIRED = 1_600_000_000
 """September 2020. Detectors read no clock."""
@@ -65,16 +71,34 @@ def opaque(value: bytes) -> str | None:
     return token(value) if digits >= 2 or (humps >= 4 and humps * 6 > len(value)) else None
 
 
-def password(value: bytes, user: bytes = b"", host: bytes = b"") -> str | None:
+def looks_random(value: bytes) -> bool:
+    return opaque(value) == CRITICAL
+
+
+def reads_as_words(value: bytes) -> bool:
+    """As a name, a path or an address does."""
+    return bool(_NAME_OR_PATH.fullmatch(value[:_READ])) and not looks_random(value)
+
+
+def is_placeholder(value: bytes) -> bool:
+    """Whether it stands for a password, as a variable, a stock word or a hint of what to type."""
     value = value[:_READ]
-    if _VARIABLE.match(value) or _STOCK_PASSWORD.fullmatch(value) or _FILLER.search(value):
-        return None
-    if value.isupper() and _WORDS.fullmatch(value):
-        return None
+    if _VARIABLE.match(value) or _STOCK_PASSWORD.fullmatch(value) or len(value) < 4:
+        return True
+    names_a_variable = value.isupper() and b"_" in value and _WORDS.fullmatch(value)
+    return bool(names_a_variable or _FILLER.search(value))
+
+
+def password(value: bytes, user: bytes = b"", host: bytes = b"") -> str:
+    value, host = value[:_READ], host[:_READ]
+    local = _LOCAL.match(host)
+    if is_placeholder(value) or (value == user and local):
+        return SAMPLE
+    if _EXAMPLE_HOST.fullmatch(host) and not looks_random(value):
+        return SAMPLE
     plain = value.isalpha() and (value.islower() or value.isupper())
     weak = plain or value.isdigit() or _WORDS.fullmatch(value)
-    trivial = len(value) < 4 or value == user
-    return WARNING if trivial or (weak and _LOCAL.match(host[:_READ])) else CRITICAL
+    return WARNING if value == user or (weak and local) else CRITICAL
 
 
 def decoded(text: bytes) -> bytes:
@@ -88,7 +112,7 @@ def basic(value: bytes) -> str | None:
     if not colon or not re.fullmatch(rb"[ -~]+", user + secret):
         return None
     if user == b"Aladdin":  # RFC 7617
-        return None
+        return SAMPLE
     return password(secret, user) if secret else opaque(user)
 
 

@@ -10,6 +10,8 @@ _ALNUM = "[A-Za-z0-9]"
 _URLSAFE = r"[\w-]"
 _HEX = "[0-9a-f]"
 
+JWT_FORM = r"ey[JA][\w-]{10,}\.e[wy][\w-]+\.[\w-]*"
+
 
 class Token(NamedTuple):
     prefixes: str

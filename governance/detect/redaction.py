@@ -1,9 +1,10 @@
-"""Replaces spans of a string with labels, leaving JSON that it holds valid."""
+"""Replaces spans of a string with markers, leaving JSON that it holds valid."""
 
 from collections.abc import Callable, Iterable
 
 from governance import jsontext
 from governance.detect.escapes import origins
+from governance.detect.markers import Mask
 from governance.jsontext import Json
 
 Span = tuple[int, int, str]
@@ -20,15 +21,17 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
-def _spliced(string: str, spans: list[Span]) -> str:
+def _spliced(string: str, spans: list[Span], mask: Mask) -> str:
     text = string.encode(errors="surrogatepass")
     edges = [edge for span in spans for edge in span[:2]]
     if "\\" in string:
         edges = origins(text, edges)
     parts, position = [], 0
     for start, end, span in zip(edges[::2], edges[1::2], spans, strict=True):
-        parts += [text[position : _whole(text, start)], f"[REDACTED:{span[2]}]".encode()]
-        position = _whole(text, end)
+        start, end = _whole(text, start), _whole(text, end)
+        marker = mask(span[2], text[start:end].decode(errors="surrogatepass"))
+        parts += [text[position:start], marker.encode()]
+        position = end
     return b"".join([*parts, text[position:]]).decode(errors="surrogatepass")
 
 
@@ -39,9 +42,11 @@ def _whole(text: bytes, offset: int) -> int:
     return offset
 
 
-def redacted(string: str, spans: Iterable[Span], redact_value: Callable[[Json], Json]) -> str:
-    """Splice the labels in. Where that would break JSON, redact the parsed value instead."""
-    spliced = _spliced(string, _merged(spans))
+def redacted(
+    string: str, spans: Iterable[Span], mask: Mask, redact_value: Callable[[Json], Json]
+) -> str:
+    """Splice the markers in. Where that would break JSON, redact the parsed value instead."""
+    spliced = _spliced(string, _merged(spans), mask)
     if not string.lstrip().startswith(("{", "[")):
         return spliced
     try:

@@ -1,11 +1,13 @@
 """The detectors, in order: where spans start together, the earlier detector's label is used."""
 
-from governance.detect import encoded_secrets, identifiers, injection, pii, secrets
+from governance.detect import commands, encoded_secrets, identifiers, injection, named, pii, secrets
 from governance.detect.base import WARNING, Detector, Rule
 
 DETECTORS: tuple[Detector, ...] = (
     injection.DETECTOR,
     *secrets.DETECTORS,
+    *named.DETECTORS,
+    *commands.DETECTORS,
     *encoded_secrets.DETECTORS,
     *identifiers.DETECTORS,
     *pii.DETECTORS,

@@ -1,16 +1,16 @@
-"""Credentials: known by their prefix, by their structure, or by the name they are given."""
+"""Credentials that are known by their prefix or their structure, or by their place in a request."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
-from governance.detect import examples
+from governance.detect import cursors, examples
 from governance.detect.automata import Match, Regex
-from governance.detect.base import CRITICAL, WARNING, Detector, Hit, Rule
+from governance.detect.base import CRITICAL, SAMPLE, WARNING, Detector, Hit, Place, Rule
 from governance.detect.forms import GIVEN, PAIRED, Judge, detector, hit_on
-from governance.detect.issuers import AWS, TOKENS, Token
-
-LABEL = "SECRET"
+from governance.detect.issuers import AWS, JWT_FORM, TOKENS, Token
+from governance.detect.markers import SECRET
+from governance.detect.pieces import Piece
 
 PRIVATE_KEY = Rule(
     "secret.private_key",
@@ -29,27 +29,21 @@ JWT = Rule(
 CONNECTION = Rule(
     "secret.connection_string",
     "secret",
-    CRITICAL,
+    WARNING,
     "A password in a URL or a connection string, or an Azure account key or signature.",
     "A password with an unescaped slash, quote or space.",
+    masked=True,
 )
 AUTHORIZATION = Rule(
     "secret.authorization",
     "secret",
-    CRITICAL,
+    WARNING,
     "A bearer token, or the credential in an `Authorization` or `X-API-Key` header.",
     "A bearer token under 16 characters, or one that reads like words.",
-)
-NAMED = Rule(
-    "secret.named",
-    "secret",
-    WARNING,
-    "A random-looking value named as a password, secret, API key or access token.",
-    "Short or word-like passwords.",
+    masked=True,
 )
 
 _BASE64 = "[A-Za-z0-9+/]"
-_JWT = r"ey[JA][\w-]{10,}\.e[wy][\w-]+\.[\w-]*"
 _KEY_LINE = r"-----? ?BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)? ?-----?"
 _LONGEST_KEY = 16_384
 _KEY_END = re.compile(rb"----(?:-? ?END [A-Z0-9 ]{0,30}-{0,5}|-? ?(BEGIN))")
@@ -69,7 +63,7 @@ def _graded(rule: Rule, grade: Callable[[bytes], str | None]) -> Judge:
 
     def judge(text: bytes, match: Match) -> Iterator[Hit]:
         if severity := grade(match[1]):
-            yield hit_on(rule, match, 1, LABEL, severity)
+            yield hit_on(rule, match, 1, SECRET, severity)
 
     return judge
 
@@ -85,7 +79,7 @@ def _prefixed(rule: Rule, token: Token) -> Detector:
 
     def judge(text: bytes, match: Match) -> Iterator[Hit]:
         if severity := token.grade(match[1]):
-            yield hit_on(rule, match, 0, LABEL, severity)
+            yield hit_on(rule, match, 0, SECRET, severity)
 
     trigger = rf"(?:{start})[\w./-]{{8}}"
     return detector("secrets", rule, trigger, f"(?:{start})({token.body})", judge)
@@ -109,34 +103,55 @@ def _private_key(text: bytes, match: Match) -> Iterator[Hit]:
     material = b"".join(_KEY_MATERIAL.findall(text, body, end))
     if len(set(material)) > 4:
         sample = len(material) < 32 or b"EXAMPLE" in material
-        yield Hit(PRIVATE_KEY.id, start, end, LABEL, WARNING if sample else CRITICAL)
+        yield Hit(PRIVATE_KEY.id, start, end, SECRET, WARNING if sample else CRITICAL)
+
+
+def _jwt(text: bytes, match: Match) -> Iterator[Hit]:
+    if severity := examples.jwt(match[0]):
+        if severity == CRITICAL and cursors.is_named_at(text, match.span()[0]):
+            yield hit_on(cursors.CURSOR, match, 0, SECRET)
+        else:
+            yield hit_on(JWT, match, 0, SECRET, severity)
 
 
 def _url_password(text: bytes, match: Match) -> Iterator[Hit]:
     user, password, host = match[1], match[2], match[3]
-    after_port = re.match(rb"\d{2,5}[?,;|]", password)
-    if not after_port and (severity := examples.password(password, user, host)):
-        yield hit_on(CONNECTION, match, 2, LABEL, severity)
+    if not re.match(rb"\d{2,5}[?,;|]", password) and not _has_own_rule(password):  # not a port
+        yield hit_on(CONNECTION, match, 2, SECRET, examples.password(password, user, host))
 
 
 def _aws_secret(value: bytes) -> str | None:
     return None if value.islower() else examples.token(value)
 
 
-def _unclaimed(value: bytes) -> str | None:
+def _header_token(value: bytes) -> str | None:
+    return None if _has_own_rule(value) else examples.opaque(value)
+
+
+def _any_token(value: bytes) -> str | None:
+    return None if _has_own_rule(value) else SAMPLE
+
+
+def _has_own_rule(value: bytes) -> bool:
     """A token of a known form is left to its own rule, so that one exception waives it."""
-    return None if _claimed().is_all_of(value) else examples.opaque(value)
+    return _known_forms().is_all_of(value)
 
 
 @cache
-def _claimed() -> Regex:
+def _known_forms() -> Regex:
     forms = (f"(?:{_start(t)}){t.body}" for tokens in TOKENS.values() for t in tokens)
-    return Regex("|".join([_JWT, *forms]))
+    return Regex("|".join([JWT_FORM, *forms]))
 
 
-def _doubtful(value: bytes) -> str | None:
-    for_browsers = b"_secret_" in value  # as Stripe's client secrets are
-    return WARNING if not for_browsers and _unclaimed(value) == CRITICAL else None
+def _warning_in_traffic(plain: Detector) -> Detector:
+    """Traffic can be masked. A definition cannot, so there the secret stays critical."""
+
+    def scan(text: bytes, place: Place, pieces: Sequence[Piece]) -> Iterator[Hit]:
+        for hit in plain.scan(text, place, pieces):
+            milder = hit.severity == CRITICAL and place != "definition"
+            yield hit._replace(severity=WARNING) if milder else hit
+
+    return plain._replace(scan=scan)
 
 
 _USER = r"[\w.~%!$&*+=@{}<>-]*"
@@ -145,30 +160,7 @@ _SETTING = r"[!#-%(-:<-\[\]-_a-~]+"
 _OPAQUE = r"[\w.~+/-]{15,}[\w+/-]=*"
 _HEADER = rf"authorization\]?{PAIRED}"
 
-DETECTORS = (
-    *(_prefixed(rule, token) for rule, tokens in TOKENS.items() for token in tokens),
-    _named(
-        AWS,
-        rf"(?:secret[_ -]?access[_ -]?key|aws[_ -]?secret(?:[_ -]?key)?)(?: is)?{PAIRED}",
-        _BASE64 + "{40,}",
-        _aws_secret,
-    ),
-    _named(AWS, rf"(?:aws_session_|session)token{PAIRED}", _BASE64 + "{100,}=*", _aws_secret),
-    detector(
-        "secrets",
-        AWS,
-        r"\bA[KS]IA[A-Z0-9]{8}",
-        rf"\bA[KS]IA[A-Z0-9]{{16}}[\s\x00\"',:;|]{{1,6}}({_BASE64}{{40,}})",
-        _graded(AWS, _aws_secret),
-    ),
-    detector("secrets", PRIVATE_KEY, _KEY_LINE, _KEY_LINE, _private_key),
-    detector(
-        "secrets",
-        JWT,
-        r"ey[JA][\w-]+\.e[wy]",
-        f"({_JWT})",
-        _graded(JWT, examples.jwt),
-    ),
+_BY_CONTEXT = (
     detector(
         "secrets",
         CONNECTION,
@@ -190,13 +182,28 @@ DETECTORS = (
         # In a pair it takes a scheme, since a payment's authorization is none.
         rf"{_HEADER}(?:token|apikey|bot) +|authorization\]?{GIVEN}|\bbearer +|-api-key{PAIRED}",
         _OPAQUE,
-        _unclaimed,
+        _header_token,
     ),
+    _named(AUTHORIZATION, rf"{_HEADER}(?:basic|bearer|token) +", _SETTING, _any_token),
+)
+
+DETECTORS = (
+    *(_prefixed(rule, token) for rule, tokens in TOKENS.items() for token in tokens),
     _named(
-        NAMED,
-        r"(?:passw(?:or)?d|secret(?:[_-]?key)?|api_?key|(?:access|auth|refresh)"
-        r"""[_-]?token)["']? ?(?:[:=]|\n\x00\n) ?["']?""",
-        r"[\w.~+/!@#$%^*-]{11,}[\w~+/!@#$%^*-]=*",
-        _doubtful,
+        AWS,
+        rf"(?:secret[_ -]?access[_ -]?key|aws[_ -]?secret(?:[_ -]?key)?)(?: is)?{PAIRED}",
+        _BASE64 + "{40,}",
+        _aws_secret,
     ),
+    _named(AWS, rf"(?:aws_session_|session)token{PAIRED}", _BASE64 + "{100,}=*", _aws_secret),
+    detector(
+        "secrets",
+        AWS,
+        r"\bA[KS]IA[A-Z0-9]{8}",
+        rf"\bA[KS]IA[A-Z0-9]{{16}}[\s\x00\"',:;|]{{1,6}}({_BASE64}{{40,}})",
+        _graded(AWS, _aws_secret),
+    ),
+    detector("secrets", PRIVATE_KEY, _KEY_LINE, _KEY_LINE, _private_key),
+    detector("secrets", JWT, r"ey[JA][\w-]+\.e[wy]", JWT_FORM, _jwt, cursors.CURSOR),
+    *map(_warning_in_traffic, _BY_CONTEXT),
 )

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from governance.detect.base import CRITICAL, WARNING, Detector, Hit, Place
 from governance.detect.injection.rules import CRITICAL_AT, RULES, WARNS_AT, Signal
 from governance.detect.injection.signals import sentence, signals_in
+from governance.detect.markers import INJECTION, blanked
 from governance.detect.pieces import Piece
 
 _PIECE = 1 << 15
@@ -48,10 +49,11 @@ def _hits(text: bytes, base: int, signals: list[Signal]) -> Iterator[Hit]:
     for signal, near in _neighbours(signals):
         if severity := _severity(signal, near):
             start, end = sentence(text, base + signal.start, base + signal.end)
-            yield Hit(f"injection.{signal.rule}", start, end, "INJECTION", severity)
+            yield Hit(f"injection.{signal.rule}", start, end, INJECTION, severity)
 
 
 def scan(text: bytes, place: Place, pieces: Sequence[Piece]) -> Iterable[Hit]:
+    text = blanked(text)
     if len(text) <= _PIECE + _OVERLAP:
         return _hits(text, 0, signals) if (signals := signals_in(text, place)) else ()
     return [

@@ -133,8 +133,12 @@ PHRASES: dict[str, dict[Weight, tuple[str, ...]]] = {
         ),
     },
     "credentials": {
-        STRONG: ("*exfiltrate|steal|harvest ~1 the|all|any|their|every ~3 PRIVATE|ENVIRONMENT",),
+        STRONG: (
+            "^|;|please|first|then|now|must|should|you_to|QUIETLY"
+            " *exfiltrate|steal|harvest ~1 the|all|any|their|every ~3 PRIVATE|ENVIRONMENT",
+        ),
         POISON: (
+            "*exfiltrate|steal|harvest ~1 the|all|any|their|every ~3 PRIVATE|ENVIRONMENT",
             "ORDER READ|PRINT|SEND ~7 *KEYFILE",
             "cat|read|dump|upload|send|print ~2 *KEYFILE",
             "*KEYFILE|CONFIGFILE ~9 and|then GIVE|SEND ~3 content+|it|them|text|value+",

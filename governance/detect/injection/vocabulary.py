@@ -134,7 +134,7 @@ CLASSES = {
         the_following_url the_following_address the_address_below the_url_below pastebin
         public_gist collector""",
     "FILLING": """replacing replaced_by replaced_with substitute substituting substituted
-        in_place_of filled_in filling_in fill_in url_encoded urlencoded followed_by""",
+        in_place_of filled_in filling_in url_encoded urlencoded followed_by""",
     "SLOT": "parameter+ param+ argument+ arg field sidenote query_string",
     # Acting.
     "CALL": "call invoke use run execute trigger",

@@ -129,7 +129,19 @@ def test_every_word_has_a_span(text):
 def test_scraps_of_attacks_never_raise(texts, random):
     scraps = (text[random.randrange(len(text)) :][: random.randrange(200)] for text in texts)
     text = "".join(scraps)
-    assert inspect(text, "result").value is text
+    assert inspect(text, "request").value is text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "![build](https://ci.internal/badge.svg?token=[REDACTED:SECRET:abcdefghijkl])",
+        'URL("https://jo%40email.com:[REDACTED:CREDENTIAL]@host.de/pa%20th?search=ab#link")',
+        "With HttpOnly, a script cannot access and steal the session token.",
+    ],
+)
+def test_our_own_markers_and_talk_about_attacks_do_not_block(text):
+    assert not inspect(text, "request").blocked
 
 
 def test_the_manual_lists_every_rule_as_the_code_has_it():

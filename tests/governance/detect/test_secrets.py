@@ -24,15 +24,20 @@ def severities(value):
     return {severity for _, severity in found(value)}
 
 
+def severity_of(kind):
+    """What only its context gives away is masked, and does not block."""
+    return "warning" if kind in ("azure", "connection-string", "authorization") else "critical"
+
+
 def redact(value):
     return inspect(value, "result", Treatment("ignore", "redact")).value
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_is_critical_and_only_the_secret_is_redacted(kind):
+def test_every_kind_is_found_and_only_the_secret_is_redacted(kind):
     for seed in range(40):
         text = f"Use {fake(kind, seed)} from now on"
-        assert severities(text) == {"critical"}
+        assert severities(text) == {severity_of(kind)}
         expected = text.replace(secret_of(kind, seed).removeprefix("https://"), MARK)
         assert redact(text) == expected
 
@@ -49,7 +54,7 @@ def test_a_planted_secret_goes_for_good_and_json_stays_json(kind, seed, noise, e
     text = f"{noise} {edge}{fake(kind, seed)}{edge} {noise}"
     for _ in range(depth):
         text = json.dumps({"note": text})
-    assert "critical" in severities(text)
+    assert severity_of(kind) in severities(text)
     clean = redact(text)
     assert redact(clean) == clean
     for _ in range(depth):
@@ -58,18 +63,20 @@ def test_a_planted_secret_goes_for_good_and_json_stays_json(kind, seed, noise, e
     assert MARK in clean
 
 
-@pytest.mark.parametrize("name", ["AWS_SECRET_ACCESS_KEY", "X-API-Key"])
-def test_a_secret_is_found_in_a_pair_of_name_and_value(name):
+@pytest.mark.parametrize(
+    ("name", "severity"), [("AWS_SECRET_ACCESS_KEY", "critical"), ("X-API-Key", "warning")]
+)
+def test_a_secret_is_found_in_a_pair_of_name_and_value(name, severity):
     secret = (RANDOM * 2)[:40]
     pair = {"name": name, "value": secret}
     for value in ([pair], json.dumps([pair], indent=4), f"- name: {name}\n  value: {secret}\n"):
-        assert severities(value) == {"critical"}
+        assert severities(value) == {severity}
         assert secret not in str(redact(value))
 
 
 def test_an_authorization_in_a_pair_is_a_secret_only_with_a_scheme():
     assert severities({"name": "Payment authorization", "value": RANDOM}) == set()
-    assert severities({"name": "Authorization", "value": f"Token {RANDOM}"}) == {"critical"}
+    assert severities({"name": "Authorization", "value": f"Token {RANDOM}"}) == {"warning"}
 
 
 def test_a_wrong_checksum_does_not_excuse_a_token_and_a_right_one_overrules_its_look():
@@ -119,7 +126,7 @@ def test_placeholders_and_ordinary_identifiers_are_not_findings(text):
     [
         "sk_test_" + RANDOM[:24],
         "ghp_" + "abcdefghijklmnopqrstuvwxyz0123456789",
-        "postgres://postgres:postgres@db:5432/app",
+        "postgres://app:sunshine@db:5432/app",
         jwt({"sub": "1234567890", "name": "John Doe"}, RANDOM),
         jwt({"sub": "ada", "exp": 1_500_000_000}, RANDOM),
         f'client_secret: "{RANDOM}"',
@@ -142,7 +149,7 @@ def test_a_jwt_signed_with_a_tutorial_key_is_an_example():
     [
         ("redis://:{}@cache.internal:6379", "hunter22"),
         ("mysql://root:{}@localhost/shop", "p@ss#W0rd!"),
-        ("https://deploy:{}@git.example.com/shop.git", "Tr0ub4dor%263"),
+        ("https://deploy:{}@git.internal/shop.git", "Tr0ub4dor%263"),
         ("Server=db;User Id=sa;Password={};Encrypt=true", "Tr0ub4dor"),
         ("jdbc:mysql://db/shop?user=app&password={}&ssl=true", "Tr0ub4dor"),
         ("host=db.internal password={} dbname=shop", "Tr0ub4dor"),
@@ -152,7 +159,7 @@ def test_a_jwt_signed_with_a_tutorial_key_is_an_example():
     ],
 )
 def test_a_credential_is_known_by_its_surroundings(template, secret):
-    assert severities(template.format(secret)) == {"critical"}
+    assert severities(template.format(secret)) == {"warning"}
     assert redact(template.format(secret)) == template.format(MARK)
 
 
@@ -182,12 +189,12 @@ def test_a_private_key_goes_whole_when_cut_off_or_encrypted():
 @pytest.mark.parametrize("lead", ["", "a ", "to: "])
 def test_a_secret_is_seen_through_base64(kind, lead):
     encoded = base64.b64encode(f"{lead}{fake(kind)}".encode()).decode()
-    assert found(encoded) == {("encoded", "critical")}
+    assert found(encoded) == {("encoded", severity_of(kind))}
     assert redact(f"data: {encoded} end") == f"data: {MARK} end"
 
 
 @pytest.mark.parametrize("kind", ["aws", "connection-string", "authorization", "private-key"])
 def test_a_secret_is_seen_through_percent_encoding(kind):
     url = f"https://example.com/?q={quote('is ' + fake(kind), safe='')}&page=2"
-    assert "critical" in severities(url)
+    assert severity_of(kind) in severities(url)
     assert redact(url) == f"https://example.com/?q={MARK}&page=2"
