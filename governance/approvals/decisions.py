@@ -6,11 +6,13 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from governance.accounts import separation
 from governance.accounts.roles import Right, approvals_for, is_named, may
 from governance.approvals import grants
 from governance.approvals.lifecycle import Status, record_step
 from governance.errors import Conflict, Forbidden, Problem
 from governance.models import Approval, User, Vote
+from governance.policy.identity import overage
 from governance.policy.schema import ApprovalSpec, PolicySpec
 from governance.text import printable
 
@@ -36,8 +38,8 @@ def approve(approval: Approval, *, by: User, reason: str = "", grant_seconds: in
     _lock_undecided(approval)
     votes = counted(approval)
     if awaits_others(by, votes, spec.approvers):
-        raise Conflict(f"{by} has already approved this; it needs {spec.approvers} people")
-    others = [vote.pk for vote in votes if vote.user != by]
+        raise Conflict(_already_approved(by, votes, spec.approvers))
+    others = [vote.pk for vote in votes if not separation.may_be_same(by, vote.user)]
     approval.votes.exclude(pk__in=others).delete()  # Their records stay in the trail.
     _vote(approval, by, reason, approves=True, grant_seconds=grant_seconds)
     granted = list(approval.votes.values_list("grant_seconds", flat=True))
@@ -69,13 +71,21 @@ def awaits_others(user: User, votes: list[Vote], needed: int) -> bool:
     """Whether the user has approved, and more people must. If the policy has come to need no more,
     approving again releases the call.
     """
-    return any(vote.user == user for vote in votes) and len(votes) < needed
+    return len(votes) < needed and any(separation.may_be_same(user, vote.user) for vote in votes)
+
+
+def _already_approved(user: User, votes: list[Vote], needed: int) -> str:
+    for vote in votes:
+        if vote.user != user and (why := separation.may_be_same(user, vote.user)):
+            return f"{vote.user} has already approved this, and it needs {needed} people: {why}"
+    return f"{user} has already approved this; it needs {needed} people"
 
 
 def counted(approval: Approval) -> list[Vote]:
-    """The votes of those who could still give them."""
-    votes = approval.votes.select_related("user")
-    return [vote for vote in votes if not cannot_approve(approval, vote.user)]
+    """The votes of those who could still give them, one for each person."""
+    votes = {vote.user: vote for vote in approval.votes.select_related("user")}
+    entitled = (user for user in votes if not cannot_approve(approval, user))
+    return [votes[user] for user in separation.one_each(entitled)]
 
 
 def cannot_deny(approval: Approval, user: User) -> str | None:
@@ -87,9 +97,13 @@ def cannot_deny(approval: Approval, user: User) -> str | None:
 def cannot_approve(approval: Approval, user: User) -> str | None:
     if why := _not_an_approver(approval, user) or _not_named(approval, user):
         return why
-    if approval.agent.owner == user.username and not terms(approval).owner_may_approve:
-        return f"the policy does not let the owner of {approval.agent} approve its calls"
-    return None
+    if terms(approval).owner_may_approve:
+        return None
+    rule = f"the policy does not let the owner of {approval.agent} approve its calls"
+    if approval.agent.owner == user.username:
+        return rule
+    why = separation.may_be_owner(user, approval.agent)
+    return f"{rule}: {why}" if why else None
 
 
 def _not_an_approver(approval: Approval, user: User) -> str | None:
@@ -102,7 +116,8 @@ def _not_named(approval: Approval, user: User) -> str | None:
     who = terms(approval).who
     if is_named(user, who):
         return None
-    return f"the policy leaves the calls of {approval.agent} to {', '.join(who)}"
+    rule = f"the policy leaves the calls of {approval.agent} to {', '.join(who)}"
+    return f"{rule}, and for {user} {overage('groups')}" if user.groups_withheld else rule
 
 
 def _lock_undecided(approval: Approval) -> None:

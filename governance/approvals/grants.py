@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from governance.accounts import separation
 from governance.accounts.roles import approvals_for
 from governance.approvals.evidence import evidence
 from governance.audit import records
@@ -39,16 +40,19 @@ def covering(agent_id: int, tool: str, pin: str, terms: ApprovalSpec) -> Object 
     if not (ids := [id for id, *subject in subjects if subject == [agent_id, tool, pin]]):
         return None
     grants = recent.filter(pk__in=ids)
-    for grant in grants.select_related("approval").defer("approval__sealed_params"):
-        found = _evidence(grant)
-        if len(found["approvers"]) >= terms.approvers and _givers_still_decide(grant):
-            return found
+    for grant in grants.select_related("approval__agent").defer("approval__sealed_params"):
+        if _givers_suffice(grant, terms):
+            return _evidence(grant)
     return None
 
 
-def _givers_still_decide(grant: Grant) -> bool:
-    givers = User.objects.filter(votes__approval=grant.approval_id)
-    return all(approvals_for(user).filter(pk=grant.approval_id).exists() for user in givers)
+def _givers_suffice(grant: Grant, terms: ApprovalSpec) -> bool:
+    givers = list(User.objects.filter(votes__approval=grant.approval_id))
+    if not all(approvals_for(user).filter(pk=grant.approval_id).exists() for user in givers):
+        return False
+    if not terms.owner_may_approve:
+        givers = [u for u in givers if not separation.may_be_owner(u, grant.approval.agent)]
+    return len(separation.one_each(givers)) >= terms.approvers
 
 
 @transaction.atomic

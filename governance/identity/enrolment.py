@@ -25,7 +25,7 @@ def enrol(tenant_name: str, claims: Object) -> None:
     tenant = Tenant.objects.get(name=tenant_name)
     spec = IdentitySpec.model_validate(tenant.identity)
     match, subject = spec.agent_for(claims), spec.subject(claims)
-    if not (match and subject and spec.issuer == claims["iss"]):
+    if not (match and subject and spec.issuer == claims["iss"]) or spec.agent_hinges_on(claims):
         return
     who = {"issuer": claims["iss"], "subject": subject}
     policy = tenant.policies.get(name=match.policy)

@@ -11,9 +11,11 @@ from governance.accounts.roles import is_operator
 from governance.accounts.users import record_everywhere, set_groups
 from governance.audit.changes import DOORWARD, Actor, announce_change, record
 from governance.errors import Conflict, Forbidden, Problem
+from governance.identity import identifiers
+from governance.identity.identifiers import ID_TOKEN_SUB, Identifiers
 from governance.jsontext import Object
 from governance.models import Membership, Tenant, User
-from governance.policy.identity import MAX_SUBJECT, IdentitySpec, values_of
+from governance.policy.identity import MAX_SUBJECT, IdentitySpec, is_withheld, overage, values_of
 
 
 def identities() -> dict[str, IdentitySpec]:
@@ -47,40 +49,57 @@ def _is_free(name: str) -> bool:
     )
 
 
+@transaction.atomic
+def note_token(issuer: str, subject: str, seen: Identifiers) -> None:
+    user = User.objects.get(issuer=issuer, subject=subject)
+    if user.identifiers.get("token") != seen:
+        user.identifiers["token"] = seen
+        user.save(update_fields=["identifiers"])
+
+
 def admit(issuer: str, claims: Object) -> User:
     """The user who has just signed in, with the roles and groups that their claims give now."""
     with transaction.atomic():  # A refusal must not undo the loss of roles.
-        user, has_role = _update(issuer, claims)
+        specs = {tenant: spec for tenant, spec in identities().items() if spec.issuer == issuer}
+        withheld = next(filter(None, (s.roles_hinge_on(claims) for s in specs.values())), None)
+        user, has_role = _update(issuer, specs, claims, admits=not withheld)
     if user and not user.is_active:
         raise Forbidden("your account here is disabled")
+    if withheld:
+        raise Forbidden(f"your roles are unknown: {overage(withheld)}")
     if not (user and has_role):
         raise Forbidden("your account has no role here; ask for one of the groups that give one")
     return user
 
 
-def _update(issuer: str, claims: Object) -> tuple[User | None, bool]:
-    specs = {tenant: spec for tenant, spec in identities().items() if spec.issuer == issuer}
+def _update(
+    issuer: str, specs: dict[str, IdentitySpec], claims: Object, admits: bool
+) -> tuple[User | None, bool]:
+    """Unless it `admits`, it only takes away what these claims no longer show."""
     roles = {(tenant, role) for tenant, spec in specs.items() for role in spec.roles_for(claims)}
     spec = specs[min(roles)[0]] if roles else next(iter(specs.values()), IdentitySpec())
     if (subject := spec.subject(claims)) is None:
         raise Problem("the provider named no usable subject")
     user = User.objects.filter(issuer=issuer, subject=subject).first()
-    if not (user.is_active if user else roles):
+    if not (user.is_active if user else roles and admits):
         return user, False
     user = user or account(spec, claims)
     asked = {name for each in specs.values() for name in each.role_claims()}
     user.claims = {name: _names(claims, name, 500) for name in asked}
-    user.save(update_fields=["claims"])
+    user.identifiers["sign_in"] = identifiers.read(spec, claims, "sign_in")
+    user.groups_withheld = is_withheld(claims, spec.groups_claim)
+    user.save(update_fields=["claims", "identifiers", "groups_withheld"])
     for held in user.memberships.select_related("tenant"):
         if (held.tenant.name, held.role) not in roles:
             _take_away(held, DOORWARD)
-    for name, role in sorted(roles):
+    for name, role in sorted(roles) if admits else ():
         tenant = Tenant.objects.get(name=name)
         if Membership.objects.get_or_create(user=user, tenant=tenant, role=role)[1]:
             details = {"user": user.username, "role": role, "issuer": issuer, "subject": subject}
             record(tenant, "user.added", DOORWARD, details=details)
     set_groups(user, _names(claims, spec.groups_claim, 150), by=DOORWARD)
-    record_everywhere(user, "user.signed_in", user, issuer=issuer)
+    if admits:
+        record_everywhere(user, "user.signed_in", user, issuer=issuer)
     return user, bool(roles)
 
 
@@ -114,6 +133,7 @@ def federate(user: User, issuer: str, subject: str, *, by: Actor) -> None:
     if other := User.objects.filter(issuer=issuer, subject=subject).exclude(pk=user.pk).first():
         raise Conflict(f"that subject already has the account {other}")
     user.issuer, user.subject = issuer, subject
+    user.identifiers = {"sign_in": Identifiers(unique={ID_TOKEN_SUB: subject})}
     user.set_unusable_password()
     user.save()
     record_everywhere(user, "user.federated", by, issuer=issuer, subject=subject)

@@ -25,6 +25,12 @@ class User(AbstractUser):
     issuer = models.CharField(max_length=500, blank=True)
     subject = models.CharField(max_length=255, blank=True)
     claims = models.JSONField(default=dict, blank=True, help_text="Those that gave its roles.")
+    identifiers = models.JSONField(
+        default=dict, blank=True, help_text="From its last access token and sign-in."
+    )
+    groups_withheld = models.BooleanField(
+        default=False, help_text="The provider left its groups out of its last sign-in."
+    )
 
     class Meta:
         verbose_name = "user"

@@ -5,6 +5,7 @@ It knows nothing of signatures: the claims that it is given have been verified.
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -62,12 +63,37 @@ def values_of(claims: Object, name: str) -> list[str]:
     ]
 
 
+def is_withheld(claims: Object, name: str) -> bool:
+    """Whether the provider has this claim but left it out, as Entra does with many groups."""
+    elsewhere = claims.get("_claim_names")
+    named = set(elsewhere) if isinstance(elsewhere, dict) else set()
+    if values_of(claims, "hasgroups") == ["true"]:
+        named.add("groups")
+    return bool(named & {name, name.partition(".")[0]}) and not values_of(claims, name)
+
+
+def overage(name: str) -> str:
+    """The cause of a refusal, and its remedy."""
+    return (
+        f"the provider left out the claim '{name}' (an overage, as for someone in too many "
+        "groups); have it send only the groups assigned to this application, or match on roles"
+    )
+
+
 class Match(Section):
     claims: dict[Text, Values]
 
     def fits(self, claims: Object) -> bool:
         """Every claim that it names has one of the values that it lists."""
-        return all(set(any_of) & set(values_of(claims, n)) for n, any_of in self.claims.items())
+        return not self._unmet(claims)
+
+    def hinges_on(self, claims: Object) -> str | None:
+        """A withheld claim, if it would fit but for those."""
+        unmet = self._unmet(claims)
+        return unmet[0] if unmet and all(is_withheld(claims, name) for name in unmet) else None
+
+    def _unmet(self, claims: Object) -> list[str]:
+        return [n for n, any_of in self.claims.items() if not {*any_of} & {*values_of(claims, n)}]
 
 
 class AgentMatch(Match):
@@ -112,6 +138,21 @@ class IdentitySpec(Section):
 
     def roles_for(self, claims: Object) -> set[str]:
         return {match.role for match in self.roles if match.fits(claims)}
+
+    def agent_hinges_on(self, claims: Object) -> str | None:
+        """A withheld claim that could give these claims another policy or owner."""
+        given = self.agent_for(claims)
+        for match in takewhile(lambda match: match is not given, self.agents):
+            differs = not given or (match.policy, match.owner) != (given.policy, given.owner)
+            if differs and (name := match.hinges_on(claims)):
+                return name
+        return None
+
+    def roles_hinge_on(self, claims: Object) -> str | None:
+        """A withheld claim that could give these claims another role."""
+        given = self.roles_for(claims)
+        others = (match.hinges_on(claims) for match in self.roles if match.role not in given)
+        return next(filter(None, others), None)
 
     def has_scopes(self, claims: Object) -> bool:
         return set(self.scopes) <= {*values_of(claims, "scope"), *values_of(claims, "scp")}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from governance.identity.resources import Resource
 from governance.jsontext import Object
-from governance.policy.identity import AgentMatch
+from governance.policy.identity import AgentMatch, overage
 from proxy.views import Directory
 
 
@@ -37,6 +37,9 @@ def place(claims: Object, jwks_url: str | None, resource: Resource, directory: D
     meant = {t: spec for t, spec in trusting.items() if resource.is_audience(claims, t, spec)}
     if not meant:
         raise TurnedAway(f"was not issued for {resource.url()}")
+    for spec in meant.values():
+        if withheld := spec.agent_hinges_on(claims):
+            raise TurnedAway(f"is valid, but its policy is unknown: {overage(withheld)}", 403, "")
     fits = {t: match for t, spec in meant.items() if (match := spec.agent_for(claims))}
     if not fits:
         raise TurnedAway("is valid, but no policy is mapped to its claims", 403, "")

@@ -10,10 +10,12 @@ from urllib.parse import quote
 
 from cachetools import LRUCache
 
-from governance.identity import enrolment, signatures
+from governance.identity import enrolment, identifiers, people, signatures
+from governance.identity.identifiers import Identifiers
 from governance.identity.resources import METADATA_PATH, Resource, scopes_of
 from governance.jsontext import Object
 from governance.links import public_url
+from governance.policy.identity import IdentitySpec
 from governance.writer import Writer
 from proxy import refusals
 from proxy.identity.placing import TurnedAway, place
@@ -45,6 +47,7 @@ class AccessTokens:
         self._snapshots, self._writer, self._background = snapshots, writer, background
         self._signers: dict[tuple[str, str | None], Signer] = {}
         self._verified = LRUCache[tuple[str, Resource], _Verified](REMEMBERED)
+        self._noted = LRUCache[tuple[str, str], Identifiers](REMEMBERED)
 
     async def admit(self, token: str, hash: str, scope: Object, headers: Headers) -> str:
         """What stands for the token as a hash does for a key. A refusal adds to `headers`."""
@@ -144,8 +147,17 @@ class AccessTokens:
         owner = match.owner or directory.people.get((claims["iss"], subject))
         if known := directory.enrolled.get((tenant, claims["iss"], subject)):
             if (known.policy, known.owner) == (match.policy, owner):
+                if not match.owner:
+                    await self._note_holder(directory.identities[tenant], subject, claims)
                 return known.agent
             if known.issued >= enrolment.issued_at(claims):
                 raise TurnedAway("is out of date: a newer one gave its holder another policy")
         await self._writer.run(partial(enrolment.enrol, tenant, claims))
         return None
+
+    async def _note_holder(self, spec: IdentitySpec, subject: str, claims: Object) -> None:
+        """Before any call of theirs can wait for a person, who must be told apart from them."""
+        account, seen = (claims["iss"], subject), identifiers.read(spec, claims, "token")
+        if self._noted.get(account) != seen:
+            await self._writer.run(partial(people.note_token, *account, seen))
+            self._noted[account] = seen

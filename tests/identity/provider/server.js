@@ -43,7 +43,7 @@ function build() {
     claims: {
       openid: ["sub"],
       email: ["email", "email_verified"],
-      profile: ["name", "preferred_username", "groups"],
+      profile: ["name", "preferred_username", "groups", "oid", "hasgroups"],
     },
     conformIdTokenClaims: !state.claimsInIdToken,
     findAccount: (ctx, sub) => ({ accountId: sub, claims: () => ({ ...state.people[sub], sub }) }),
