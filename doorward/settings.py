@@ -171,7 +171,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-REDIS_URL: str = env.str("REDIS_URL", "")
+REDIS_URL = stores.verifying(env.str("REDIS_URL", ""))
 _database_url = env.str("DATABASE_URL", "")
 # Faults are reported when the database is first needed: `scan` may run in another project's shell.
 CLUSTER = bool(_database_url or REDIS_URL)
@@ -184,7 +184,9 @@ DATABASES: dict[str, dict[str, Any]] = {
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
             "timeout": LIMITS.store_seconds,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "init_command": (
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
+            ),
         },
     }
 }

@@ -145,9 +145,19 @@ class Postgres(Store):
 
 
 class Redis(Store):
+    def __init__(self, password=None, certificate=None):
+        """With one of trustme's certificates, it also listens at `tls_url`."""
+        super().__init__(password)
+        self._tls = ""
+        if certificate:
+            certificate.private_key_and_cert_chain_pem.write_to_path(self.folder / "tls.pem")
+            port, files = free_port(), "--tls-cert-file tls.pem --tls-key-file tls.pem"
+            self._tls = f"--tls-port {port} {files} --tls-auth-clients no"
+            self.tls_url = f"rediss://:{self.password}@127.0.0.1:{port}/0"
+
     def command(self):
-        options = f"--bind 127.0.0.1 --port {self.port} --requirepass {self.password} --save"
-        return [program("redis-server"), *options.split(), ""]
+        options = f"--bind 127.0.0.1 --port {self.port} --requirepass {self.password} {self._tls}"
+        return [program("redis-server"), *options.split(), "--save", ""]
 
     def url(self):
         return f"redis://:{self.password}@127.0.0.1:{self.port}/0"

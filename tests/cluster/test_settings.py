@@ -30,6 +30,8 @@ def test_a_url_is_read_as_libpq_reads_it():
         ("DATABASE_URL", "postgresql://u:hidden@127.0.0.1/d?nonsense=1"),
         ("REDIS_URL", "redis://:hidden@127.0.0.1:port"),
         ("REDIS_URL", "redis://:hidden@127.0.0.1/zero"),
+        ("REDIS_URL", "rediss://:hidden@127.0.0.1?ssl_cert_reqs=requird"),
+        ("REDIS_URL", "rediss://:hidden@127.0.0.1?ssl_cert_reqs=required&ssl_cert_reqs=none"),
         ("DOORWARD_SIGNING_KEY", "hidden"),
     ],
 )
