@@ -47,6 +47,10 @@ def step(up_to: int = LAST_ID) -> bool:
     return bool(_next_id(up_to))
 
 
+def first_id_after(id: int, up_to: int) -> int | None:
+    return Record.objects.filter(id__gt=id, id__lte=up_to).values_list("id", flat=True).first()
+
+
 def batch_end(low: int, high: int) -> int:
     """`high`, or a lower id if the arguments up to it would make a long transaction."""
     while high > low:

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from governance.audit import chain, checkpoints, index, records, status, verify
+from governance.audit import chain, checkpoints, copies, index, records, status, verify
 from governance.audit.changes import Actor
 from governance.audit.checkpoints import SignedCut, SignedHead
 from governance.errors import Problem
@@ -34,6 +34,8 @@ def checkpointed(tenant: str, before: datetime) -> int:
 
 def is_due(tenant: str, before: datetime) -> bool:
     """Whether a scheduled prune, which reads the whole chain, has anything to delete or report."""
+    if copies.exist(tenant, before):
+        return True
     if not holds_older(tenant, before):
         return False
     try:
@@ -51,11 +53,11 @@ def prune(
     checkpoint: SignedHead | None = None,
     watch: verify.Watch = iter,
 ) -> int:
-    """Delete the records written before a moment, and return how many.
+    """Delete the records written before a moment, and their copies. Returns how many records.
 
     The whole chain must verify first, or pruning would destroy the evidence of tampering.
     """
-    if up_to == 0 or not holds_older(tenant, before):
+    if not ((up_to != 0 and holds_older(tenant, before)) or copies.exist(tenant, before)):
         return 0
     cutoff, last_old = records.timestamp(before), list[Object]()
 
@@ -72,6 +74,7 @@ def prune(
         verified = verify.verify_stored(tenant, checkpoint, noting)
     else:
         verified = status.check(tenant, noting)
+    copies.prune(tenant, before)
     if not last_old:
         return 0
     _record_cut(verified, last_old[0], cutoff, by)

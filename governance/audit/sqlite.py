@@ -41,6 +41,7 @@ _WORDS = r"""CASE WHEN instr(args, '\') AND json_valid(args) THEN (
         || iif(max(typeof(atom) = 'real'), ' ' || args, '')
     FROM json_tree(replace(args, '\u0000', '\u0020'))
 ) ELSE args END"""
+_FTS5 = "fts5(facets, words, content='', columnsize=0)"
 _ROWS = f"id, {_FACETS}, {_WORDS} FROM governance_record NOT INDEXED WHERE id BETWEEN %s AND %s"
 
 _TALLIES = """
@@ -92,6 +93,21 @@ def clear() -> None:
     _run("INSERT INTO governance_search (governance_search) VALUES ('delete-all')")
 
 
+def begin_copy() -> None:
+    """A second index, which is filled beside the one in use and then takes its place."""
+    _run("DROP TABLE IF EXISTS governance_search_copy")
+    _run(f"CREATE VIRTUAL TABLE governance_search_copy USING {_FTS5}")
+
+
+def add_to_copy(low: int, high: int) -> None:
+    _run(f"INSERT INTO governance_search_copy (rowid, facets, words) SELECT {_ROWS}", low, high)
+
+
+def replace_with_copy() -> None:
+    _run("DROP TABLE governance_search")
+    _run("ALTER TABLE governance_search_copy RENAME TO governance_search")
+
+
 def query(all_of: Sequence[Sequence[Mapping[str, str]]], words: str) -> str:
     """Matches a record with these words that, from each list, has all of one mapping's values."""
 
@@ -120,10 +136,7 @@ def matching_unindexed(
     query: str, low: int, high: int, values: Mapping[str, str], newest_first: bool
 ) -> list[int]:
     """Indexes these records in this connection's own table, which locks nothing."""
-    _run(
-        "CREATE VIRTUAL TABLE IF NOT EXISTS temp.unindexed "
-        "USING fts5(facets, words, content='', columnsize=0)"
-    )
+    _run(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.unindexed USING {_FTS5}")
     _run("INSERT INTO unindexed (unindexed) VALUES ('delete-all')")
     equal = {name: values[name] for name in COLUMNS if name in values}
     narrowed = "".join(f" AND {name} = %s" for name in equal)

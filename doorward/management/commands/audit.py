@@ -12,7 +12,17 @@ from django.utils import timezone
 
 from doorward.management import bars, base
 from governance.accounts.lookup import find_tenant
-from governance.audit import checkpoints, export, index, records, retention, search, status, verify
+from governance.audit import (
+    checkpoints,
+    erasure,
+    export,
+    index,
+    records,
+    retention,
+    search,
+    status,
+    verify,
+)
 from governance.audit.changes import DOORWARD
 from governance.errors import Problem
 from governance.models import ChainHead, Record
@@ -101,14 +111,15 @@ class Command(base.WithActions):
         scheduled: bool,
         **options: Any,
     ) -> None:
-        """Delete old records behind a signed cut. Exit 1 if a chain does not verify."""
+        """Delete old records and approvals. Exit 1 if a chain does not verify."""
         if not (age := older_than or settings.AUDIT_RETENTION):
             raise Problem("give --older-than, or set DOORWARD_AUDIT_RETENTION_DAYS")
         if checkpoint and not tenant:
             raise Problem("a checkpoint is of one chain: name its tenant")
-        before, failed = timezone.now() - age, False
+        before, broken_chains = timezone.now() - age, 0
         every = ChainHead.objects.order_by("tenant").values_list("tenant", flat=True)
-        for name in [find_tenant(tenant).name] if tenant else every:
+        names = [find_tenant(tenant).name] if tenant else list(every)
+        for name in names:
             try:
                 count = retention.prune(
                     name,
@@ -121,9 +132,18 @@ class Command(base.WithActions):
                 self.say(f"Pruned {count} records of {name}.")
             except verify.Broken as broken:
                 self.note(f"FAILED: nothing of {name} was pruned, since {broken}")
-                failed = True
-        if failed:
+                broken_chains += 1
+        if broken_chains < len(names) and not settings.CLUSTER:
+            self._erase()
+        if broken_chains:
             sys.exit(base.CHECK_FAILED)
+
+    def _erase(self) -> None:
+        try:
+            if not erasure.erase():
+                self.say("Freed space was zeroed. With `serve` stopped, a prune rewrites the file.")
+        except erasure.Unfinished as problem:
+            self.note(f"Pruned data may stay in SQLite's files until the next prune: {problem}.")
 
     def reindex(self, **options: Any) -> None:
         """Build the search index and the hourly counts again, from the records."""

@@ -1,0 +1,86 @@
+"""What keeps a call's arguments besides its records, and so must be pruned with them."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from governance import jsontext, vault
+from governance.approvals import grants
+from governance.audit import index, records
+from governance.models import Approval, Intent, Sighting, Vote
+
+BATCH = 50
+PRUNED = "[PRUNED]"
+Status = Approval.Status
+
+
+def exist(tenant: str, before: datetime) -> bool:
+    approvals = _decided(tenant, before)
+    return (
+        approvals.exclude(_in_force()).exists()
+        or approvals.exclude(recorded_args=jsontext.dumps(PRUNED)).exists()
+        or _sightings(tenant, before).exists()
+        or bool(_intents(tenant, before))
+    )
+
+
+def prune(tenant: str, before: datetime) -> None:
+    """Approvals take their votes, grants, tokens and notifications with them."""
+    while True:
+        with index.short_transaction():
+            ended = _decided(tenant, before).exclude(_in_force())
+            if not (ids := list(ended.values_list("pk", flat=True)[:BATCH])):
+                break
+            Approval.objects.filter(pk__in=ids).only("pk").delete()
+    with transaction.atomic():
+        _empty_approvals(_decided(tenant, before))
+        _empty_intents(tenant, before)
+        _sightings(tenant, before).delete()
+
+
+def _decided(tenant: str, before: datetime) -> QuerySet[Approval]:
+    """Old approvals, less those whose call may still be approved or run."""
+    waiting = Q(status__in=(Status.PENDING, Status.APPROVED), expires_at__gt=timezone.now())
+    old = Approval.objects.filter(tenant__name=tenant, created_at__lt=before)
+    return old.exclude(waiting).order_by()
+
+
+def _in_force() -> Q:
+    """A denial that still answers retries, a write that is still running, or a live grant."""
+    return (
+        Q(status=Status.DENIED, is_open=True, expires_at__gt=timezone.now())
+        | Q(call_id__in=Intent.objects.values("call_id"))
+        | Q(pk__in=grants.live().values("approval"))
+    )
+
+
+def _empty_approvals(approvals: QuerySet[Approval]) -> None:
+    Vote.objects.filter(approval__in=approvals).update(reason="")
+    approvals.update(
+        sealed_params=vault.seal({"arguments": PRUNED}),
+        recorded_args=jsontext.dumps(PRUNED),
+        sealed_origins="",
+        reasons=[],
+        findings=[],
+    )
+
+
+def _intents(tenant: str, before: datetime) -> dict[str, jsontext.Object]:
+    old = Intent.objects.filter(created_at__lt=before).values_list("call_id", "entry")
+    entries = {call_id: jsontext.loads(entry, records.MAX_DEPTH) for call_id, entry in old}
+    return {id: e for id, e in entries.items() if e["tenant"] == tenant and e["args"] != PRUNED}
+
+
+def _empty_intents(tenant: str, before: datetime) -> None:
+    """They stay, so that a write that a crash cut short still gets its outcome."""
+    for call_id, entry in _intents(tenant, before).items():
+        for vote in (entry["approval"] or {}).get("approvers", ()):
+            vote["reason"] = ""
+        emptied = entry | {"args": PRUNED, "findings": None}
+        Intent.objects.filter(call_id=call_id).update(entry=jsontext.dumps(emptied))
+
+
+def _sightings(tenant: str, before: datetime) -> QuerySet[Sighting]:
+    return Sighting.objects.filter(agent__tenant__name=tenant, seen_at__lt=before)
