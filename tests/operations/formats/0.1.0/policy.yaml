@@ -1,0 +1,26 @@
+version: 1
+tenants:
+  acme:
+    budgets: [{requests: 100000, per: day}]
+    pii_patterns: {BADGE: "B-[0-9]{6}"}
+    servers:
+      main:
+        command: shop-server
+        env: {SHOP_TOKEN: "${SHOP_TOKEN}"}
+      locked:
+        command: shop-server
+        env: {SHOP_TOKEN: "${SHOP_TOKEN}"}
+        lockfile: ${LOCKFILE}
+    policies:
+      support:
+        allow: ["main/*", "locked/*"]
+        deny: [locked/write]
+        rate_limits: [{calls: 100, seconds: 60}]
+        approval: {hold_seconds: 0, use_within_seconds: 3600, owner_may_approve: false}
+    agents:
+      helpdesk: {policy: support, owner: olga}
+      granted:
+        policy: support
+        credentials:
+          main: {env: {SHOP_TOKEN: "${OWN_TOKEN}"}}
+      retired: {policy: support}
