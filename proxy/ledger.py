@@ -36,18 +36,25 @@ class Ledger:
         self._writer = writer
         self._advances = Advances(writer)
         self._rates, self._shared = RateWindows(), shared
+        self._refunds: dict[int, Charge] = {}
+        """By `id(call)`, for the calls under way: what to give back if one does not run."""
         self._writes: set[str] = set()
         self._orphans = Orphans(writer, self._writes)
 
     async def meter(self, call: Call) -> None:
-        """Charge the attempt and count it in its rate windows. The guards judge what that found."""
-        charge = metering.open_accounts(call, time.time())
-        if charge and not self._advances.spend(charge):
-            call.overdrawn = await self._writer.charge(charge)
-        if not self._shared:
-            metering.count(call, self._rates, time.monotonic())
-        elif window := metering.window_of(call):
-            call.throttled = await shared_rates.take(self._shared, window, call.terms.rate_limits)
+        """Count the attempt in its rate windows and charge it. The guards judge what that found."""
+        window, limits, now = metering.window_of(call), call.terms.rate_limits, time.monotonic()
+        if window and self._shared:
+            call.throttled = await shared_rates.take(self._shared, window, limits, call.id)
+        elif window:
+            call.throttled = self._rates.take(window, limits, now)
+        if charge := metering.open_accounts(call, time.time()):
+            await self._charge(call, charge)
+        if window and call.overdrawn and call.enforcing and not call.throttled:
+            if self._shared:
+                await shared_rates.give_back(self._shared, window, limits, call.id)
+            else:
+                self._rates.give_back(window, limits, now)
 
     async def commit_intent(self, call: Call) -> None:
         """Use up the approval and put the write on disk, both or neither."""
@@ -55,6 +62,7 @@ class Ledger:
 
     async def close(self, call: Call, ending: Reply | Refusal) -> Reply:
         """Commit how the call ended, and only then give the answer that the client may see."""
+        self._refund_unless(call, ran=call.forwarded or not isinstance(ending, Refusal))
         try:
             if not isinstance(ending, Refusal):
                 ending = await self._record_answer(call, ending)
@@ -73,6 +81,7 @@ class Ledger:
         return ending
 
     def close_cancelled(self, call: Call) -> None:
+        self._refund_unless(call, ran=call.forwarded)
         if call.forwarded:
             entry = _entry(call, "allowed", outcome="cancelled")
         else:
@@ -94,6 +103,26 @@ class Ledger:
 
     def stop(self) -> None:
         self._advances.close()
+
+    async def _charge(self, call: Call, charge: Charge) -> None:
+        if not self._advances.spend(charge):
+            charging = self._writer.charge(charge)
+            try:
+                call.overdrawn = await asyncio.shield(charging)
+            except asyncio.CancelledError:  # The charge is committed all the same.
+                charging.add_done_callback(partial(self._refund_abandoned, charge))
+                raise
+        if refund := metering.refund_of(charge, call.overdrawn):
+            self._refunds[id(call)] = refund
+
+    def _refund_abandoned(self, charge: Charge, charged: asyncio.Future[Overdrawn | None]) -> None:
+        if not charged.exception() and (refund := metering.refund_of(charge, charged.result())):
+            _unawaited(self._writer.charge(refund))
+
+    def _refund_unless(self, call: Call, ran: bool) -> None:
+        """Ahead of the call's record in the writer's queue, so it is made before the answer."""
+        if (refund := self._refunds.pop(id(call), None)) and not ran:
+            _unawaited(self._writer.charge(refund))
 
     async def _record_answer(self, call: Call, reply: Reply) -> Reply | Refusal:
         result = reply.get("result", {})

@@ -1,26 +1,49 @@
-"""What a call is charged to and counted in, whoever keeps the counts."""
+"""What a call is charged to and counted in, whoever keeps the counts.
+
+An agent pays for every attempt, which is what stops its loops. Its tenant pays only for calls that
+run, since other agents share that budget.
+"""
 
 from governance.limits import budgets
-from governance.limits.budgets import Charge
-from governance.limits.rates import RateWindows
+from governance.limits.budgets import Account, Charge, Overdrawn
 from proxy.call import Call
-from proxy.guards import scope
+from proxy.guards import pause, scope
+from proxy.refusals import Refusal
+
+
+def accounts_of(call: Call, now: float) -> list[Account]:
+    agent, tenant = call.agent, call.agent.tenant
+    session = f"{agent.id}:{call.client.session}"
+    accounts = budgets.accounts("agent", agent.id, agent.policy.spec.budgets, session, now)
+    if tenant.budgets:
+        accounts += budgets.accounts("tenant", tenant.id, tenant.budgets, session, now)
+    return accounts
 
 
 def open_accounts(call: Call, now: float) -> Charge | None:
-    """Give the call its budgets' accounts. Returns what the attempt costs, if it has any."""
-    agent, tenant = call.agent, call.agent.tenant
-    session = f"{agent.id}:{call.client.session}"
-    call.accounts = budgets.accounts("agent", agent.id, agent.policy.spec.budgets, session, now)
-    if tenant.budgets:
-        call.accounts += budgets.accounts("tenant", tenant.id, tenant.budgets, session, now)
+    """Give the call the accounts that pay for it. Returns what the attempt costs, if it has any."""
+    call.accounts = accounts_of(call, now)
+    if call.agent.tenant.budgets and _is_refused_unread(call):
+        call.accounts = [account for account in call.accounts if account.holder == "agent"]
     return Charge(call.accounts, 1, call.tokens_in(call.asked)) if call.accounts else None
 
 
-def count(call: Call, rates: RateWindows, now: float) -> None:
-    """Count a call that has been charged in its rate windows."""
-    if window := window_of(call):
-        call.throttled = rates.take(window, call.terms.rate_limits, now)
+def refund_of(charge: Charge, overdrawn: Overdrawn | None) -> Charge | None:
+    """What the tenant gets back of an attempt's charge, if the call does not run."""
+    shared = [account for account in charge.accounts if account.holder == "tenant"]
+    if not shared or (overdrawn and overdrawn.account.holder == "agent"):
+        return None
+    return Charge(shared, -charge.requests, -charge.tokens)
+
+
+def _is_refused_unread(call: Call) -> bool:
+    """Such calls come by the thousand, and until their refund they would crowd out the others."""
+    try:
+        scope.check(call)
+        pause.check(call)
+    except Refusal:
+        return True
+    return bool(call.throttled and call.enforcing)
 
 
 def window_of(call: Call) -> tuple[int, str] | None:

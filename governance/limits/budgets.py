@@ -30,6 +30,7 @@ class Charge(NamedTuple):
     """The agent's, then the tenant's."""
     requests: int
     tokens: int
+    """Both are negative in a refund."""
 
 
 class Overdrawn(NamedTuple):

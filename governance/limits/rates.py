@@ -30,6 +30,14 @@ class RateWindows:
             window.append(now + seconds)
         return None
 
+    def give_back(self, who: Hashable, limits: Sequence[RateLimit], taken_at: float) -> None:
+        """Free the room of a call that was counted, and then refused for another reason."""
+        for seconds in {limit.seconds for limit in limits}:
+            if (ends := taken_at + seconds) in (
+                window := self._windows.get((who, seconds), deque())
+            ):
+                window.remove(ends)
+
     def forget_idle(self, now: float) -> None:
         self._windows = {key: w for key, w in self._windows.items() if w and w[-1] > now}
 

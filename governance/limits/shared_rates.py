@@ -1,6 +1,5 @@
 """The sliding windows of `rates.py`, kept in Redis and timed by its clock."""
 
-import random
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
@@ -26,11 +25,26 @@ for i = 3, #ARGV, 2 do
     redis.call('PEXPIRE', window(i), string.format('%d', math.ceil(ARGV[i]) + 1))
 end
 """
+_GIVE_BACK = """
+for i = 3, #ARGV do redis.call('ZREM', P .. 'rate:' .. ARGV[1] .. ':' .. ARGV[i], ARGV[2]) end
+"""
 
 
-async def take(shared: "Shared", who: Hashable, limits: Sequence[RateLimit]) -> Throttled | None:
+async def take(
+    shared: "Shared", who: Hashable, limits: Sequence[RateLimit], call_id: str
+) -> Throttled | None:
     """Count a call if every limit has room. A refused call takes none, so waiting helps."""
     terms = [term for limit in limits for term in (limit.seconds * 1000, limit.calls)]
-    name, call = vault.mac("rate", repr(who))[:32], f"{random.getrandbits(64):x}"
-    full = await shared.run(_TAKE, name, call, *terms)
+    full = await shared.run(_TAKE, _name(who), call_id, *terms)
     return Throttled(limits[full[0]], full[1] / 1000) if full else None
+
+
+async def give_back(
+    shared: "Shared", who: Hashable, limits: Sequence[RateLimit], call_id: str
+) -> None:
+    """Free the room of a call that was counted, and then refused for another reason."""
+    await shared.run(_GIVE_BACK, _name(who), call_id, *(limit.seconds * 1000 for limit in limits))
+
+
+def _name(who: Hashable) -> str:
+    return vault.mac("rate", repr(who))[:32]

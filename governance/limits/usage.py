@@ -19,7 +19,7 @@ class Use(NamedTuple):
     unit: str
     per: str
     used: int
-    """It can pass the limit, since a refused call is charged too."""
+    """It can pass the limit: by a withheld result, or by an agent's refused calls."""
     limit: int
     resets_at: datetime | None
 

@@ -116,9 +116,7 @@ class World:
             self._hour, self._accounts = hour, {}
         holder = call.agent.name, call.client.session
         if (accounts := self._accounts.get(holder)) is None:
-            charge = metering.open_accounts(call, call.at)
-            self._accounts[holder] = call.accounts
-            return charge
+            accounts = self._accounts[holder] = metering.accounts_of(call, call.at)
         if not accounts:
             return None
         call.accounts = accounts
@@ -142,6 +140,7 @@ class World:
             call.marks = self._marks[past.agent].keep_alive(session, call.at)
         verdict = case.best.finish()
         if past.code in BAD_TOKEN and call.enforcing and verdict.decision != "denied":
+            self._refund(case)
             return Judged(Verdict("denied", past.guard, past.code, "Its token was refused."))
         judged = Judged(verdict, call)
         if case.doubtful and case.worst:
@@ -153,11 +152,16 @@ class World:
         # A person who was not asked then is taken to approve, and one who was to say the same.
         unapproved = past.decision == "denied" and past.guard == "confirmation"
         if verdict.decision == "denied" or (verdict.decision == "approval" and unapproved):
+            self._refund(case)
             return judged
         withheld = self._withheld(call, past, notes.get("answer_tokens"))
         if session is not None and not call.local and (left := _marks_left(call, notes, route)):
             self._marks[past.agent].leave(session, call.at, left, call.subject)
         return Judged(withheld, call) if withheld and call.enforcing else judged
+
+    def _refund(self, case: _Case) -> None:
+        if case.charge and (refund := metering.refund_of(case.charge, case.best.call.overdrawn)):
+            budgets.add(refund, self._usage)
 
     def _withheld(self, call: Call, past: Past, tokens: int | None) -> Verdict | None:
         """Charge the recorded answer. Returns the verdict that withholds it, if any."""
