@@ -10,11 +10,11 @@ from proxy import refusals, translation
 from proxy.call import Call
 from proxy.catalogues import Catalogues
 from proxy.guards import pin, scope
+from proxy.processes import SessionPool
 from proxy.refusals import Refusal
 from proxy.relay import Relay, relayed
 from toolregistry.upstream.errors import NotSent, TooLarge, UpstreamError
 from toolregistry.upstream.link import Link
-from toolregistry.upstream.pool import Pool
 from toolregistry.wire import eras, headers
 from toolregistry.wire.messages import Reply
 
@@ -25,11 +25,11 @@ ROUND_PAUSE_SECONDS = 0.25
 """Before retrying for a server that asked nothing, which is how it sheds load."""
 
 
-async def connect(pool: Pool, catalogues: Catalogues, call: Call) -> Link:
+async def connect(pool: SessionPool, catalogues: Catalogues, call: Call) -> Link:
     """The caller's link to the server, once it is known to offer the pinned definition."""
     assert call.server
     target = call.server.target_for(call.agent)
-    owner = link_owner(target.spec.isolation, call.agent.id, call.client.session)
+    owner = pool.owner(target.spec.isolation, call.agent.id, call.client.session)
     # A modern server is told capabilities with each request, so one link serves all.
     declared = {} if target.last_revision == eras.MODERN else relayed(call)
     try:
@@ -38,20 +38,16 @@ async def connect(pool: Pool, catalogues: Catalogues, call: Call) -> Link:
             if link.target.tokens:  # So that a lapsed sign-in spends no approval.
                 await link.target.tokens.current()
             if await catalogues.offers(link, call.pin):
+                if target.spec.command:
+                    await pool.attach(call, link)
                 return link
             # A process can be older than the pin. A new one gets its say before we refuse.
-            pool.retire(link)
+            pool.retire(link, "definitions")
     except UpstreamError as error:
         raise _unavailable(call, error) from None
     if await catalogues.lacks(link, call.pin):
         raise scope.not_found(call)
     raise pin.quarantined(call, "changed")
-
-
-def link_owner(isolation: str, agent_id: int, session: str) -> str:
-    if isolation == "shared":
-        return ""
-    return str(agent_id) if isolation == "agent" else f"{agent_id}:{session}"
 
 
 async def forward(link: Link, catalogues: Catalogues, call: Call, relay: Relay) -> Reply:

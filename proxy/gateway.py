@@ -14,15 +14,16 @@ from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable, Writer
 from proxy.catalogues import Catalogues
 from proxy.holding import WaitingRoom
-from proxy.identity.tokens import AccessTokens
+from proxy.identity.holders import TracedTokens
 from proxy.indexes import Indexes
 from proxy.ledger import Ledger
 from proxy.marking import Marker
+from proxy.processes import SessionPool
+from proxy.refusal_log import RefusalLog
 from proxy.snapshot import Snapshots
 from proxy.usage import KeyUsage
 from toolregistry.background import Background
 from toolregistry.upstream.link import Link
-from toolregistry.upstream.pool import Pool
 from toolregistry.wire import eras
 
 if TYPE_CHECKING:  # An embedded installation does not pay for importing Redis.
@@ -53,12 +54,13 @@ class Gateway:
         """On the event loop's clock."""
         self.hearers = WeakSet[Hearer]()
         self.snapshots = Snapshots(self._on_change)
-        self.pool = Pool(self._on_notice)
+        self.pool = SessionPool(self._on_notice, self.snapshots, self._writer)
         self.catalogues: Catalogues = Catalogues(self.pool, self.snapshots)
-        self.tokens = AccessTokens(self.snapshots, self._writer, self._background)
+        self.tokens = TracedTokens(self.snapshots, self._writer, self._background)
         self._usage = KeyUsage(self.snapshots, self._writer)
         self.indexes = Indexes()
-        self.ledger = Ledger(self._writer, shared)
+        self.ledger = Ledger(self._writer, shared, self.pool.sessions)
+        self.refusal_log = RefusalLog(self._writer, self.ledger.observers)
         self.marker = Marker(self._writer)
         self.waiting_room = WaitingRoom(self._writer)
 
@@ -73,8 +75,10 @@ class Gateway:
         await self.snapshots.refresh()
         self._background.spawn(self.snapshots.poll())
         self._background.spawn(self.waiting_room.poll())
-        self.every(TIDY_SECONDS, self._tidy)
+        self.every(TIDY_SECONDS, self.ledger.tidy)
+        self.every(min(TIDY_SECONDS, LIMITS.idle_seconds), self._tidy_links)
         self.every(TIDY_SECONDS, self._usage.flush)
+        self.every(min(TIDY_SECONDS, LIMITS.refusal_seconds), self.refusal_log.flush)
         self.every(LIMITS.sync_seconds, self.catalogues.read_all)
 
     def every(self, seconds: float, job: Callable[[], Awaitable[object]]) -> None:
@@ -106,6 +110,7 @@ class Gateway:
         await self.pool.close()
         with contextlib.suppress(StoreUnavailable):
             await self._usage.flush()
+        await self.refusal_log.flush(stopping=True)
         self.ledger.stop()
         await self._writer.close()
 
@@ -122,9 +127,8 @@ class Gateway:
         changed, self._changed = self._changed, asyncio.Event()
         changed.set()
 
-    async def _tidy(self) -> None:
+    async def _tidy_links(self) -> None:
         self._sweep_links()
-        await self.ledger.tidy()
 
     def _sweep_links(self) -> None:
         servers = self.snapshots.last.servers.values()

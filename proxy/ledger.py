@@ -14,12 +14,13 @@ from governance.limits.budgets import Charge, Overdrawn
 from governance.limits.rates import RateWindows
 from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable, Writer
-from proxy import consent, metering, refusals
+from proxy import consent, metering, refusals, restarts
 from proxy.call import Call
 from proxy.guards import budget, continuation, scope
 from proxy.observers import Observers
 from proxy.orphans import Orphans
 from proxy.refusals import Refusal
+from proxy.sessions import Sessions
 from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
 
@@ -31,9 +32,9 @@ OUTCOMES = {"OUTCOME_UNKNOWN": "unknown", "UPSTREAM_UNAVAILABLE": "error"}
 
 
 class Ledger:
-    def __init__(self, writer: Writer, shared: "Shared | None") -> None:
+    def __init__(self, writer: Writer, shared: "Shared | None", sessions: Sessions) -> None:
         self.observers = Observers()
-        self._writer = writer
+        self._writer, self._sessions = writer, sessions
         self._advances = Advances(writer)
         self._rates, self._shared = RateWindows(), shared
         self._refunds: dict[int, Charge] = {}
@@ -63,8 +64,10 @@ class Ledger:
     async def close(self, call: Call, ending: Reply | Refusal) -> Reply:
         """Commit how the call ended, and only then give the answer that the client may see."""
         self._refund_unless(call, ran=call.forwarded or not isinstance(ending, Refusal))
+        notice = None
         try:
             if not isinstance(ending, Refusal):
+                notice = restarts.take_notice(self._sessions, call, ending)
                 ending = await self._record_answer(call, ending)
             elif ending.code == "GATEWAY_UNAVAILABLE":
                 _unawaited(self._record(call, _refused(call, ending)))
@@ -77,8 +80,8 @@ class Ledger:
             raise
         self.observers.end(call, ending)
         if isinstance(ending, Refusal):
-            return ending.reply(call.method, call.client.modern)
-        return ending
+            ending = ending.reply(call.method, call.client.modern)
+        return restarts.with_notice(ending, notice) if notice else ending
 
     def close_cancelled(self, call: Call) -> None:
         self._refund_unless(call, ran=call.forwarded)

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from functools import lru_cache
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from governance import database, jsontext
 from governance.detect import Finding
@@ -61,17 +61,24 @@ def load(before: Snapshot | None = None) -> Snapshot:
             id: AgentView(id, name, tenants[tenant], policies[policy], paused)
             for id, name, tenant, policy, paused in rows
         }
-        live = Key.objects.filter(revoked_at=None).values_list("hash", "agent", "expires_at")
         return Snapshot(
             generation=_generation(),
             directory=load_directory(agents),
-            keys={
-                hash: KeyView(agents[agent], expires.timestamp() if expires else math.inf)
-                for hash, agent, expires in live
-            },
+            keys=_keys(Key.objects.filter(revoked_at=None), agents),
+            revoked=_keys(Key.objects.exclude(revoked_at=None), agents),
+            agents_by_id=agents,
             agents={f"{agent.tenant.name}/{agent.name}": agent for agent in agents.values()},
             servers={s.target.name: s for held in servers.values() for s in held.values()},
         )
+
+
+def _keys(keys: QuerySet[Key], agents: dict[int, AgentView]) -> dict[str, KeyView]:
+    return {
+        hash: KeyView(agents[agent], expires.timestamp() if expires else math.inf, prefix)
+        for hash, agent, expires, prefix in keys.values_list(
+            "hash", "agent", "expires_at", "prefix"
+        )
+    }
 
 
 def _generation() -> int:

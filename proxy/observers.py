@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextvars import ContextVar
 
+from governance.jsontext import Object
 from proxy.call import Call
 from proxy.guards import scope
 from proxy.refusals import Refusal
@@ -25,6 +26,8 @@ class Observers(list[Observer]):
         self.running = 0
         self.turned_away = Counter[tuple[str, str]]()
         """Requests that never became a call, by tenant, if that is known, and HTTP status."""
+        self.of_refusals: list[Callable[[Object], None]] = []
+        """Each takes the record of such requests."""
 
     def begin(self, call: Call) -> None:
         self.running += 1
@@ -47,6 +50,10 @@ class Observers(list[Observer]):
             except Exception:
                 logger.exception("an observer of calls failed")
         _current.get([]).clear()
+
+    def refused(self, entry: Object) -> None:
+        for observer in self.of_refusals:
+            observer(entry)
 
 
 def current_call() -> Call | None:

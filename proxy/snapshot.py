@@ -12,6 +12,7 @@ from governance.writer import StoreUnavailable
 from proxy.loading import load
 from proxy.store import Lane
 from proxy.views import AgentView, KeyView, Snapshot
+from proxy.visibility import Visibility
 
 POLL_SECONDS = 0.2
 MAX_AGE_SECONDS = 1
@@ -33,6 +34,7 @@ class Snapshots:
         self.used: dict[str, float] = {}
         """When each key was last presented, since this was last emptied."""
         self._on_change = on_change
+        self._visibility = Visibility()
         self._checked_at = float("-inf")
         self._turn = asyncio.Lock()
         self._lane = Lane("snapshot")
@@ -42,14 +44,19 @@ class Snapshots:
         return self.last if self._checked_at > oldest else await self.refresh(oldest)
 
     async def agent(self, key_hash: str) -> AgentView | None:
-        """The holder of a key. One that was created a moment ago already works."""
+        """The holder of a key, with only the servers in its scope. A new key works at once."""
         if self._checked_at <= (oldest := time.monotonic() - MAX_AGE_SECONDS):
             await self.refresh(oldest)
         key = self.last.keys.get(key_hash) or await self._look_again(key_hash)
         if key and key.expires > (now := time.time()):
             self.used[key_hash] = now
-            return key.agent
+            return self._visibility.narrow(key.agent)
         return None
+
+    def agent_with(self, id: int) -> AgentView | None:
+        """As its requests see it, in the last snapshot."""
+        agent = self.last.agents_by_id.get(id)
+        return agent and self._visibility.narrow(agent)
 
     async def seconds_left(self, key_hash: str) -> float | None:
         """Until a key expires. None if it never does."""
@@ -87,4 +94,5 @@ class Snapshots:
         self.last = await self._lane.run(partial(load, before))
         self._checked_at = started
         if self.last is not before:
+            self._visibility = Visibility()
             self._on_change()

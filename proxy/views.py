@@ -117,6 +117,8 @@ class AgentView:
 class KeyView:
     agent: AgentView
     expires: float
+    prefix: str | None = None
+    """None for an access token."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,8 +147,11 @@ class Snapshot:
     generation: int = -1
     keys: dict[str, KeyView] = field(default_factory=dict)
     """By hash."""
+    revoked: dict[str, KeyView] = field(default_factory=dict)
+    """Only so that their use can be recorded."""
     agents: dict[str, AgentView] = field(default_factory=dict)
     """By `tenant/agent`."""
+    agents_by_id: dict[int, AgentView] = field(default_factory=dict)
     servers: dict[str, ServerView] = field(default_factory=dict)
     """By `tenant/server`."""
     directory: Directory = field(default_factory=Directory)

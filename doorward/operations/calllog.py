@@ -2,6 +2,7 @@
 
 import logging
 
+from governance.jsontext import Object
 from proxy import observers
 from proxy.call import Call
 
@@ -13,6 +14,7 @@ def attach(watching: observers.Observers) -> None:
         handler.addFilter(_name_the_call)
     if logger.isEnabledFor(logging.INFO):
         watching.append(_log_call)
+        watching.of_refusals.append(_log_refusal)
 
 
 def _name_the_call(record: logging.LogRecord) -> bool:
@@ -30,3 +32,9 @@ def _log_call(call: Call, result: str, seconds: float) -> None:
         "duration_ms": round(seconds * 1000, 3),
     }
     logger.info("call", extra={"fields": fields})
+
+
+def _log_refusal(entry: Object) -> None:
+    fields = {"tenant": entry["tenant"], "agent": entry["agent"], "result": entry["code"]}
+    fields |= {name: entry["details"][name] for name in ("status", "requests")}
+    logger.info("refused", extra={"fields": fields})

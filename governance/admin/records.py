@@ -94,7 +94,10 @@ class Trail(Section[Record]):
         ending = next((r for r in related if r.call_id == row.call_id and r.event == "call"), row)
         session = urlencode({"tenant": row.tenant, "agent": row.agent, "session": row.session})
         votes = _votes(record["approval"])
+        if refusal := _refusal(row):
+            del values["Details"]
         return {
+            "refusal": refusal,
             "values": [(h, record[name]) for h, name in values.items() if getattr(row, name)],
             "votes": votes,
             "rest_of_approval": _without_votes(record["approval"]) if votes else record["approval"],
@@ -132,6 +135,10 @@ class Trail(Section[Record]):
 
     def subject(self, record: Record) -> str:
         """What was called, or whom or what a change was made to."""
+        if refusal := _refusal(record):
+            times = f"{refusal['requests']:,} requests" if refusal["requests"] > 1 else "1 request"
+            reason = format_html("<small>{}</small>", tags.visible(refusal["reason"]))
+            return _lines(f"{times}, HTTP {refusal['status']}", reason)
         details = _json(record.details)
         named = isinstance(details, dict) and (details.get("name") or details.get("user"))
         name = tags.visible(record.tool or record.method or record.agent or named or "")
@@ -154,6 +161,15 @@ def _chains(user: User, wanted: Iterable[str]) -> list[status.Status]:
     audited = sorted(tenants_with(user, Right.AUDIT).values_list("name", flat=True))
     shown = set(audited if len(audited) <= CHAINS_ALWAYS_SHOWN else wanted)
     return [status.of(tenant) for tenant in audited if tenant in shown]
+
+
+def _refusal(record: Record) -> Object | None:
+    """The details of refusals by HTTP status. Damaged ones are left to be shown as they are."""
+    details: Object = _json(record.details) if record.event == "request.refused" else {}
+    match details:
+        case {"status": int(), "requests": int(), "reason": str(), "servers": list()}:
+            return details
+    return None
 
 
 def _lines(first: str, second: str) -> str:

@@ -35,6 +35,8 @@ class Limits(BaseModel):
     connect_seconds: PositiveFloat = 30
     silence_seconds: PositiveFloat = 600
     idle_seconds: PositiveFloat = 600
+    session_seconds: PositiveFloat = 8 * 3600
+    refusal_seconds: PositiveFloat = 60
     input_seconds: PositiveInt = 600
     sync_seconds: PositiveFloat = 60
     notify_seconds: PositiveFloat = 15

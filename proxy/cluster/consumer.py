@@ -1,5 +1,6 @@
 """The MCP consumer of a worker that is one of several."""
 
+import math
 import time
 
 from governance.jsontext import Object
@@ -9,6 +10,7 @@ from proxy.endpoint import sessions
 from proxy.endpoint.consumer import McpConsumer, is_modern
 from proxy.endpoint.exchange import Request
 from proxy.gateway import Gateway
+from proxy.sessions import AUTOMATIC_SECONDS
 
 TRUSTED_SECONDS = 5
 """For how long a worker goes by what it last heard of an agent's spell of activity."""
@@ -48,7 +50,7 @@ class _Unnamed(sessions.Unnamed):
     async def agree(self, agent_id: int) -> None:
         """Take the name that all workers use. A Redis that has lost it is given ours."""
         if (now := time.monotonic()) > self._trusted_until.get(agent_id, 0):
-            kept = sessions.IDLE_SECONDS + TRUSTED_SECONDS
+            kept = math.ceil(AUTOMATIC_SECONDS) + TRUSTED_SECONDS
             name = await self._shared.run(_AGREE, agent_id, self._spell(agent_id), kept)
             self._spells[agent_id] = name.decode(), now
             self._trusted_until[agent_id] = now + TRUSTED_SECONDS

@@ -51,8 +51,7 @@ class Homes:
         """The home of its live links. Agents that may share one have the same."""
         known = self._of_links.get(agent.id)
         if not known or known[0] is not agent:
-            servers = agent.tenant.servers.items()
-            live = [s for name, s in servers if is_live(s) and agent.policy.reaches(name)]
+            live = list(filter(is_live, agent.tenant.servers.values()))
             home = f"agent:{agent.id}" if live else None
             if any(server.target.spec.isolation == "shared" for server in live):
                 home = f"tenant:{agent.tenant.id}"

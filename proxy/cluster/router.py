@@ -121,32 +121,32 @@ class Router:
 
     async def _evict(self, snapshot: Snapshot, lapsed: bool) -> None:
         """End the links and streams whose home is now another worker's."""
-        links, streams = self._homes_of_links(snapshot), self._homes_of_streams(snapshot)
+        links, streams = self._homes_of_links(snapshot), self._homes_of_streams()
         lost = await self._leases.lost({*links.values(), *streams.values()}, all_held=lapsed)
         for link in [link for link, home in links.items() if home in lost]:
-            self._gateway.pool.retire(link)
+            self._gateway.pool.retire(link, "gateway")
         for stream in [stream for stream, home in streams.items() if home in lost]:
             stream.recall()
 
     def _homes_of_links(self, snapshot: Snapshot) -> dict[Link, str]:
-        agents, homes = {str(agent.id): agent for agent in snapshot.agents.values()}, {}
-        tenants = {agent.tenant.name: agent.tenant.id for agent in agents.values()}
+        tenants = {agent.tenant.name: agent.tenant.id for agent in snapshot.agents.values()}
+        agent_with, homes = self._gateway.snapshots.agent_with, {}
         for link in self._gateway.pool.links:
             server, tenant = snapshot.servers.get(link.target.name), link.target.name.split("/")[0]
             if not server or not is_live(server) or tenant not in tenants:
                 continue
             if not link.owner:
                 homes[link] = f"tenant:{tenants[tenant]}"
-            elif (agent := agents.get(link.owner.partition(":")[0])) and (
+            elif (agent := agent_with(int(link.owner.partition(":")[0]))) and (
                 home := self._homes.of_links(agent)
             ):
                 homes[link] = home
         return homes
 
-    def _homes_of_streams(self, snapshot: Snapshot) -> dict[Stream, str]:
+    def _homes_of_streams(self) -> dict[Stream, str]:
         homes = {}
         for stream, (request, message) in self._listening.items():
-            agent = snapshot.agents.get(f"{request.agent.tenant.name}/{request.agent.name}")
+            agent = self._gateway.snapshots.agent_with(request.agent.id)
             session, modern = request.headers.get("mcp-session-id"), "method" in message
             if agent and (home := self._homes.of_request(agent, None, session, message, modern)):
                 homes[stream] = home

@@ -11,6 +11,7 @@ from django.http.request import split_domain_port, validate_host
 from governance import jsontext, vault
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
+from governance.text import printable
 from proxy.endpoint.stream import Header, Stream
 from proxy.refusals import Refusal
 from toolregistry.wire import eras, messages
@@ -34,6 +35,19 @@ class Head(NamedTuple):
 
 class Disconnected(Exception):
     """The client left before its request was whole."""
+
+
+class Foreign(RpcError):
+    def __init__(self, message: str) -> None:
+        super().__init__(INVALID_REQUEST, message, status=403)
+
+
+class NoSuchServer(RpcError):
+    """Or none in the agent's scope."""
+
+    def __init__(self, name: str) -> None:
+        message = f"There is no server '{printable(name, 100)}' that this agent may use."
+        super().__init__(INVALID_REQUEST, message, status=404)
 
 
 def read_head(scope: Object) -> Head:
@@ -71,12 +85,11 @@ def check_origin(headers: Mapping[str, str]) -> None:
     host, origin = headers.get("host", ""), headers.get("origin")
     if not _is_ours(host):
         message = "This Host is not allowed; see DOORWARD_PUBLIC_URL and DOORWARD_ALLOWED_HOSTS."
-        raise RpcError(INVALID_REQUEST, message, status=403)
+        raise Foreign(message)
     if origin is None:
         return
     if origin not in (f"http://{host}", f"https://{host}", *settings.ALLOWED_ORIGINS):
-        message = "This Origin is not allowed; see DOORWARD_ALLOWED_ORIGINS."
-        raise RpcError(INVALID_REQUEST, message, status=403)
+        raise Foreign("This Origin is not allowed; see DOORWARD_ALLOWED_ORIGINS.")
 
 
 @lru_cache(maxsize=64)

@@ -35,7 +35,7 @@ async def await_new_servers(request: Request, message: Object) -> None:
     unread = [
         server
         for name, server in agent.tenant.servers.items()
-        if not server.was_read and only in (None, name) and agent.policy.reaches(name)
+        if not server.was_read and only in (None, name)
     ]
     if unread:
         seconds = LIMITS.connect_seconds if only else SHARED_WAIT_SECONDS

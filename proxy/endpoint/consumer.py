@@ -11,10 +11,9 @@ from channels.consumer import AsyncConsumer
 
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
-from governance.text import printable
 from governance.writer import StoreUnavailable
 from proxy import refusals
-from proxy.endpoint import admission, arrivals, sessions
+from proxy.endpoint import admission, arrivals, refused, sessions
 from proxy.endpoint.exchange import Request
 from proxy.endpoint.legacy import LegacyEdge
 from proxy.endpoint.modern import ModernEdge
@@ -72,6 +71,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
             if refusal.status != 200:
                 whose = request.agent.tenant.name if request else ""
                 self._gateway.ledger.observers.turned_away[whose, str(refusal.status)] += 1
+                await refused.record(self._gateway, scope, _server_in(scope), request, refusal)
             id = message.get("id") if "method" in message else None
             await stream.finish(messages.response(id, refusal.reply), refusal.status)
         finally:
@@ -100,15 +100,13 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
             wrong = "This key is unknown, revoked or expired."
             missing = "Send an agent's key as 'Authorization: Bearer KEY'."
             raise RpcError(INVALID_REQUEST, wrong if key else missing, status=401)
-        path = PATH.fullmatch(scope["path"])
-        server = path and path[1]
+        server = _server_in(scope)
         if server and server not in agent.tenant.servers:  # It may have been applied just now.
             agent = await arrivals.refreshed(self._gateway, key_hash)
         if server and server not in agent.tenant.servers:
-            message = f"There is no server '{printable(server, 100)}'."
-            raise RpcError(INVALID_REQUEST, message, status=404)
+            raise admission.NoSuchServer(server)
         stream.accepts_events = accepts_events
-        return Request(self._gateway, agent, key_hash, server or None, headers, stream)
+        return Request(self._gateway, agent, key_hash, server, headers, stream)
 
     def _dispatch(self, scope: Object, request: Request, message: Object) -> Awaitable[None]:
         verb, modern = scope["method"], is_modern(request, message)
@@ -127,6 +125,11 @@ def is_modern(request: Request, message: Object) -> bool:
     """A request that is modern in header or body is held to that era's rules for both."""
     header = request.headers.get("mcp-protocol-version")
     return eras.has_version(message) or (header is not None and header not in eras.LEGACY)
+
+
+def _server_in(scope: Object) -> str | None:
+    path = PATH.fullmatch(scope["path"])
+    return path[1] if path else None
 
 
 def _failure(error: Exception) -> RpcError:

@@ -11,7 +11,6 @@ from governance.limits.settings import LIMITS
 from proxy.endpoint import sessions, tickets
 from proxy.endpoint.exchange import Exchange, Request, refuse_unanswerable
 from proxy.endpoint.listening import Listener
-from proxy.forwarding import link_owner
 from toolregistry.wire import eras, messages
 from toolregistry.wire.messages import INVALID_PARAMS, INVALID_REQUEST, Reply, RpcError
 
@@ -69,8 +68,7 @@ class LegacyEdge:
         self._ended[session] = True
         if listener := self._listeners.pop((session, request.server), None):
             listener.close()
-        for link in request.gateway.pool.links_of(link_owner("session", *session)):
-            request.gateway.pool.retire(link)
+        request.gateway.pool.end_session(*session)
         await request.stream.finish(None)
 
     def _initialize(self, request: Request, params: Object) -> Reply:
@@ -86,12 +84,12 @@ class LegacyEdge:
     def _session(self, request: Request) -> tuple[Session, Object]:
         """A client that skips the handshake is served too, as one with no capabilities."""
         agent_id, issued = request.agent.id, request.headers.get("mcp-session-id")
-        if issued is None:
-            return (agent_id, self._unnamed.session(agent_id, request.headers)), {}
-        capabilities = sessions.capabilities_of(agent_id, issued)
+        name = self._unnamed.session(agent_id, request.headers) if issued is None else issued
+        capabilities = {} if issued is None else sessions.capabilities_of(agent_id, issued)
         if capabilities is None or (agent_id, issued) in self._ended:
             raise RpcError(INVALID_REQUEST, "No such session; initialize again.", status=404)
-        return (agent_id, issued), capabilities
+        request.gateway.pool.touch(agent_id, name)
+        return (agent_id, name), capabilities
 
     def _listener(self, request: Request, session: Session, capabilities: Object) -> Listener:
         key = session, request.server
@@ -121,8 +119,9 @@ class LegacyEdge:
             if len(running) == 1:  # of several under one id, there is no telling which is meant
                 running[0].cancel()
         elif message["method"] == eras.ROOTS_CHANGED:
-            owners = (link_owner(isolation, *session) for isolation in ("agent", "session"))
-            for link in request.gateway.pool.links_of(*owners):
+            pool = request.gateway.pool
+            owners = (pool.owner(isolation, *session) for isolation in ("agent", "session"))
+            for link in pool.links_of(*owners):
                 link.questions.roots_changed = "roots" in link.capabilities and not link.modern
 
     async def _serve(

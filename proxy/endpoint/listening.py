@@ -101,7 +101,8 @@ class Listener:
         stream.attend(tasks[0].cancel)
         stream.recall = tasks[0].cancel
         try:
-            await asyncio.gather(tasks[0], return_exceptions=True)
+            with self._gateway.pool.sessions.listening(self.agent.id, self.session):
+                await asyncio.gather(tasks[0], return_exceptions=True)
         finally:
             self._streams.remove(stream)
             for task in tasks:
@@ -124,12 +125,10 @@ class Listener:
         ):
             return
         server, isolation = self.agent.tenant.servers.get(name), link.target.spec.isolation
-        if not server or link.owner != forwarding.link_owner(
-            isolation, self.agent.id, self.session
-        ):
+        owner = self._gateway.pool.owner(isolation, self.agent.id, self.session)
+        if not server or link.owner != owner:
             return
-        paused = self.agent.tenant.paused or self.agent.paused or server.paused
-        if paused or not self.agent.policy.reaches(name):
+        if self.agent.tenant.paused or self.agent.paused or server.paused:
             return
         if method == eras.RESOURCES_CHANGED and method in self._wanted:
             self.notify(method, {})

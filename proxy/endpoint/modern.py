@@ -44,6 +44,7 @@ class ModernEdge:
             result = {"supportedVersions": [eras.MODERN], **request.surface.greeting()}
             return _finish(request.stream, message["id"], method, {"result": result})
         session = self._unnamed.session(request.agent.id, request.headers)
+        request.gateway.pool.touch(request.agent.id, session)
         capabilities = eras.governable(params["_meta"][eras.CAPABILITIES])
         if method == "subscriptions/listen":
             return _listen(request, message, session, capabilities)

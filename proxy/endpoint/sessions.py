@@ -13,10 +13,10 @@ from functools import lru_cache
 
 from governance import vault
 from governance.jsontext import Object
+from proxy.sessions import AUTOMATIC_SECONDS, automatic_name
 from toolregistry.wire import eras
 from toolregistry.wire.messages import INVALID_REQUEST, RpcError
 
-IDLE_SECONDS = 30 * 60
 MAX_NAME = 128
 
 _FLAGS = [(name, key) for name, options in eras.FEATURES.items() for key in ("", *options)]
@@ -67,7 +67,7 @@ class Unnamed:
     def _spell(self, agent_id: int) -> str:
         now = time.monotonic()
         name, active_at = self._spells.get(agent_id, ("", 0))
-        if not name or now - active_at > IDLE_SECONDS:
-            name = f"auto-{secrets.token_hex(8)}"
+        if not name or now - active_at > AUTOMATIC_SECONDS:
+            name = automatic_name()
         self._spells[agent_id] = name, now
         return name

@@ -1,9 +1,7 @@
 """A server that misbehaves costs one clear error, and processes are kept within bounds."""
 
 import asyncio
-import json
 
-import psutil
 import pytest
 
 from tests.e2e.harness import eventually
@@ -15,13 +13,9 @@ TRANSPORTS = ("sse", "stdio", "old-sse")
 
 @pytest.fixture(scope="module")
 def gateway(tmp_path_factory):
-    limits = {"silence_seconds": 3, "result_bytes": 200_000, "processes": 2, "idle_seconds": 2}
+    limits = {"silence_seconds": 3, "result_bytes": 200_000, "processes": 2}
     with Gateway(tmp_path_factory.mktemp("gateway"), **limits) as own:
         yield own
-
-
-async def process_of(agent):
-    return psutil.Process(json.loads((await agent.call("read", {"reveal": True})).text)["pid"])
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
@@ -46,14 +40,6 @@ async def test_a_redirect_is_followed_on_the_same_origin_only(tenant, scripted):
     server.behave(redirect=elsewhere.spec["url"])
     assert "another origin" in (await agent.call("read")).refusal["message"]
     assert elsewhere.received() == []
-
-
-async def test_a_process_ends_when_idle_and_starts_again_on_demand(tenant, scripted):
-    tenant.add_server("main", scripted("stdio"))
-    agent = tenant.add_agent()
-    first = await process_of(agent)
-    await eventually(lambda: not first.is_running())
-    assert await process_of(agent) != first
 
 
 async def test_at_the_cap_an_idle_process_makes_room_and_a_busy_one_does_not(tenant, scripted):

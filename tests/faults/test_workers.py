@@ -227,6 +227,20 @@ async def test_a_write_whose_owner_dies_is_not_sent_again(twin, tenant, scripted
     assert books.executed()[n] == 1
 
 
+async def test_a_session_is_told_that_its_process_went_with_its_worker(twin, tenant, scripted):
+    tenant.add_server("main", scripted("stdio"))
+    there = await via(twin, tenant.add_agent()).speaking(LEGACY)
+    here = via(tenant.gateway, there)
+    assert await pid_behind(there) == await pid_behind(here)
+    twin.kill()
+    try:
+        told, later = [(await here.call("read")).result["content"] for _ in range(2)]
+    finally:
+        twin.start()
+    assert "moved the session to another worker" in told[1]["text"]
+    assert len(later) == 1
+
+
 async def test_a_worker_that_hangs_loses_its_lease_and_then_its_process(twin, tenant, scripted):
     tenant.add_server("main", scripted("stdio"))
     agent = tenant.add_agent()

@@ -1,10 +1,12 @@
 """The links of one process: opened on demand, kept warm, and ended when idle or outdated."""
 
 import asyncio
+import logging
 import time
 from collections import Counter
 from collections.abc import Container
-from typing import NamedTuple
+from enum import IntEnum
+from typing import Literal, NamedTuple
 
 from governance import jsontext
 from governance.jsontext import Object
@@ -20,7 +22,22 @@ from toolregistry.upstream.stdio import StdioTransport
 from toolregistry.upstream.target import Target
 from toolregistry.upstream.transport import Handler, Transport
 
+logger = logging.getLogger(__name__)
+
 MAX_BACK_OFF_SECONDS = 30
+
+Cause = Literal["idle", "room", "crash", "settings", "definitions", "gateway"]
+"""Why a link was retired."""
+
+
+class Demand(IntEnum):
+    """How surely someone will come back to a link. The least wanted one is the first to end."""
+
+    NONE = 0
+    QUIET = 1
+    """A session that used it has not ended."""
+    LISTENING = 2
+    """Such a session has a stream open, so its client is certainly there."""
 
 
 class _Key(NamedTuple):
@@ -54,7 +71,7 @@ class Pool:
             if link.transport.alive:
                 link.used_at = time.monotonic()
                 return link
-            self.retire(link)
+            self.retire(link, "crash")
         if key not in self._opening:
             self._opening[key] = asyncio.create_task(self._open_as(key, target, capabilities))
         # Shielded, because other calls may be waiting for the same link.
@@ -83,22 +100,30 @@ class Pool:
             if key[:2] == (target.name, target.fingerprint) and link.transport.alive
         ]
 
-    def retire(self, link: Link) -> None:
+    def demand(self, link: Link) -> Demand:
+        """This pool knows of no sessions."""
+        return Demand.NONE
+
+    def retire(self, link: Link, cause: Cause) -> None:
         """Give out this link no more, and close it once its calls have ended."""
         if any(held is link for held in self._links.values()):
             self._links = {key: held for key, held in self._links.items() if held is not link}
+            logger.debug("%s: a link is retired (%s)", link.target.name, cause)
             self._closing.spawn(_close_when_free(link))
 
     def links_of(self, *owners: str) -> list[Link]:
         return [link for link in self._links.values() if link.owner in owners]
 
     def sweep(self, current: Container[tuple[str, str]]) -> None:
-        """Retire the links that are dead, idle, or not to a current (name, fingerprint)."""
+        """Retire the links that are dead, abandoned, or not to a current (name, fingerprint)."""
         stale_before = time.monotonic() - LIMITS.idle_seconds
         for key, link in self._links.items():
-            idle = not link.busy and link.used_at < stale_before
-            if idle or not link.transport.alive or key[:2] not in current:
-                self.retire(link)
+            if not link.transport.alive:
+                self.retire(link, "crash")
+            elif key[:2] not in current:
+                self.retire(link, "settings")
+            elif not link.busy and link.used_at < stale_before and not self.demand(link):
+                self.retire(link, "idle")
 
     async def close(self) -> None:
         for task in self._opening.values():
@@ -146,7 +171,8 @@ class Pool:
             return
         if not (free := [link for link in running if not link.busy]):
             raise NotSent(f"all {limit} server processes are busy")
-        self.retire(min(free, key=lambda link: link.used_at))
+        spare = min(free, key=lambda link: (link.transport.alive, self.demand(link), link.used_at))
+        self.retire(spare, "room" if spare.transport.alive else "crash")
 
     async def _connect(
         self, target: Target, unprompted: Handler, old_sse: bool = False
