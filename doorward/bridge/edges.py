@@ -135,10 +135,11 @@ class Modern:
         self._mirrored: dict[str, headers.Mirrored] = {}
         """By tool, from the lists that have passed."""
         self._listing = asyncio.Lock()
+        self._staying: asyncio.Task[None] | None = None
 
     async def ask(self, request: Object, line: bytes) -> Object:
         if request["method"] == "subscriptions/listen":
-            return await self._listen(request, line)
+            return await self._listen(request, line, self._tell)
         name = request["params"].get("name")
         if request["method"] != "tools/call" or not isinstance(name, str):
             return await self._post(request, line, self._tell)
@@ -147,8 +148,15 @@ class Modern:
         if (answer.get("error") or {}).get("code") == eras.HEADER_MISMATCH:
             self._mirrored.pop(name, None)  # It did not run, and its schema may have changed.
             if (now := await self._mirrored_by(name, request)) != mirrored:
-                return await self._post(request, line, self._tell, now)
+                answer = await self._post(request, line, self._tell, now)
+        if "result" in answer and (not self._staying or self._staying.done()):
+            self._staying = asyncio.create_task(self._stay(request["params"]["_meta"]))
         return answer
+
+    async def close(self) -> None:
+        if self._staying:
+            self._staying.cancel()
+            await asyncio.wait([self._staying])
 
     async def send(self, notification: Object, line: bytes) -> None:
         async with self._remote.request("POST", _routing(notification), line) as response:
@@ -187,21 +195,29 @@ class Modern:
             if not params["cursor"]:
                 return
 
-    async def _listen(self, request: Object, line: bytes) -> Object:
+    async def _stay(self, meta: Object) -> None:
+        """An open stream is this era's only way to tell the gateway that a client is still here."""
+        ours = {eras.VERSION: meta[eras.VERSION], eras.CAPABILITIES: {}}
+        params = {"_meta": ours, "notifications": {}}
+        request = messages.request(next(_ids), "subscriptions/listen", params)
+        with contextlib.suppress(Failure):
+            await self._listen(request, _line(request), lambda message: None)
+
+    async def _listen(self, request: Object, line: bytes, pass_on: Tell) -> Object:
         """Once acknowledged, a subscription lasts until the gateway refuses it."""
         acknowledged, pauses = False, _pauses()
 
         def tell(message: Object) -> None:
             nonlocal acknowledged, pauses
             if message["method"] != "notifications/subscriptions/acknowledged":
-                self._tell(message)
+                pass_on(message)
             elif acknowledged:
                 pauses = _pauses()
                 for notice in _all_changed(message["params"]):
-                    self._tell(notice)
+                    pass_on(notice)
             else:
                 acknowledged = True
-                self._tell(message)
+                pass_on(message)
 
         while True:
             try:

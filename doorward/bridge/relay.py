@@ -53,6 +53,7 @@ class Relay:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._modern.close()
         await asyncio.wait([self._start(self._legacy.close())], timeout=GRACE_SECONDS / 2)
         await self._remote.close()
 
