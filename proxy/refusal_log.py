@@ -70,7 +70,7 @@ class _Count:
 @dataclass
 class _Window:
     seconds: float
-    opened: float = field(default_factory=time.monotonic)
+    opened: float
     count: _Count = field(default_factory=_Count)
 
 
@@ -82,7 +82,9 @@ class RefusalLog:
     async def note(self, refused: Refused, server: str | None) -> None:
         """Commit the first of its kind, and count the rest. `server` is one of the tenant's."""
         first, now = refused not in self._windows, time.time()
-        window = self._windows.setdefault(refused, _Window(LIMITS.refusal_seconds))
+        window = self._windows.setdefault(
+            refused, _Window(LIMITS.refusal_seconds, time.monotonic())
+        )
         window.count.add(_Count(1, now, now, {server} if server else set()))
         if first and refused.status != 503:  # Its answer must not wait for a store that is away.
             await self._record(refused, window)
