@@ -6,8 +6,6 @@ share makes them one person; being two takes evidence.
 
 from collections.abc import Iterable
 
-from django.db.models import F
-
 from governance.identity.identifiers import Identifiers
 from governance.models import Agent, User
 
@@ -81,5 +79,8 @@ def _is_service(user: User) -> bool:
 
 def _has_one_subject_each(issuer: str) -> bool:
     """Whether the provider has been seen to put one `sub` in both kinds of token."""
-    same_sub = {"identifiers__token__sub": F("identifiers__sign_in__sub")}
-    return User.objects.filter(issuer=issuer, **same_sub).exists()
+    for seen in User.objects.filter(issuer=issuer).values_list("identifiers", flat=True):
+        in_token, at_sign_in = (seen.get(source, {}).get("sub") for source in ("token", "sign_in"))
+        if in_token and in_token == at_sign_in:
+            return True
+    return False

@@ -93,6 +93,25 @@ async def test_where_nothing_tells_people_apart_nobody_approves_until_that_is_me
     assert staff.approve(asked, staff.approver("bob")) == ""
 
 
+@pytest.fixture
+def _forgotten(gateway):
+    """What a test shows of the provider would hold for the tests after it."""
+    yield
+    with gateway.database() as database:
+        database.execute("UPDATE governance_user SET identifiers = '{}'")
+        database.commit()
+
+
+@pytest.mark.usefixtures("_forgotten")
+async def test_the_owners_sign_in_tells_her_apart_though_she_has_no_role(people, sign_in):
+    staff = people(lambda login: [{"sub": login}] * 2, owner_may_approve=False)
+    asked, bob = await staff.agent("ada").call("write"), staff.approver("bob")
+    ada = staff.company.username()
+    assert f"have {ada} sign in to the console once" in staff.approve(asked, bob)
+    assert sign_in(ada)[1].status_code == 403
+    assert staff.approve(asked, bob) == ""
+
+
 async def test_a_services_calls_need_no_telling_apart(people, company):
     staff = people(unlinked, owner_may_approve=False)
     client = company.username("nightly")
