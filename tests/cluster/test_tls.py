@@ -1,5 +1,6 @@
 """Every process checks the certificate of a `rediss://` server, and in the same way."""
 
+import re
 import subprocess
 from contextlib import contextmanager
 
@@ -32,7 +33,7 @@ def settings_but_redis(tmp_path_factory):
 
 @contextmanager
 def watched(store):
-    """Yields what tells the commands that others have sent, each of which began with AUTH."""
+    """Yields a function that names the commands that others have sent since."""
     with redis.Redis.from_url(store.url()) as client:
         client.config_resetstat()
         yield (
@@ -51,12 +52,7 @@ async def test_a_server_with_a_wrong_certificate_is_sent_nothing(
     with stores.Redis(certificate=authority.issue_cert(name)) as store, watched(store) as commands:
         env = settings_but_redis | {"REDIS_URL": store.tls_url, "SSL_CERT_FILE": ca_file}
         with running_jobs(DOORWARD, env, log := tmp_path / "jobs.log"):
-            refusals = (
-                "beat: Connection error",
-                "consumer: Cannot connect",
-                "CERTIFICATE_VERIFY_FAILED",
-            )
-            await eventually(lambda: commands() or all(r in log.read_text() for r in refusals))
+            await eventually(lambda: commands() or both_refused(log.read_text()))
         assert commands() == set()
         assert "CERTIFICATE_VERIFY_FAILED" in doctor(env)
 
@@ -65,6 +61,10 @@ async def test_a_server_with_a_wrong_certificate_is_sent_nothing(
         with gateway:
             assert (await http.request("GET", f"{gateway.url}/readyz", None, {})).status == 503
         assert commands() == set()
+
+
+def both_refused(log):
+    return all(re.search(f"{part}: .*CERTIFICATE_VERIFY", log) for part in ("beat", "consumer"))
 
 
 def doctor(env):

@@ -67,8 +67,8 @@ async def test_what_is_in_force_stays_so_without_its_arguments(gateway, tenant, 
     assert (await granted.call("write", {"note": WORD})).code is None
     await agent.call("write", {"denied": WORD})
     await tenant.decide("deny", WORD)
-    await agent.call("write", slow := {"gate": "open", "note": WORD})
-    await tenant.decide(reason=WORD)
+    await agent.call("write", slow := {"gate": "open"})
+    await tenant.decide()
     running = asyncio.create_task(agent.call("write", slow))
     await eventually(lambda: slow in server.calls())
     await agent.call("write", {"n": "approved"})
