@@ -5,6 +5,7 @@ import pytest
 from tests.e2e.harness import http
 from tests.servers import ERAS, READ, tool
 
+NO_TIMES = {"date": "", "expires": ""}
 POLICIES = {
     "not allowed": {"allow": "main/*"},
     "denied": {"allow": "*", "deny": "secret/*"},
@@ -40,7 +41,7 @@ async def all_that_is_said(agent, name):
         await merged.request("prompts/get", {"name": f"{name}__public"}),
         await merged.request("resources/read", {"uri": f"doorward://{name}/note://shelf/public/a"}),
     ]
-    return [(a.status, a.headers | {"date": ""}, a.body.replace(name, "NAME")) for a in answers]
+    return [(a.status, a.headers | NO_TIMES, a.body.replace(name, "NAME")) for a in answers]
 
 
 @pytest.mark.parametrize("policy", POLICIES)
