@@ -9,7 +9,9 @@ from governance.audit import checkpoints, index
 from governance.flow import marks, provenance
 from governance.limits import budgets
 from governance.limits.settings import LIMITS
+from governance.masks import store
 from governance.notifications import outbox, sending
+from proxy.processes import last_used
 from toolregistry.pins import sync
 
 
@@ -29,6 +31,8 @@ JOBS = {
     "forget-old-budgets": Job(3600, budgets.forget_old_windows),
     "forget-lapsed-marks": Job(3600, marks.forget_lapsed),
     "forget-old-sightings": Job(3600, provenance.forget_old),
+    "forget-old-processes": Job(3600, last_used.forget_old),
+    "forget-masked-values": Job(600, store.forget_expired),
 }
 CLUSTER_JOBS = JOBS | {"sync-servers": Job(LIMITS.sync_seconds, sync.sync_remote_servers)}
 """An embedded gateway reads the servers over its own links."""

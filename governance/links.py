@@ -17,5 +17,9 @@ def remember_address(address: str) -> None:
     (settings.HOME / "address").write_text(address)
 
 
+def masked_result_url(result_id: object) -> str:
+    return public_url(f"/admin/governance/maskedresult/{result_id}/change/")
+
+
 def approval_url(approval_id: object) -> str:
     return public_url(f"/admin/governance/approval/{approval_id}/change/")

@@ -12,8 +12,9 @@ from governance.audit.arguments import for_the_record
 from governance.detect import Finding
 from governance.jsontext import Json, Object
 from governance.limits import tokens
-from governance.limits.budgets import Account, Overdrawn
+from governance.limits.budgets import Account, Charge, Overdrawn
 from governance.limits.rates import Throttled
+from governance.masks.masks import Masks
 from governance.policy import uris
 from governance.policy.decisions import Terms
 from governance.policy.schema import ApprovalSpec
@@ -55,7 +56,7 @@ class Call:
     agent: AgentView
     method: str
     params: Object
-    """As the server will receive them."""
+    """As the server will receive them, once their markers are restored."""
     subject: str = ""
     """What is asked for, as patterns and records name it."""
     server: ServerView | None = None
@@ -64,6 +65,8 @@ class Call:
     """The tool of the search surface that it came through."""
     token: str | None = None
     """The confirmation token that it names."""
+    spelled: str = ""
+    """The subject as the client wrote it, which gives nothing away of a forbidden tool."""
     id: str = field(default_factory=lambda: random.getrandbits(128).to_bytes(16).hex())
     """Unique but not secret, so it is not worth a system call."""
     started: float = field(default_factory=time.monotonic)
@@ -73,15 +76,18 @@ class Call:
     # What metering found, for the guards to judge.
     accounts: list[Account] = field(default_factory=list)
     overdrawn: Overdrawn | None = None
+    refund: Charge | None = None
+    """What its tenant gets back if it does not run."""
     throttled: Throttled | None = None
     marks: Mapping[str, str] = field(default_factory=dict)
     """The flow labels of what the agent has read, each with the subject that left it."""
+    masks: Masks = field(default_factory=Masks)
 
     # What the guards and the hold concluded.
     reasons: list[str] = field(default_factory=list)
     """Why a person must approve it; none if nobody need."""
     asks: tuple[str, ...] = ()
-    """Why rules and flow want a person."""
+    """Why guards want a person. A guard adds to them, and removes none."""
     waiver: str = ""
     """The rule that lets it write without approval."""
     needs_person: bool = False
@@ -138,6 +144,14 @@ class Call:
         return self.params.get("arguments")
 
     @property
+    def outgoing(self) -> Object:
+        """With the values that its markers stand for, which nothing but the server may see."""
+        if not self.masks.written:
+            return self.params
+        self.notes["restored"] = sum(map(len, self.masks.written.values()))
+        return self.params | {"arguments": self.masks.restored(self.arguments)}
+
+    @property
     def asked(self) -> Json:
         """What budgets count and records keep."""
         is_tool = self.method == "tools/call" or self.via
@@ -190,8 +204,8 @@ class Call:
         return (self.mutating or bool(self.reasons)) and not self.local
 
     def rebind(self, agent: AgentView) -> None:
-        """Look the server and pin up again, in a newer snapshot."""
-        self.agent = agent
+        """Look the server and pin up again, in a newer snapshot, for a new decision."""
+        self.agent, self.asks, self.waiver = agent, (), ""
         self.server = self.server and agent.tenant.servers.get(self.server.name)
         pins = self.server.pins if self.server else {}
         self.pin = pins.get((self.pin.kind, self.pin.name)) if self.pin else None

@@ -1,5 +1,6 @@
 """The consent that lets a call run, an approval or a grant: asking for it, and using it up."""
 
+import re
 from functools import partial
 
 from governance import links
@@ -14,6 +15,8 @@ from toolregistry.wire import eras
 TOKEN = "doorward/confirmationToken"
 RETRY_AFTER_MS = 5000
 
+_TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-0[0-3]")
+
 
 def take_token(call: Call) -> None:
     """A confirmation token in `_meta` is ours, and does not go to the server."""
@@ -21,6 +24,23 @@ def take_token(call: Call) -> None:
     if meta and TOKEN in meta:
         call.token = str(meta[TOKEN])
         call.params = eras.with_meta(eras.without(call.params, "_meta"), eras.without(meta, TOKEN))
+
+
+def meta_to_approve(call: Call) -> Object:
+    return eras.without(call.params.get("_meta") or {}, *_trace_of(call))
+
+
+def use_approved_meta(call: Call, approved: Object | None) -> None:
+    """Clients change `_meta` with each retry, so the server gets the one that the person saw."""
+    if meta_to_approve(call) != (approved or {}):
+        meta = (approved or {}) | _trace_of(call)
+        call.params = eras.with_meta(eras.without(call.params, "_meta"), meta)
+
+
+def _trace_of(call: Call) -> Object:
+    """The ids of a trace belong to the attempt, and hold no words."""
+    parent = (call.params.get("_meta") or {}).get("traceparent")
+    return {"traceparent": parent} if _TRACEPARENT.fullmatch(str(parent)) else {}
 
 
 def may_confirm_itself(call: Call) -> bool:
@@ -72,6 +92,7 @@ def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
             by_agent=own,
             needs_person=call.needs_person,
             traced=call.agent.policy.tracks_flow,
+            meta=meta_to_approve(call),
         )
     )
     return standing, tokens.issue_token(standing.id)

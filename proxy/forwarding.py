@@ -10,7 +10,7 @@ from proxy import refusals, translation
 from proxy.call import Call
 from proxy.catalogues import Catalogues
 from proxy.guards import pin, scope
-from proxy.processes import SessionPool
+from proxy.processes.pool import SessionPool
 from proxy.refusals import Refusal
 from proxy.relay import Relay, relayed
 from toolregistry.upstream.errors import NotSent, TooLarge, UpstreamError
@@ -52,7 +52,7 @@ async def connect(pool: SessionPool, catalogues: Catalogues, call: Call) -> Link
 
 async def forward(link: Link, catalogues: Catalogues, call: Call, relay: Relay) -> Reply:
     """Send the call. For a legacy client, also play the rounds that a modern server asks for."""
-    params, call.link = call.params, link
+    params, call.link = call.outgoing, link
     for _ in range(MAX_ROUNDS):
         reply = await _send(link, catalogues, call, params, relay)
         if "error" in reply:
@@ -65,7 +65,7 @@ async def forward(link: Link, catalogues: Catalogues, call: Call, relay: Relay) 
             for question in questions.values():
                 relay.note_question(question["method"])
             return reply
-        params = eras.without(call.params, "requestState", "inputResponses")
+        params = eras.without(params, "requestState", "inputResponses")
         params |= {key: result[key] for key in ("requestState",) if key in result}
         if questions:
             params["inputResponses"] = await _answers(call, questions, relay)
@@ -79,7 +79,7 @@ async def _send(
 ) -> Reply:
     sent = None
     if call.pin and call.method == "tools/call" and call.pin.definition.mirrored:
-        sent = headers.parameters(call.pin.definition.mirrored, call.arguments)
+        sent = headers.parameters(call.pin.definition.mirrored, params.get("arguments"))
     first, call.forwarded = not call.forwarded, True
     call.sent_at = call.sent_at or time.monotonic()
     try:

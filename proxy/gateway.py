@@ -14,11 +14,12 @@ from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable, Writer
 from proxy.catalogues import Catalogues
 from proxy.holding import WaitingRoom
-from proxy.identity.holders import TracedTokens
+from proxy.identity.tokens import AccessTokens
 from proxy.indexes import Indexes
 from proxy.ledger import Ledger
 from proxy.marking import Marker
-from proxy.processes import SessionPool
+from proxy.masking import Masker
+from proxy.processes.pool import SessionPool
 from proxy.refusal_log import RefusalLog
 from proxy.snapshot import Snapshots
 from proxy.usage import KeyUsage
@@ -56,12 +57,13 @@ class Gateway:
         self.snapshots = Snapshots(self._on_change)
         self.pool = SessionPool(self._on_notice, self.snapshots, self._writer)
         self.catalogues: Catalogues = Catalogues(self.pool, self.snapshots)
-        self.tokens = TracedTokens(self.snapshots, self._writer, self._background)
+        self.tokens = AccessTokens(self.snapshots, self._writer, self._background)
         self._usage = KeyUsage(self.snapshots, self._writer)
         self.indexes = Indexes()
         self.ledger = Ledger(self._writer, shared, self.pool.sessions)
         self.refusal_log = RefusalLog(self._writer, self.ledger.observers)
         self.marker = Marker(self._writer)
+        self.masker = Masker(self._writer)
         self.waiting_room = WaitingRoom(self._writer)
 
     @property
@@ -111,6 +113,7 @@ class Gateway:
         with contextlib.suppress(StoreUnavailable):
             await self._usage.flush()
         await self.refusal_log.flush(stopping=True)
+        self.masker.close()
         self.ledger.stop()
         await self._writer.close()
 

@@ -53,6 +53,7 @@ class WaitingRoom:
         if standing.status != Status.APPROVED:
             raise consent.not_approved(standing, token)
         call.claims = standing.id
+        consent.use_approved_meta(call, standing.meta)
 
     async def ask(self, call: Call) -> tuple[Standing, str] | None:
         """Like `hold`, but returns the approval and its token, or None, without waiting."""

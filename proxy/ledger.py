@@ -14,13 +14,14 @@ from governance.limits.budgets import Charge, Overdrawn
 from governance.limits.rates import RateWindows
 from governance.limits.settings import LIMITS
 from governance.writer import StoreUnavailable, Writer
-from proxy import consent, metering, refusals, restarts
+from proxy import consent, metering, refusals
 from proxy.call import Call
 from proxy.guards import budget, continuation, scope
 from proxy.observers import Observers
 from proxy.orphans import Orphans
+from proxy.processes import restarts
+from proxy.processes.sessions import Sessions
 from proxy.refusals import Refusal
-from proxy.sessions import Sessions
 from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
 
@@ -37,8 +38,6 @@ class Ledger:
         self._writer, self._sessions = writer, sessions
         self._advances = Advances(writer)
         self._rates, self._shared = RateWindows(), shared
-        self._refunds: dict[int, Charge] = {}
-        """By `id(call)`, for the calls under way: what to give back if one does not run."""
         self._writes: set[str] = set()
         self._orphans = Orphans(writer, self._writes)
 
@@ -81,7 +80,7 @@ class Ledger:
         self.observers.end(call, ending)
         if isinstance(ending, Refusal):
             ending = ending.reply(call.method, call.client.modern)
-        return restarts.with_notice(ending, notice) if notice else ending
+        return eras.with_text(ending, notice) if notice else ending
 
     def close_cancelled(self, call: Call) -> None:
         self._refund_unless(call, ran=call.forwarded)
@@ -115,8 +114,7 @@ class Ledger:
             except asyncio.CancelledError:  # The charge is committed all the same.
                 charging.add_done_callback(partial(self._refund_abandoned, charge))
                 raise
-        if refund := metering.refund_of(charge, call.overdrawn):
-            self._refunds[id(call)] = refund
+        call.refund = metering.refund_of(charge, call.overdrawn)
 
     def _refund_abandoned(self, charge: Charge, charged: asyncio.Future[Overdrawn | None]) -> None:
         if not charged.exception() and (refund := metering.refund_of(charge, charged.result())):
@@ -124,7 +122,8 @@ class Ledger:
 
     def _refund_unless(self, call: Call, ran: bool) -> None:
         """Ahead of the call's record in the writer's queue, so it is made before the answer."""
-        if (refund := self._refunds.pop(id(call), None)) and not ran:
+        refund, call.refund = call.refund, None
+        if refund and not ran:
             _unawaited(self._writer.charge(refund))
 
     async def _record_answer(self, call: Call, reply: Reply) -> Reply | Refusal:

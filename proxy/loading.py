@@ -26,7 +26,7 @@ from proxy.views import (
 from toolregistry.access import Access
 from toolregistry.models import Credential, Pin, Server, Version
 from toolregistry.models.pins import reads_only, subject_of
-from toolregistry.upstream.credentials import Scrubber
+from toolregistry.upstream.scrubbing import Scrubber
 
 VERSIONS_PER_QUERY = 500
 

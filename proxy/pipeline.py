@@ -42,6 +42,7 @@ async def _govern(gateway: Gateway, call: Call, own: Answer | None) -> Reply:
     # Calls that came together take each stretch together, while its code is in the processor.
     await asyncio.sleep(0)
     await gateway.ledger.meter(call)
+    known = await gateway.masker.before(call)
     await _decide(gateway, call)
     if own:
         call.answer_tokens = call.tokens_in(reply := await own())
@@ -57,12 +58,11 @@ async def _govern(gateway: Gateway, call: Call, own: Answer | None) -> Reply:
         await gateway.ledger.commit_intent(call)
         call.client.committed = True
     relay = Relay(call, gateway.marker.in_passing)
-    reply = await forwarding.forward(link, gateway.catalogues, call, relay)
-    size = relay.answer_bytes or size_of(reply)
-    reply = await without_stalling(size, answers.screen, call, reply)
+    raw = await forwarding.forward(link, gateway.catalogues, call, relay)
+    reply = await without_stalling(relay.answer_bytes or size_of(raw), answers.screen, call, raw)
     if tracks_flow:
         await gateway.marker.after(call, reply)
-    return reply
+    return await gateway.masker.after(call, known, raw, reply)
 
 
 async def _decide(gateway: Gateway, call: Call) -> None:

@@ -33,6 +33,9 @@ class Relay:
         self.capabilities = relayed(call)
         self.answer_bytes: int | None = None
 
+    def mask(self, label: str, text: str) -> str:
+        return self._call.masks.mask(label, text)
+
     def notify(self, method: str, params: Object) -> None:
         if method == "notifications/progress":
             params = self._above_hold(params)

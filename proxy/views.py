@@ -11,7 +11,7 @@ from governance.policy.decisions import CompiledPolicy
 from governance.policy.identity import IdentitySpec
 from governance.policy.schema import Budget
 from toolregistry.pins.schemas import Checker
-from toolregistry.upstream.credentials import Scrubber
+from toolregistry.upstream.scrubbing import Scrubber
 from toolregistry.upstream.target import Target
 from toolregistry.wire import headers
 

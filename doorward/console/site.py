@@ -20,10 +20,11 @@ from doorward.console.records import Records
 from doorward.console.revisions import Revisions
 from governance.accounts import signin
 from governance.admin.grants import Grants
+from governance.admin.masked_results import MaskedResults
 from governance.admin.policies import Policies
 from governance.admin.section import Section, viewer
 from governance.admin.tenants import Tenants
-from governance.models import Agent, Approval, Grant, Policy, Record, Revision, Tenant
+from governance.models import Agent, Approval, Grant, MaskedResult, Policy, Record, Revision, Tenant
 from toolregistry.admin import logins
 from toolregistry.admin.pins import Pins
 from toolregistry.admin.servers import Servers
@@ -34,6 +35,7 @@ from toolregistry.models import Pin, Server
 SECTIONS: dict[type[Model], type[Section[Any]]] = {
     Approval: Approvals,
     Grant: Grants,
+    MaskedResult: MaskedResults,
     Record: Records,
     Pin: Pins,
     Server: Servers,

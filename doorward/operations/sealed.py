@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 
 from governance import vault
-from governance.models import Approval, Channel
+from governance.models import Approval, Channel, MaskedPlace, MaskedResult
 from toolregistry.models import Credential, Login, Server
 
 COLUMNS: list[tuple[type[Model], str]] = [
@@ -17,6 +17,9 @@ COLUMNS: list[tuple[type[Model], str]] = [
     (Channel, "sealed"),
     (Approval, "sealed_params"),
     (Approval, "sealed_origins"),
+    (Approval, "sealed_meta"),
+    (MaskedPlace, "sealed"),
+    (MaskedResult, "sealed"),
 ]
 
 

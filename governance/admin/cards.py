@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from governance.admin import values
 from governance.approvals import decisions
+from governance.masks import revealing
 from governance.models import Approval, User
 
 GRANTS = {900: "15 minutes", 3600: "1 hour", 28800: "8 hours"}
@@ -18,7 +19,7 @@ QUEUE_ROWS = 60
 
 def lean(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     """Arguments may be megabytes, and are read only when they are shown."""
-    heavy = ("sealed_params", "recorded_args")
+    heavy = ("sealed_params", "sealed_meta", "recorded_args")
     return approvals.select_related("tenant", "agent__tenant", "agent__policy", "previous").defer(
         *heavy, *(f"previous__{column}" for column in heavy)
     )
@@ -42,13 +43,15 @@ def card(approval: Approval, user: User, *, whole: bool) -> dict[str, Any]:
         "may_approve": not (cannot_approve or has_voted or sent["too_large"]),
         "may_deny": not decisions.cannot_deny(approval, user),
         "grants": [] if approval.needs_person else _grants(terms.max_grant_seconds),
+        "masked_results": [] if pending else revealing.results_for(user).filter(approval=approval),
         "max_reason": decisions.MAX_REASON,
     }
 
 
 def _sent(approval: Approval, whole: bool) -> dict[str, Any]:
     row = Approval.objects.filter(pk=approval.pk)
-    if not whole and row.values_list(Length("sealed_params"), flat=True).get() > QUEUE_BYTES:
+    size = Length("sealed_params") + Length("sealed_meta")
+    if not whole and row.values_list(size, flat=True).get() > QUEUE_BYTES:
         return {"too_large": True}
     others = approval.params
     if not whole and not 0 < len(values.lay_out(others).leaves) <= QUEUE_ROWS:

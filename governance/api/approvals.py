@@ -17,6 +17,7 @@ from governance.api.pages import Pages
 from governance.approvals import decisions
 from governance.jsontext import Object
 from governance.links import approval_url
+from governance.masks import revealing
 from governance.models import Approval, Vote
 
 
@@ -87,12 +88,20 @@ class ApprovingSerializer(DecisionSerializer):
     )
 
 
+class RevealedSerializer(serializers.Serializer[Any]):
+    secrets = serializers.ListField(
+        child=serializers.CharField(), help_text="Each with the rest of its line."
+    )
+
+
 _UNSEEN = {404: "There is no such approval that you may see."}
 _UNDECIDABLE = {
     403: "Your roles or the policy do not let you decide it.",
     409: "It is already decided, expired or withdrawn, or you have already approved it.",
 }
 _DECIDED = {200: ApprovalSerializer, **refusals(_UNSEEN | _UNDECIDABLE)}
+_UNREVEALED = {400: "Nothing was masked in the last day.", 403: "You did not approve it."}
+_REVEALED = {200: RevealedSerializer, **refusals(_UNSEEN | _UNREVEALED)}
 
 
 @extend_schema_view(
@@ -126,6 +135,11 @@ class Approvals(viewsets.ReadOnlyModelViewSet[Approval]):
         """Refuse the call. The agent is given the reason."""
         decisions.deny(self.get_object(), by=viewer(request), **_said(request, DecisionSerializer))
         return Response(self.get_serializer(self.get_object()).data)
+
+    @extend_schema(request=None, responses=_REVEALED)
+    def reveal(self, request: Request, id: str) -> Response:
+        """Show the secrets that were masked in the call's result. This is recorded."""
+        return Response({"secrets": revealing.reveal_under(self.get_object(), by=viewer(request))})
 
 
 def _said(request: Request, form: type[DecisionSerializer]) -> Object:

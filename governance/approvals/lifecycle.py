@@ -54,6 +54,7 @@ class Request:
     method: str = "tools/call"
     traced: bool = False
     """Whether to look up where the values in it were first seen."""
+    meta: Object | None = None
 
 
 @dataclass(frozen=True)
@@ -67,13 +68,15 @@ class Standing:
     """The `approval` field of a record."""
     reason: str
     """Why it was denied."""
+    meta: Object | None = None
+    """The `_meta` that was approved with the call."""
 
 
 def standing(approval: Approval) -> Standing:
     reason = next((vote.reason for vote in approval.votes.all() if not vote.approves), "")
-    return Standing(
-        approval.id, approval.current_status, approval.expires_at, evidence(approval), reason
-    )
+    status = approval.current_status
+    meta = approval.meta if status == Status.APPROVED else None
+    return Standing(approval.id, status, approval.expires_at, evidence(approval), reason, meta)
 
 
 def last_vote() -> int | None:
@@ -127,6 +130,7 @@ def request_approval(request: Request) -> Standing:
         pin=request.pin,
         digest=request.digest,
         sealed_params=vault.seal(request.params),
+        sealed_meta=vault.seal(request.meta) if request.meta else "",
         recorded_args=jsontext.dumps(request.recorded_args),
         reasons=request.reasons,
         findings=list(request.findings),

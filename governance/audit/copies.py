@@ -62,6 +62,7 @@ def _empty_approvals(approvals: QuerySet[Approval]) -> None:
         sealed_params=vault.seal({"arguments": PRUNED}),
         recorded_args=jsontext.dumps(PRUNED),
         sealed_origins="",
+        sealed_meta="",
         reasons=[],
         findings=[],
     )

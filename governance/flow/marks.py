@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from governance.accounts import separation
 from governance.accounts.roles import Right, agents_for, is_named, may
 from governance.audit.changes import Actor, record
 from governance.errors import Conflict, Forbidden
@@ -71,7 +72,7 @@ def may_clear(agent: Agent, actor: Actor) -> bool:
     if isinstance(actor, str) or may(actor, agent.tenant, Right.MANAGE):
         return True
     terms = PolicySpec.model_validate(agent.policy.spec).approval
-    barred = agent.owner == actor.username and not terms.owner_may_approve
+    barred = not terms.owner_may_approve and separation.may_be_owner(actor, agent)
     return terms.approvers == 1 and is_named(actor, terms.who) and not barred
 
 

@@ -117,5 +117,20 @@ def verify(token: str, said: Unverified, keys: SigningKeys) -> tuple[Object, str
     return None
 
 
+def signed_claims(token: str, keys: SigningKeys) -> Object | None:
+    """Whatever their times say. They name a sender, and let nobody in."""
+    import jwt
+
+    named = jwt.get_unverified_header(token).get("kid")
+    for key in keys.values():
+        if named in (None, key.id):
+            with contextlib.suppress(jwt.PyJWTError, jsontext.BadJson):
+                claims: Object = jsontext.loads(
+                    jwt.PyJWS().decode(token, key.public, key.algorithms)
+                )
+                return claims
+    return None
+
+
 def _is_time(value: object) -> bool:
     return isinstance(value, int | float) and 0 < value < 2**53

@@ -37,6 +37,7 @@ class Limits(BaseModel):
     idle_seconds: PositiveFloat = 600
     session_seconds: PositiveFloat = 8 * 3600
     refusal_seconds: PositiveFloat = 60
+    mask_seconds: PositiveFloat = 24 * 3600
     input_seconds: PositiveInt = 600
     sync_seconds: PositiveFloat = 60
     notify_seconds: PositiveFloat = 15

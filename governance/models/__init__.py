@@ -12,6 +12,7 @@ from governance.models.audit import (
 )
 from governance.models.flow import Mark, Sighting
 from governance.models.limits import Counter
+from governance.models.masks import MaskedPlace, MaskedResult
 from governance.models.notifications import Channel, Notification
 from governance.models.tenants import ApiToken, Generation, Membership, Role, Tenant, User
 
@@ -30,6 +31,8 @@ __all__ = [
     "Intent",
     "Key",
     "Mark",
+    "MaskedPlace",
+    "MaskedResult",
     "Membership",
     "Notification",
     "Policy",

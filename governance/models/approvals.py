@@ -33,6 +33,7 @@ class Approval(models.Model):
     )
     digest = models.CharField(max_length=64, help_text="Equal for identical calls.")
     sealed_params = models.TextField()
+    sealed_meta = models.TextField(blank=True, default="", help_text="Its `_meta`, if it has any.")
     recorded_args = models.TextField(default="null", help_text="As its records show them.")
     reasons = models.JSONField(default=list)
     findings = models.JSONField(default=list)
@@ -68,7 +69,12 @@ class Approval(models.Model):
     def params(self) -> Object:
         """What the server will receive: `arguments`, and any other parameter the client sent."""
         params: Object = vault.unseal(self.sealed_params)
-        return params
+        return params | ({"_meta": meta} if (meta := self.meta) else {})
+
+    @property
+    def meta(self) -> Object:
+        meta: Object = vault.unseal(self.sealed_meta) if self.sealed_meta else {}
+        return meta
 
     @property
     def origins(self) -> list[Object]:

@@ -10,7 +10,7 @@ from proxy.endpoint import sessions
 from proxy.endpoint.consumer import McpConsumer, is_modern
 from proxy.endpoint.exchange import Request
 from proxy.gateway import Gateway
-from proxy.sessions import AUTOMATIC_SECONDS
+from proxy.processes.sessions import AUTOMATIC_SECONDS
 
 TRUSTED_SECONDS = 5
 """For how long a worker goes by what it last heard of an agent's spell of activity."""

@@ -13,7 +13,7 @@ from functools import lru_cache
 
 from governance import vault
 from governance.jsontext import Object
-from proxy.sessions import AUTOMATIC_SECONDS, automatic_name
+from proxy.processes.sessions import AUTOMATIC_SECONDS, automatic_name
 from toolregistry.wire import eras
 from toolregistry.wire.messages import INVALID_REQUEST, RpcError
 

@@ -5,6 +5,7 @@ import secrets
 from governance import vault
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
+from proxy import consent
 from proxy.call import Call
 from proxy.refusals import Refusal
 from toolregistry.wire import eras
@@ -25,6 +26,8 @@ def check(call: Call) -> None:
         raise stale_state()
     call.resumes, call.id, call.approval = state, state["call_id"], state["approval"]
     call.params = eras.without(call.params, "requestState") | state["theirs"]
+    if "id" in (call.approval or ()):
+        consent.use_approved_meta(call, state.get("meta"))
 
 
 def seal(call: Call, result: Object) -> tuple[Object, str]:
@@ -34,6 +37,7 @@ def seal(call: Call, result: Object) -> tuple[Object, str]:
         "digest": call.digest(*PER_ROUND),
         "call_id": call.id,
         "approval": call.approval,
+        "meta": consent.meta_to_approve(call),
         "single_use": call.writes,
         "theirs": {key: result[key] for key in ("requestState",) if key in result},
     }

@@ -10,7 +10,6 @@ from proxy.refusals import Refusal
 
 
 def check(call: Call) -> None:
-    call.asks, call.waiver = (), ""
     if not call.agent.policy.spec.rules:
         return
     facts = Facts(_arguments(call), call.subject, call.agent.name, call.at)
@@ -20,7 +19,7 @@ def check(call: Call) -> None:
             raise _denied(call, rule, "forbids it. Do not repeat it")
     if asking := [rule.name for rule in held if rule.then == "ask"]:
         call.notes["rule"] = asking[0]
-        call.asks = tuple(f"The rule {name} asks for a person." for name in asking)
+        call.asks += tuple(f"The rule {name} asks for a person." for name in asking)
     elif held:
         call.waiver = held[0].name
 

@@ -41,6 +41,6 @@ def may_read(agent: AgentView, server: str, uri: str) -> bool:
 
 
 def not_found(call: Call) -> Refusal:
-    name = printable(call.subject, 300)
+    name = printable(call.spelled or call.subject, 300)
     message = f"{name} does not exist, or this agent may not use it. List what it may use."
     return Refusal("OUT_OF_SCOPE", message, rpc_code=INVALID_PARAMS, tool=name)

@@ -1,6 +1,7 @@
 """From an access token to an agent. Only a token's hash and claims are kept, and only in memory."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from governance.links import public_url
 from governance.policy.identity import IdentitySpec
 from governance.writer import Writer
 from proxy import refusals
+from proxy.identity.holders import Holder, holder_of
 from proxy.identity.placing import TurnedAway, place
 from proxy.identity.signers import ProviderDown, Signer
 from proxy.snapshot import Snapshots, Vouched
@@ -73,6 +75,19 @@ class AccessTokens:
         vouched = Vouched(hash)
         vouched.as_key = partial(self._as_key, verified)
         return vouched
+
+    async def holder(self, token: str, scope: Object) -> Holder | None:
+        """Of a refused token that a trusted issuer signed, if it points to one tenant."""
+        directory, resource = self._snapshots.last.directory, self._resource(scope)
+        if not (specs := resource.served_by(directory.identities)):
+            return None
+        with contextlib.suppress(signatures.InvalidToken, ProviderDown):
+            issuer = (await asyncio.to_thread(signatures.peek, token)).issuer
+            if spec := next((spec for spec in specs.values() if spec.issuer == issuer), None):
+                keys = await self._signer(issuer, spec.jwks_url).keys()
+                if claims := await asyncio.to_thread(signatures.signed_claims, token, keys):
+                    return holder_of(claims, spec, resource, directory)
+        return None
 
     def challenge(
         self, scope: Object, error: str, scopes: Sequence[str] = ()

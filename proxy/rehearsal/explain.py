@@ -11,7 +11,7 @@ from governance.flow import marks
 from governance.jsontext import Json, Object
 from governance.limits import budgets
 from governance.models import Agent, Counter
-from proxy import consent, guards, marking, metering
+from proxy import consent, guards, marking, masking, metering
 from proxy.call import Call
 from proxy.guards import flow, rules
 from proxy.loading import load
@@ -74,6 +74,7 @@ def explain(row: Agent, subject: str, arguments: Object, session: str = "") -> E
     asked = arguments if method == "tools/call" else {"arguments": arguments}
     call = call_of(agent, method, subject, asked, session, time.time())
     spent = _meter(call)
+    masking.equip(call)
     if agent.policy.tracks_flow:
         held, own = marks.live(row).order_by("-set_at"), marking.session_of(call)
         held = held.filter(session__in=("", own)) if own else held
@@ -87,7 +88,7 @@ def explain(row: Agent, subject: str, arguments: Object, session: str = "") -> E
         if refusal and (refusal.guard == "scope" or guard.name == "confirmation"):
             steps.append(Step(guard.name, "skipped", "", ""))
             continue
-        asks = len(call.asks) if guard.name != "rules" else 0
+        asks = len(call.asks)
         verdict = judge(call, [guard._replace(binds_monitor=True)])
         binds = call.enforcing or guard.binds_monitor
         if verdict.decision == "denied":
@@ -139,6 +140,9 @@ def _why(guard: str, call: Call, asked: Json, spent: dict[str, list[int]]) -> st
             return f"Pinned as {call.pin.definition.hash[:12]}."
         case "validation" if call.pin and call.method == "tools/call":
             return f"The arguments fit the schema{' once coerced' * (call.arguments != asked)}."
+        case "markers":
+            count = sum(map(len, call.masks.written.values()))
+            return f"Masked values to restore: {count}." if count else "It holds none."
         case "inspection":
             found = wording.findings(call)
             return f"Found, and not blocked: {found}." if found else "No findings."

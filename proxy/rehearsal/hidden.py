@@ -10,9 +10,11 @@ from functools import lru_cache, partial
 
 from governance.audit.history import Past
 from governance.detect import Finding
+from governance.detect.markers import CREDENTIAL, PII_LABELS, SECRET
 from governance.jsontext import Path, dotted
 from governance.policy.conditions import condition
 from governance.policy.decisions import CompiledPolicy
+from proxy import inspecting
 from proxy.call import Call
 from proxy.guards import inspection, rules, validation
 from proxy.inspecting import ACTION_OF
@@ -20,23 +22,21 @@ from proxy.refusals import Blocked, Refusal
 from proxy.rehearsal.occasions import MARKER, Markers, Occasion, got_past
 from proxy.rehearsal.trials import Checks, Trial
 
-PII_LABELS = {"EMAIL", "PHONE", "CARD", "IBAN", "SSN", "NATIONAL_ID"}
-SECRET_LABELS = {"SECRET", "CREDENTIAL"}
-
 Doubts = dict[Hashable, str]
 """The questions that a record cannot answer, each with its wording."""
 
 
 def blocking(call: Call, past: Past, in_answer: bool) -> list[Finding]:
     """The recorded findings, of the request or of the answer, that this call's policy blocks."""
-    actions, waived = call.agent.policy.spec.inspection, _waived(call)
+    actions, waived = call.agent.policy.spec.inspection, inspecting.waived(call)
     return [
         finding
         for finding in (Finding(**found) for found in past.found)
-        if finding.location.startswith(("result", "error")) == in_answer
+        if _in_answer(finding) == in_answer
         if finding.category in ("secret", "pii", "prompt_injection") and finding.rule not in waived
         if getattr(actions, ACTION_OF.get(finding.category, "injection")) == "block"
         if finding.severity == "critical" or finding.category == "pii"
+        if not (in_answer and call.writes and finding.category == "secret")
     ]
 
 
@@ -59,10 +59,10 @@ class Blanks:
         """By whether all that is hidden is taken to be harmless."""
         self.nameless = bool(MARKER.search(call.subject)) and self._name_matters(call)
         """Whether even its scope is unknown."""
-        actions, waived = agent.policy.spec.inspection, _waived(call)
+        actions, waived = agent.policy.spec.inspection, inspecting.waived(call)
         own = {label for label, _ in agent.tenant.pii_patterns}
         personal = actions.pii == "block" and self.labels & (PII_LABELS | own)
-        secret = actions.secrets == "block" and self.labels & SECRET_LABELS
+        secret = actions.secrets == "block" and self.labels & {SECRET, CREDENTIAL}
         cut = "TRUNCATED" in self.labels and "block" in dict(actions).values()
         self.may_be_blocked = bool(personal or secret or cut)
         self.is_blocked = bool(personal) and not any(rule.startswith("pii.") for rule in waived)
@@ -145,9 +145,16 @@ class Doubtful:
         if found or self.blanks.is_blocked:
             call.note(found)
             raise Blocked(found, ran=False, wrote=False)
+        recorded = (Finding(**found) for found in self._past.found)
+        waived = inspecting.waived(call)
+        carried = [f for f in recorded if not _in_answer(f) and f.rule not in waived]
+        if not call.asks:
+            inspection.ask_about_secrets(call, carried)
         if self.blanks.may_be_blocked and not self._inspected_alike(call):
             said = "Inspection would read a value that the record hides."
-            self.doubts["inspection", call.agent.policy.spec.inspection, _waived(call)] = said
+            self.doubts[
+                "inspection", call.agent.policy.spec.inspection, inspecting.waived(call)
+            ] = said
             if not harmless:
                 raise Blocked([], ran=False, wrote=False)
 
@@ -169,8 +176,8 @@ class Doubtful:
         return guard in noted or (self._past.decision, self._past.guard) == ("denied", guard)
 
 
-def _waived(call: Call) -> frozenset[str]:
-    return call.agent.policy.waived(call.subject, call.pin.offered_hash if call.pin else None)
+def _in_answer(finding: Finding) -> bool:
+    return finding.location.startswith(("result", "error", "notifications/"))
 
 
 def _meet(one: Path, other: Path) -> bool:

@@ -7,7 +7,7 @@ from governance.audit.history import Past
 from governance.jsontext import Json, Path
 from proxy import guards
 
-MARKER = re.compile(r"\[(?:REDACTED:([A-Z][A-Z0-9_]*)|(TRUNCATED):\d+ \w+)\]")
+MARKER = re.compile(r"\[(?:REDACTED:([A-Z][A-Z0-9_]*)(?::[a-z]+)?|(TRUNCATED):\d+ \w+)\]")
 _LATER = {g.name: {h.name for h in guards.GUARDS[n + 1 :]} for n, g in enumerate(guards.GUARDS)}
 
 Markers = frozenset[tuple[Path, str]]

@@ -13,8 +13,8 @@ from proxy.guards import Guard
 from proxy.refusals import Refusal
 from proxy.rehearsal.calls import Verdict, judge, refused
 
-CHAIN = [guard for guard in guards.GUARDS if guard.name not in ("pause", "continuation")]
-"""These two judge the moment and not the policy: today's pause, and state that has expired."""
+CHAIN = [guard for guard in guards.GUARDS if guard.name not in ("pause", "markers", "continuation")]
+"""These judge the moment and not the policy: today's pause, and state that has expired."""
 IN_SEQUENCE = [guard for guard in CHAIN if guard.name in ("budget", "rate", "flow", "confirmation")]
 """What they say depends on how earlier calls fared."""
 BY_ITSELF = [guard for guard in CHAIN if guard not in IN_SEQUENCE]

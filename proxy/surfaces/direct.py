@@ -110,9 +110,10 @@ class Direct:
         name = _text(holder, "name")
         tenant = self._agent.tenant
         call.pin = pin = (self._server.pins if self._server else tenant.merged).get((kind, name))
+        server, _, own = (self._server.name, "", name) if self._server else name.partition("__")
+        call.spelled = subject_of(server, kind, own) if own else name
         if pin is None:
-            server, _, own = (self._server.name, "", name) if self._server else name.partition("__")
-            call.subject, call.server = subject_of(server, kind, own) if own else name, None
+            call.subject, call.server = call.spelled, None
             return holder
         call.subject, call.server = pin.subject, tenant.servers[pin.server]
         return holder | {"name": pin.name}

@@ -80,6 +80,7 @@ APPROVAL, GRANT, RECORD, AGENT, POLICIES, TENANT = (
     f"admin/governance/{name}"
     for name in ("approval", "grant", "record", "agent", "policy", "tenant")
 )
+MASKED = "admin/governance/maskedresult"
 REVISION = "admin/governance/revision"
 PIN, SERVER = "admin/toolregistry/pin", "admin/toolregistry/server"
 
@@ -125,6 +126,9 @@ APPROVALS = {
     GRANT: Route(ANY_DECIDER),
     f"{GRANT}/<object_id>/change": Route(DECIDERS, row="grant", shows="tool"),
     f"{GRANT}/<object_id>/revoke": Route(DECIDERS, DECIDERS, "grant"),
+    MASKED: Route(ANY_DECIDER),
+    f"{MASKED}/<object_id>/change": Route(DECIDERS, row="masked", shows="tool"),
+    f"{MASKED}/<object_id>/reveal": Route(DECIDERS, {"operator"}, "masked"),
 }
 
 AUDIT = {
@@ -238,6 +242,7 @@ API = {
     "api/v1/approvals/<uuid:id>": Route(DECIDERS, row="approval", shows="argument"),
     "api/v1/approvals/<uuid:id>/approve": Route(NOBODY, DECIDERS, "approval"),
     "api/v1/approvals/<uuid:id>/deny": Route(NOBODY, DECIDERS, "approval"),
+    "api/v1/approvals/<uuid:id>/reveal": Route(NOBODY, {"operator"}, "granted"),
     "api/v1/audit": Route(ANY_READER, shows="argument"),
     "api/v1/pins/check": Route(
         NOBODY, ADMINS | {"ci"}, form=sending(server="acme/acme-server"), changes=NOBODY

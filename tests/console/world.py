@@ -15,7 +15,8 @@ from governance.accounts import keys, users
 from governance.approvals import decisions
 from governance.audit import index
 from governance.flow import marks
-from governance.models import Approval, Role, Tenant
+from governance.masks import revealing
+from governance.models import Approval, MaskedResult, Role, Tenant
 from governance.policy import document
 from tests import factories
 from tests.console.pages import Visitor
@@ -63,6 +64,7 @@ ACME_MARKS = {
     "description": REVIEWERS | DECIDERS,
     "policy": READERS,
     "pattern": AUDITORS,
+    "masked": {"operator"},
 }
 MARKS = {
     "acme": SIGNED_IN - {"outsider"},
@@ -156,6 +158,7 @@ def _fill(name):
     agent = factories.agent(of)
     keys.create_key(agent, by=CLI)
     marks.leave(agent.pk, "", timezone.now(), {"private": tool})
+    masked = revealing.keep(agent.pk, "call", tool, granted.pk, [f"{name}-masked"])
     return SimpleNamespace(
         tenant=agent.tenant,
         agent=agent,
@@ -166,6 +169,8 @@ def _fill(name):
         removed=removed,
         approval=approval,
         grant=granted.grant,
+        granted=granted,
+        masked=MaskedResult.objects.get(pk=masked),
         record=record,
         revision=agent.tenant.revisions.latest("pk"),
     )

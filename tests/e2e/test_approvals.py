@@ -8,6 +8,7 @@ import pytest
 
 from tests.e2e.harness import eventually
 from tests.servers import ERAS, READ, TRANSPORTS, WRITE
+from tests.servers.scripted import META
 
 pytestmark = pytest.mark.promise(3)
 
@@ -228,3 +229,31 @@ async def test_a_write_whose_connection_drops_is_never_sent_again(tenant, script
     assert (await agent.call("read")).code is None
     assert server.calls() == [doomed, {}]
     assert tenant.endings()[1] == "unknown"
+
+
+@pytest.mark.parametrize("seen", [{}, {"example.com/mode": "draft"}])
+async def test_the_server_gets_the_meta_that_was_approved_and_not_a_retry_s(
+    tenant, server, agent, seen
+):
+    await agent.call("write", meta=seen | {"traceparent": f"00-{'1' * 32}-{'1' * 16}-01"})
+    assert (await tenant.pending())["other_params"] == ({"_meta": seen} if seen else {})
+    await tenant.decide()
+    trace = {"traceparent": f"00-{'2' * 32}-{'2' * 16}-01"}
+    assert (await agent.call("write", meta={"example.com/mode": "live"} | trace)).code is None
+    assert own_meta(server) == [seen | trace]
+
+
+async def test_a_later_round_cannot_change_the_meta_that_was_approved(tenant, server, agent):
+    params = {"name": "write", "arguments": {"ask": "Sure?"}}
+    asking = {f"{META}clientCapabilities": {"elicitation": {}}}
+    await agent.request("tools/call", params, asking | {"mode": "draft"})
+    await tenant.decide()
+    state = (await agent.request("tools/call", params, asking)).result["requestState"]
+    params |= {"requestState": state, "inputResponses": {"q": {"action": "accept"}}}
+    assert (await agent.request("tools/call", params, asking | {"mode": "live"})).code is None
+    assert own_meta(server) == [{"mode": "draft"}] * 2
+
+
+def own_meta(server):
+    metas = (entry["message"]["params"]["_meta"] for entry in server.received("tools/call"))
+    return [{k: v for k, v in meta.items() if not k.startswith(META)} for meta in metas]

@@ -62,7 +62,7 @@ async def test_the_approver_is_shown_exactly_what_the_server_then_receives(tenan
     assert (await call_awkwardly(agent, "write")).code == "CONFIRMATION_REQUIRED"
     (shown,) = exact((await tenant.api("GET", "approvals")).body)["results"]
     assert same(shown["arguments"], exact(AWKWARD))
-    assert shown["other_params"] == {"x-unknown": [1]}
+    assert shown["other_params"] == {"x-unknown": [1], "_meta": {"example.com/trace": "t-1"}}
 
     await tenant.decide()
     assert (await call_awkwardly(agent, "write")).code is None

@@ -23,7 +23,8 @@ async def test_deny_wins_in_lists_and_in_calls(tenant, scripted):
     assert await agent.tools() == {"read", "write"}
     assert await agent.at("/mcp").tools() == {"main__read", "main__write", "other__read"}
     assert (await agent.call("admin.read")).code == "OUT_OF_SCOPE"
-    assert (await agent.at("/mcp").call("main__admin_read")).code == "OUT_OF_SCOPE"
+    merged = await agent.at("/mcp").call("main__admin_read")
+    assert (merged.code, merged.details) == ("OUT_OF_SCOPE", {"tool": "main/admin_read"})
     assert server.calls() == []
 
 

@@ -26,6 +26,7 @@ How it lists its tools depends on the habits in `habits.json`:
     roots: true      asks for roots as soon as it is initialized (stdio only)
     redirect: URL    answers a POST to /mcp with a 307 to there
     resources: KIND  lists resources `paged` one at a time, or `never`
+    cursor: TEXT     starts each cursor of that list with this
     says: {NAME: TEXT}  what a tool, prompt or resource of that name or URI answers
 
 Reading a URI that ends in `missing`, or subscribing to it, is an error. What the test appends to
@@ -181,8 +182,9 @@ class Script:
                 raise Drop
             case "resources/list" if habit := self.habits().get("resources"):
                 self._wait_at("never" if habit == "never" else None)
-                listed, start = self.offered()["resources"], int(params.get("cursor", 0))
-                more = {"nextCursor": str(start + 1)} if listed[start + 1 :] else {}
+                listed, lead = self.offered()["resources"], self.habits().get("cursor", "")
+                start = int(params.get("cursor", "0").removeprefix(lead))
+                more = {"nextCursor": f"{lead}{start + 1}"} if listed[start + 1 :] else {}
                 return {"resources": [listed[start]]} | more
             case "resources/read" | "resources/subscribe" if params["uri"].endswith("missing"):
                 raise Refuse(-32002 if self.era == LEGACY else -32602, "no such resource")

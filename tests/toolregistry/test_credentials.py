@@ -10,12 +10,14 @@ from governance.policy.document import PolicyError
 from tests.installation import apply_text, everything, other_keys
 from toolregistry.models import Server
 from toolregistry.servers import target_of
-from toolregistry.upstream.credentials import MASK, Scrubber
+from toolregistry.upstream.scrubbing import Scrubber
 
 pytestmark = pytest.mark.django_db
 
+MASK = "[REDACTED:CREDENTIAL]"
 SECRET = "-".join(["open", "sesame"])
 RANDOM = "a1B2" * 8
+UUID = "3f2b8c1e-7a4d-4e9b-b6c0-5d1f2a3e4b5c"
 URL = "http://127.0.0.1:9/mcp"
 
 
@@ -47,7 +49,7 @@ def exported():
         ({"env": {"GITHUB_TOKEN": SECRET}}, SECRET),
         ({"env": {"secretKey": SECRET}}, SECRET),
         ({"env": {"COSMOS_PRIMARY_KEY": f"{SECRET}/1=="}}, f"{SECRET}/1=="),
-        ({"env": {"LOG_WORKSPACE_KEY": "opensesame"}}, "opensesame"),
+        ({"env": {"LOG_WORKSPACE_KEY": "opensesameopen"}}, "opensesameopen"),
         ({"env": {"ANYTHING": RANDOM}}, RANDOM),
         ({"env": {"DB": f"postgres://me:{SECRET}@localhost/db"}}, SECRET),
         ({"env": {"DB": f"Server=localhost;Password={SECRET};Port=1"}}, SECRET),
@@ -94,6 +96,33 @@ def test_a_password_that_its_url_gives_away_is_hidden_only_in_its_place(password
     assert apply_text(exported(), {"DB_PASSWORD": "postgres"}).changes == []
     assert target().scrub.text("Run SQL on postgres.") == "Run SQL on postgres."
     assert MASK in target().scrub.text(url.format("postgres"))
+
+
+@pytest.mark.parametrize(
+    ("server", "scrubbed"),
+    [
+        ({"url": URL, "headers": {"X-Project-Id": UUID}}, False),
+        ({"url": f"{URL}/projects/{UUID}"}, False),
+        ({"env": {"AZURE_TENANT_ID": UUID}}, False),
+        ({"args": ["--workspace", UUID]}, False),
+        ({"url": URL, "headers": {"X-Api-Key": UUID}}, True),
+        ({"url": URL, "headers": {"X-Project-Id": UUID, "X-Token": UUID}}, True),
+        ({"env": {"VAULT_SECRET_ID": UUID}}, True),
+        ({"url": f"{URL}/{UUID}"}, True),
+    ],
+)
+def test_a_random_value_is_scrubbed_unless_it_is_called_an_id(server, scrubbed):
+    configure(server)
+    assert target().scrub.text(f"<{UUID}>") == f"<{MASK if scrubbed else UUID}>"
+
+
+@pytest.mark.parametrize(
+    "text", ["://app:§@db", "PGPASSWORD=§ psql", '{"password": "§"}', "Bearer §", "mysql -p§"]
+)
+def test_a_password_that_is_a_word_is_scrubbed_only_where_it_is_used_as_one(text):
+    ordinary = "analytics: the user analytics owns analytics_daily. "
+    scrubbed = Scrubber(["analytics"]).text(ordinary + text.replace("§", "analytics"))
+    assert scrubbed == ordinary + text.replace("§", MASK)
 
 
 def test_a_credential_is_scrubbed_from_a_file_that_comes_as_a_blob():

@@ -39,3 +39,14 @@ class Server(models.Model):
         return self.spec.get("url") or shlex.join(
             [self.spec["command"], *self.spec.get("args", [])]
         )
+
+
+class LastProcess(models.Model):
+    """The stdio process that one session last used of one server."""
+
+    key = models.CharField(primary_key=True, max_length=64, help_text="A keyed digest of the two.")
+    process_id = models.BigIntegerField()
+    attached_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"process {self.process_id}"

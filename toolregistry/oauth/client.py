@@ -15,7 +15,7 @@ from governance.jsontext import Json
 from governance.text import printable
 from toolregistry.oauth.discovery import Provider
 from toolregistry.oauth.web import JSON, Answer, Web, is_loopback, shown
-from toolregistry.upstream.credentials import Scrubber
+from toolregistry.upstream.scrubbing import Scrubber
 from toolregistry.upstream.target import Target
 
 BASIC, POST, PUBLIC = "client_secret_basic", "client_secret_post", "none"

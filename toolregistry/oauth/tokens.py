@@ -12,8 +12,8 @@ from governance.limits.settings import LIMITS
 from governance.links import public_url
 from toolregistry.background import Background
 from toolregistry.oauth.refreshing import RETRY_SECONDS, Gone, Lapsed, Usable, usable_token
-from toolregistry.upstream.credentials import Scrubber
 from toolregistry.upstream.errors import NotSent
+from toolregistry.upstream.scrubbing import Scrubber
 from toolregistry.upstream.target import Target
 
 POLL_SECONDS = 0.1

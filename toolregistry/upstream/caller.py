@@ -24,6 +24,9 @@ class Caller(Protocol):
     @property
     def wants_progress(self) -> bool: ...
 
+    def mask(self, label: str, text: str) -> str:
+        """The marker for a credential in what the server says to it."""
+
     def notify(self, method: str, params: Object) -> None:
         """Take a progress or log message, without blocking."""
 

@@ -1,16 +1,11 @@
-"""Telling which of a server's settings are credentials, and keeping them out of what it says."""
+"""Telling which of a server's settings are credentials."""
 
 import re
 from collections.abc import Iterable, Iterator
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
-from governance import jsontext
-from governance.detect.strings import Blob, replaced, strings_in
-from governance.jsontext import Json
-
-MASK = "[REDACTED:CREDENTIAL]"
-SHORTEST = 6
-"""A shorter value is too likely to occur by chance for scrubbing to leave results intact."""
+from governance.policy.schema import ServerSpec
+from governance.text import words_of
 
 _SECRET_NAME = re.compile(
     r"(?i)(token|secret|passw(or)?d|passphrase|credentials?|cookie|authorization|signature|apikey"
@@ -31,6 +26,11 @@ _RANDOM_LOOKING = re.compile(
     # The unbroken run tells a key from a hyphenated name with a version in it.
     r"(?=.*[0-9])(?=.*[A-Za-z])(?=.*[A-Za-z0-9]{12})(?!-)[A-Za-z0-9_+-]{24,}=*"
 )
+_IDENTIFIER_NAME = re.compile(
+    r"(?!.*\b(?:secret|session|token|key|auth)\b)(?:.* )?"
+    r"(?:id|uuid|guid|ref|project|tenant|org|organi[sz]ation|workspace|account|team|subscription)s?"
+)
+_LAST_NAME = re.compile(r"([\w-]*)[=/: ]{0,2}\Z")
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _SCHEME = re.compile(r"(?i)^(bearer|basic|token|apikey) +")
 
@@ -63,25 +63,14 @@ def _is_secret(name: str, value: str) -> bool:
     return bool(named or _SCHEME.match(value) or _RANDOM_LOOKING.fullmatch(value))
 
 
-class Scrubber:
-    def __init__(self, credentials: Iterable[str]) -> None:
-        spellings = {
-            spelling
-            for value in credentials
-            if len(value) >= SHORTEST
-            for spelling in (value, quote(value, "", errors="replace"), jsontext.dumps(value)[1:-1])
-        }
-        self._spellings = sorted(spellings, key=len, reverse=True)
+def without_identifiers(credentials: Iterable[str], spec: ServerSpec) -> tuple[str, ...]:
+    """Leaves out what only looks like a key: a value that every setting with it calls an id."""
+    named = (f"{name}={value}" for name, value in [*spec.headers.items(), *spec.env.items()])
+    secret = spec.oauth.client_secret if spec.oauth else None
+    settings = "\n".join([spec.url or "", " ".join(spec.args), secret or "", *named])
 
-    def text(self, text: str) -> str:
-        for spelling in self._spellings:
-            text = text.replace(spelling, MASK)
-        return text
+    def is_identifier(value: str) -> bool:
+        names = [_LAST_NAME.findall(lead[-80:])[0] for lead in settings.split(value)[:-1]]
+        return bool(names) and all(_IDENTIFIER_NAME.fullmatch(words_of(name)) for name in names)
 
-    def value(self, value: Json) -> Json:
-        if not self._spellings:
-            return value
-        value = jsontext.map_strings(value, self.text)
-        blobs = (text for text in strings_in(value) if isinstance(text, Blob))
-        changes: dict[str, str] = {b: new for b in blobs if (new := self.text(b)) != str(b)}
-        return replaced(value, changes) if changes else value
+    return tuple(value for value in credentials if not is_identifier(value))

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Protocol
 
+from governance.detect.markers import Mask, untagged
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from toolregistry.background import Background
@@ -175,7 +176,7 @@ class Link:
                 self.used_at = time.monotonic()
         if caller:
             caller.answer_bytes = answer.size
-        reply: Reply = self.target.scrub.value(messages.reply_of(answer))
+        reply: Reply = self.target.scrub.value(messages.reply_of(answer), _mask_of(caller))
         return {"result": eras.neutral(reply["result"])} if "result" in reply else reply
 
     def unsubscribe(self, uri: str) -> None:
@@ -282,8 +283,8 @@ class Link:
     def _take(self, message: Object, about: int | None = None) -> None:
         """Route a server's request or notification to the caller that it is for."""
         method = message["method"]
-        params: Object = self.target.scrub.value(message.get("params") or {})
         caller = self._callers.get(about) if about else self._only_audience()
+        params: Object = self.target.scrub.value(message.get("params") or {}, _mask_of(caller))
         if "id" in message:
             between_calls = self.owner is not None and not any(self._callers.values())
             may_wait = between_calls and "roots" in self.capabilities
@@ -310,3 +311,7 @@ class Link:
     async def _tell(self, message: Object) -> None:
         with contextlib.suppress(UpstreamError):
             await self.transport.send(message, self._headers if hasattr(self, "greeting") else {})
+
+
+def _mask_of(caller: Caller | None) -> Mask:
+    return caller.mask if caller else untagged

@@ -3,11 +3,14 @@
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Protocol
+from urllib.parse import urlsplit
 
 from governance import jsontext
+from governance.policy.identity import LOOPBACK
 from governance.policy.schema import ServerSpec, connection_of
-from toolregistry.upstream.credentials import Scrubber
+from toolregistry.upstream.credentials import without_identifiers
 from toolregistry.upstream.errors import NotSent
+from toolregistry.upstream.scrubbing import Scrubber
 
 
 class Tokens(Protocol):
@@ -37,7 +40,7 @@ class Target:
         self.name = name
         self.spec = spec
         """With its variables filled in."""
-        self.credentials = tuple(credentials)
+        self.credentials = without_identifiers(credentials, spec)
         self.last_revision = last_revision
         self.public_only = public_only
         self.holder = holder
@@ -48,6 +51,10 @@ class Target:
             [connection_of(spec.as_written()), public_only, *identity]
         )
         """Changes with anything about how the server is reached. Never shown or stored."""
+
+    @property
+    def is_on_this_host(self) -> bool:
+        return not self.spec.url or urlsplit(self.spec.url).hostname in LOOPBACK
 
     @cached_property
     def scrub(self) -> Scrubber:

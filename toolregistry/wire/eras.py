@@ -112,6 +112,22 @@ def without(body: Object, *keys: str) -> Object:
     return rest
 
 
+def takes_text(reply: Object) -> bool:
+    """Whether a tool's reply is a final result, to which a remark can be added."""
+    result = reply.get("result")
+    return not (result is None or needs_input(result)) and isinstance(
+        result.get("content", []), list
+    )
+
+
+def with_text(reply: Object, text: str) -> Object:
+    """With a remark after the tool's own content, if there is room for one."""
+    if not takes_text(reply):
+        return reply
+    blocks = [*reply["result"].get("content", ()), {"type": "text", "text": text}]
+    return {"result": reply["result"] | {"content": blocks}}
+
+
 def needs_input(result: Object) -> bool:
     return result.get("resultType") == "input_required"
 

@@ -58,7 +58,7 @@ def try_out(text: str, place: Place, policy: Policy | None, subject: str = "") -
             pii="block" if treatment.pii == "block" else "warn", patterns=patterns
         )
         for found in inspect(part.value, part.place, everything, part.root).findings:
-            hits.append(Explained(found, RULES[found.rule], _consequence(found, treatment)))
+            hits.append(Explained(found, RULES[found.rule], _consequence(found, treatment, part)))
     is_message, recorded = given is not text, sanitize(given, patterns)
     return Trial(is_message, doubt, compiled.enforcing, hits, blocked, rewritten, given, recorded)
 
@@ -83,13 +83,15 @@ def _whole_or_not_at_all(treatment: Treatment) -> Treatment:
     return replace(treatment, injection=injection, secrets=secrets, pii="warn")
 
 
-def _consequence(found: Finding, treatment: Treatment) -> str:
+def _consequence(found: Finding, treatment: Treatment, part: Part) -> str:
     kind = ACTION_OF.get(found.category, "injection")
     action, critical = getattr(treatment, kind), found.severity == CRITICAL
     if found.rule in treatment.waived:
         return "waived"
     if action == "block" and critical:
         return "blocks"
-    if action == "redact" and (critical or kind != "injection"):
+    if treatment.replaces(kind, found.rule, found.severity, part.place):
         return "redacted"
+    if action == "block" and part.place == "request" and RULES[found.rule].masked:
+        return "asks a person, unless a local file is written"
     return "ignored" if action == "ignore" else "noted"

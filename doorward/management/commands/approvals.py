@@ -12,6 +12,7 @@ from governance.accounts.roles import approvals_for
 from governance.approvals import decisions, grants
 from governance.errors import Problem
 from governance.jsontext import Object
+from governance.masks import revealing
 from governance.models import Approval, Grant
 from governance.text import printable
 
@@ -22,10 +23,10 @@ class Command(base.WithActions):
     help = "List, approve and deny the calls that wait for a person."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        methods = (self.list, self.approve, self.deny, self.grants, self.revoke)
-        parsers = _, approve, deny, _, revoke = self.actions(parser, *methods)
+        methods = (self.list, self.approve, self.deny, self.reveal, self.grants, self.revoke)
+        parsers = _, approve, deny, reveal, _, revoke = self.actions(parser, *methods)
         for action in parsers:
-            decides = action in (approve, deny, revoke)
+            decides = action in (approve, deny, reveal, revoke)
             action.add_argument("--as", dest="user", metavar="USER", required=decides)
             if decides:
                 action.add_argument("id", help="or enough of its start to tell it apart")
@@ -70,6 +71,12 @@ class Command(base.WithActions):
         by = find_user(user)
         decisions.deny(approval := _find(approvals_for(by), id, user), by=by, reason=reason)
         self.say(f"Denied {approval}.")
+
+    def reveal(self, id: str, user: str, **options: Any) -> None:
+        """Show the secrets that were masked in an approved call's result. This is recorded."""
+        by = find_user(user)
+        for line in revealing.reveal_under(_find(approvals_for(by), id, user), by=by):
+            self.say(line)
 
     def grants(self, user: str | None, **options: Any) -> None:
         """List the grants in force."""

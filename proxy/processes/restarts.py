@@ -1,7 +1,7 @@
 """Telling a session, once, that a stdio process which it had used was replaced."""
 
 from proxy.call import Call
-from proxy.sessions import Sessions
+from proxy.processes.sessions import Sessions
 from toolregistry.upstream.pool import Cause
 from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
@@ -24,22 +24,10 @@ def take_notice(sessions: Sessions, call: Call, reply: Reply) -> str | None:
     if not session or not (cause := session.restarts.get(server)):
         return None
     call.notes["restarted"] = {"server": server, "cause": cause}
-    if call.method != "tools/call" or not _takes_text(reply):
+    if call.method != "tools/call" or not eras.takes_text(reply):
         return None
     del session.restarts[server]
     return (
         f"Note from Doorward: the server '{server}' was restarted before this call, because "
         f"{BECAUSE[cause]}. Whatever it held only in memory, such as unsaved work, is gone."
     )
-
-
-def with_notice(reply: Reply, notice: str) -> Reply:
-    result = reply["result"]
-    blocks = [*result.get("content", ()), {"type": "text", "text": notice}]
-    return {"result": result | {"content": blocks}}
-
-
-def _takes_text(reply: Reply) -> bool:
-    if (result := reply.get("result")) is None or eras.needs_input(result):
-        return False
-    return isinstance(result.get("content", []), list)

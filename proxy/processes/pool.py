@@ -5,10 +5,10 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from governance import jsontext, vault
-from governance.limits import last_process
 from governance.writer import Writer
 from proxy.call import Call
-from proxy.sessions import Process, Session, Sessions, key_of
+from proxy.processes import last_used
+from proxy.processes.sessions import Process, Session, Sessions, key_of
 from proxy.snapshot import Snapshots
 from toolregistry.upstream.link import Link, OnNotice
 from toolregistry.upstream.pool import Cause, Demand, Pool
@@ -50,7 +50,7 @@ class SessionPool(Pool):
             return
         # Stored, for the worker that takes over after a restart or from another in a cluster.
         key = vault.mac("process", repr((*key_of(call.agent.id, client.session), server)))
-        stored = await self._writer.run(partial(last_process.swap, key, process.id))
+        stored = await self._writer.run(partial(last_used.swap, key, process.id))
         if server not in session.processes and stored not in (None, process.id):
             session.restarts[server] = "gateway"
         session.use(server, declared, process)

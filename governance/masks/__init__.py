@@ -1,0 +1,1 @@
+"""What was masked in results: kept so that it can be written back, or revealed to a person."""

@@ -1,0 +1,141 @@
+"""One call's masks: the markers that it brings back, and those that its answer is given."""
+
+import base64
+import re
+from collections import Counter
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from functools import reduce
+from types import MappingProxyType
+
+from governance import jsontext
+from governance.detect.markers import MARKER, SECRET, START, tagged, untagged
+from governance.detect.strings import as_found, paths_to, replaced, strings_in
+from governance.jsontext import Json, Object, Path
+from governance.masks.places import Place
+
+Values = dict[str, str]
+"""By marker. Text that only looks like a marker stands for itself."""
+
+CURSORS = "cursors"
+"""The address under which the digests of a server's pagination cursors are kept."""
+
+_IN_BASE64 = re.compile(
+    "|".join(re.escape(base64.b64encode(START[n:].encode()).decode()[:8]) for n in range(3))
+)
+_JSON_TEXT = re.compile(r'[\s\[{]+"')
+_JSON_FILE = re.compile(r"(?i).*\.(?:json\w*|ipynb|har|tfstate)")
+
+
+class Masks:
+    def __init__(
+        self,
+        places: Sequence[Place] = (),
+        known: Mapping[str, Values] = MappingProxyType({}),
+        digest: Callable[[Json], str] = jsontext.digest,
+    ) -> None:
+        """`known` is by a place's address. `digest` is keyed, so a tag gives no value away."""
+        self.places, self._known, self._digest = places, known, digest
+        self.issued: dict[tuple[str, str], str] = {}
+        """Markers, by their label and the text that they replace."""
+        self.written: dict[Place, set[str]] = {}
+        """The markers in the request that will be restored, by place."""
+        self.strays: list[str] = []
+        """Those that cannot be."""
+
+    def was_given(self, cursor: str) -> bool:
+        return jsontext.digest(cursor) in self._known.get(CURSORS, ())
+
+    def mask(self, label: str, text: str) -> str:
+        """Text from no place cannot be written back, so its marker needs no tag."""
+        if (label, text) not in self.issued:
+            digest = self.places and self._digest([[place.address for place in self.places], text])
+            self.issued[label, text] = tagged(label, digest) if digest else untagged(label, text)
+        return self.issued[label, text]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(label for label, _ in self.issued))
+
+    @property
+    def new_secrets(self) -> list[str]:
+        known = set(self.known_secrets)
+        return [text for label, text in self.issued if label == SECRET and text not in known]
+
+    @property
+    def known_secrets(self) -> list[str]:
+        start = f"{START}{SECRET}:"
+        pairs = (pair for values in self._known.values() for pair in values.items())
+        return [text for marker, text in pairs if marker.startswith(start) and marker != text]
+
+    def take(self, params: Object, labels: Container[str]) -> None:
+        """Sort the markers in a request. An untagged one is ours only if it has one of `labels`."""
+        if not (marked := {as_found(t): t for t in strings_in(params) if _has_marker(t)}):
+            return
+        owners = {("arguments", *path): place for place in self.places for path in place.content}
+        for path, found in paths_to(params, marked):
+            place = next((owners[p] for p in _prefixes(path) if p in owners), None)
+            values = self._known.get(place.address, {}) if place else {}
+            if _IN_BASE64.search(text := marked[found]):
+                self.strays.append(f"{START}…], inside base64,")
+            for marker in MARKER.finditer(text):
+                if marker[0] not in values:
+                    self.strays += [marker[0]] if marker[2] or marker[1] in labels else []
+                elif place and values[marker[0]] != marker[0]:
+                    self.written.setdefault(place, set()).add(marker[0])
+
+    def restored(self, arguments: Json) -> Json:
+        """A copy in which each place's content has that place's values again."""
+        copy: Json = jsontext.map_leaves(arguments, lambda leaf: leaf)
+        for place in self.written:
+            values = self._known[place.address]
+            for *outer, key in place.content:
+                holder: Json = reduce(lambda inner, step: inner[step], outer, copy)
+                holder[key] = _unmasked({key: holder[key]}, values)[key]
+        return copy
+
+    def to_keep(self, answer: Json) -> dict[str, Values]:
+        """By address, what the markers in a masked answer stand for."""
+        values = {marker: text for (_, text), marker in self.issued.items()}
+        kept: dict[str, Values] = {}
+        for text in strings_in(answer) if self.places else ():
+            for place, part in self._parts_of(text) if START in text else ():
+                for found in MARKER.finditer(part):
+                    value = values.get(found[0], found[0])
+                    if "\\" not in value or not _may_be_wrapped(place, text):
+                        kept.setdefault(place.address, {})[found[0]] = value
+        return kept
+
+    def _parts_of(self, text: str) -> Iterator[tuple[Place, str]]:
+        """Several files come one after another, each under a line with its path.
+
+        A file can hold such a line too, but then its path occurs twice and nothing is attributed.
+        """
+        if len(self.places) == 1:
+            yield self.places[0], text
+            return
+        text = f"\n{text}"
+        if all(text.count(f"\n{place.name}:") == 1 for place in self.places):
+            starts = sorted((text.index(f"\n{place.name}:"), place) for place in self.places)
+            ends = [start for start, _ in starts[1:]]
+            for (start, place), end in zip(starts, [*ends, len(text)], strict=True):
+                yield place, text[start:end]
+
+
+def _has_marker(text: str) -> bool:
+    return START in text or bool(_IN_BASE64.search(text))
+
+
+def _prefixes(path: Path) -> Iterator[Path]:
+    return (path[:length] for length in range(len(path) + 1))
+
+
+def _unmasked(value: Json, values: Values) -> Json:
+    def restore(marker: re.Match[str]) -> str:
+        return values.get(marker[0], marker[0])
+
+    return replaced(value, {t: MARKER.sub(restore, t) for t in strings_in(value) if START in t})
+
+
+def _may_be_wrapped(place: Place, text: str) -> bool:
+    """Whether a server may have put the file into JSON, whose escapes are then not the file's."""
+    return bool(_JSON_TEXT.match(text)) and not _JSON_FILE.fullmatch(place.name)
