@@ -13,9 +13,10 @@ RUN /opt/doorward/bin/pip install --no-cache-dir --constraint requirements.lock 
 
 FROM python:3.13-slim-trixie
 
-# `backup` and `restore` run its programs. This release has those of PostgreSQL 17.
+# `backup` and `restore` run PostgreSQL's programs; this release has those of 17.
+# The other two confine stdio servers: bubblewrap where the container allows user namespaces.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends postgresql-client \
+    && apt-get install --yes --no-install-recommends bubblewrap libseccomp2 postgresql-client \
     && rm -r /var/lib/apt/lists
 RUN useradd --uid 10001 --create-home doorward \
     && install --directory --owner doorward --group doorward --mode 700 /data

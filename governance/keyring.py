@@ -8,7 +8,7 @@ import re
 import secrets
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from django.conf import settings
@@ -43,6 +43,29 @@ def ring(home: Path, name: str) -> Ring:
     with suppress(OSError, ValueError):
         return _parse(_path(home, name).read_text().strip())
     return from_file(home, name)
+
+
+def held() -> frozenset[str]:
+    """Every key in the home or the environment, as it is written there. This makes none."""
+    folder = f"{settings.HOME}/keys"
+    return _held(settings.HOME, tuple(_version(f"{folder}/{name}.key") for name in NAMES))
+
+
+def _version(file: str) -> tuple[int, int] | None:
+    try:
+        facts = os.stat(file)  # noqa: PTH116 (it runs for each message, and a Path costs more)
+    except OSError:
+        return None
+    return facts.st_ino, facts.st_mtime_ns
+
+
+@lru_cache(maxsize=1)
+def _held(home: Path, versions: object) -> frozenset[str]:
+    texts = [os.environ.get(variable(name), "") for name in NAMES]
+    for name in NAMES:
+        with suppress(OSError, ValueError):
+            texts.append(_path(home, name).read_text().strip())
+    return frozenset(key for text in texts if is_key(text) for key in text.split(","))
 
 
 @cache

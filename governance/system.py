@@ -9,7 +9,7 @@ import os
 import select
 import signal
 import socket
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
@@ -90,6 +90,17 @@ def become(argv: Sequence[str]) -> NoReturn:
     os.execv(argv[0], list(argv))
 
 
+def become_program(program: str, argv: Sequence[str], env: Mapping[str, str]) -> NoReturn:
+    """As `become`, for a program that expects the signals which Python ignores."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execve(program, list(argv), env)
+
+
+def is_root() -> bool:
+    return os.geteuid() == 0
+
+
 IN_OWN_GROUP: dict[str, Any] = {"start_new_session": True}
 """Options for a subprocess whose children are to end with it."""
 DEAF_TO_CTRL_C: dict[str, Any] = {
@@ -101,6 +112,14 @@ DEAF_TO_CTRL_C: dict[str, Any] = {
 def end_group(leader: int, force: bool = False) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL if force else signal.SIGTERM)
+
+
+def group_lives(leader: int) -> bool:
+    try:
+        os.killpg(leader, 0)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
 
 
 def has_input(descriptor: int) -> bool:

@@ -24,7 +24,7 @@ from toolregistry.upstream.target import Target
 ADDRESS = ("url", "command", "args", "cwd")
 FILES = ("lockfile", "ca_file")
 PATHS = ("command", "cwd", *FILES)
-OPERATOR_KEYS = ("command", "args", "env", "cwd", *FILES)
+OPERATOR_KEYS = ("command", "args", "env", "cwd", "sandbox", *FILES)
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def resolve(
             _check(path, value)
         except Problem as problem:
             raise BadSetting(path, str(problem)) from None
-        put_text(used, path, _from_home(value) if path[0] in PATHS else value)
+        put_text(used, path, _from_home(value) if path[0] in (*PATHS, "sandbox") else value)
         credentials.update(credentials_at(name, value))
         if environ is not None:
             for reference in REFERENCE.finditer(written):
@@ -99,6 +99,10 @@ def resolve(
         if folder and key in used and not FilePath(used[key]).is_absolute():
             # So that an export names the same file wherever it is applied from.
             shown[key] = used[key] = os.path.normpath(folder / used[key])
+    for path, _, name in list(_sandbox_folders(used)):
+        if folder and not FilePath(name).is_absolute():
+            for form in (shown, used):
+                put_text(form, path, str((folder / name).resolve()))
     _check_authorities(used.get("ca_file"))
     # Saving someone else's URL again, as applying an export does, does not vouch for it.
     public_only = bool(before and before.public_only and before.used["url"] == used.get("url"))
@@ -160,6 +164,14 @@ def texts_of(spec: Object) -> Iterator[tuple[Path, str, str]]:
     for key in ("client_id", "client_secret", "issuer"):
         if key in (oauth := spec.get("oauth") or {}):
             yield ("oauth", key), f"oauth.{key}", oauth[key]
+    yield from _sandbox_folders(spec)
+
+
+def _sandbox_folders(spec: Object) -> Iterator[tuple[Path, str, str]]:
+    if isinstance(sandbox := spec.get("sandbox"), dict):
+        for key in ("read", "write"):
+            for index, name in enumerate(sandbox.get(key, ())):
+                yield ("sandbox", key, index), key, name
 
 
 def credentials_at(name: str, value: str) -> list[str]:
@@ -189,8 +201,7 @@ def _hide(name: str, written: str) -> str:
 def _stored_value(path: Path, written: str, before: Settings | None) -> str:
     for stored_path, _, shown in texts_of(before.shown if before else {}):
         if before and before.used and (stored_path, shown) == (path, written):
-            holder = before.used[str(path[0])]
-            return str(holder[path[1]] if path[1:] else holder)
+            return str(_at(before.used, path))
     raise not_stored(written)
 
 
@@ -199,8 +210,13 @@ def _from_home(path: str) -> str:
 
 
 def put_text(spec: Object, path: Path, value: str) -> None:
-    holder: Json = spec[str(path[0])] if path[1:] else spec
-    holder[path[-1]] = value
+    _at(spec, path[:-1])[path[-1]] = value
+
+
+def _at(value: Json, path: Path) -> Json:
+    for step in path:
+        value = value[step]
+    return value
 
 
 def _check(path: Path, value: str) -> None:
@@ -208,7 +224,7 @@ def _check(path: Path, value: str) -> None:
         raise Problem("the value holds a line break or another control character")
     if path == ("command",) and not value:
         raise Problem("the command is empty")
-    if path[0] == "oauth" and not value:
+    if path[0] in ("oauth", "sandbox") and not value:
         raise Problem("the value is empty")
     if path in (("url",), ("oauth", "issuer")):
         check_url(value, "'headers'" if path == ("url",) else "'client_secret'")

@@ -24,7 +24,7 @@ SETTINGS = [
     *("HOME", "PUBLIC_URL", "ALLOWED_HOSTS", "ALLOWED_ORIGINS", "EMAIL_URL", "EMAIL_FROM"),
     *("SEARCH_MODEL", "AUDIT_RETENTION_DAYS", "LOG_LEVEL", "LOG_FORMAT", "METRICS_TOKEN"),
     *("TRUSTED_PROXIES", "OIDC_ISSUER", "OIDC_CLIENT_ID", "OIDC_CLIENT_SECRET", "OIDC_SCOPES"),
-    *("TRACES_URL", *(f"{name.upper()}_KEY" for name in keyring.NAMES)),
+    *("TRACES_URL", "SANDBOX", *(f"{name.upper()}_KEY" for name in keyring.NAMES)),
 ]
 LITTLE_ROOM = 1 << 30
 NO_ROOM = 16 << 20

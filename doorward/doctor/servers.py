@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from doorward.adoption import known
 from doorward.doctor import Symptom, fault, warning
+from doorward.doctor.sandbox import UNCONFINED
 from governance.errors import Problem
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import PolicySpec
@@ -21,6 +22,9 @@ MENDS = {
     "an admin gives it": "Mend its `oauth`, and run `doorward apply`.",
     "could not get a token": "Check its provider, and the client under its `oauth`.",
     "oauth.scopes": "Add that scope, run `doorward apply`, and sign in again.",
+    "Doorward's home": "Move the server's files out of DOORWARD_HOME.",
+    "cannot be confined": "Mend its `sandbox`, or what this report says of the sandbox.",
+    "`sandbox` lists": "List what it needs under `sandbox.read` or `sandbox.write`.",
     "command cannot be run": "Install it, or give its full path as `command`; check `cwd` too.",
     "credentials": "Put a current credential in its `headers`, or `oauth: {}` if it has a "
     "sign-in page, and run `doorward apply`.",
@@ -101,6 +105,8 @@ def _command(server: Server, target: Target) -> Iterator[Symptom]:
     if not (command := target.spec.command):
         return
     args, scrub = target.spec.args, target.scrub.text
+    if target.spec.sandbox.off:
+        yield warning(f"its sandbox is off, so it {UNCONFINED}", "Take out `sandbox: off`.")
     if name := known.unversioned(command, args):
         yield warning(
             scrub(f"{name} has no fixed version, so any start may run new code"),

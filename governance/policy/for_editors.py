@@ -72,6 +72,8 @@ class _AsWritten(GenerateJsonSchema):
             return {"anyOf": [made, {"const": "desktop"}]}
         if "required" not in made and "oneOf" not in made:
             made["type"] = ["object", "null"]
+        if inner["cls"] is schema.SandboxSpec:
+            return {"anyOf": [made, {"enum": ["off", False]}]}
         return made
 
 

@@ -266,6 +266,39 @@ class OAuthSpec(ClientSpec):
         return self
 
 
+Folders = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(listed)]
+
+
+class SandboxSpec(Section):
+    read: Folders | None = None
+    write: Folders | None = None
+    network: StrictBool = True
+    off: StrictBool = False
+
+    @property
+    def lists_folders(self) -> bool:
+        return self.read is not None or self.write is not None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _off_is_a_word(cls, data: Any) -> Any:
+        if data is False or data == "off":  # To YAML 1.1, the word is a boolean.
+            return {"off": True}
+        if isinstance(data, str | bool):
+            raise ValueError("expected off, or any of 'read', 'write' and 'network'")
+        return data
+
+    @model_validator(mode="after")
+    def _off_or_narrower(self) -> Self:
+        if self.off and (self.lists_folders or not self.network):
+            raise ValueError("a sandbox that is off has no other keys")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, usual: SerializerFunctionWrapHandler) -> Any:
+        return "off" if self.off else usual(self)
+
+
 class ServerSpec(Section):
     url: str | None = None
     headers: Headers = {}
@@ -275,6 +308,7 @@ class ServerSpec(Section):
     args: list[str] = []
     env: Environment = {}
     cwd: str | None = None
+    sandbox: SandboxSpec = SandboxSpec()
     protocol: (
         Literal["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"] | None
     ) = None
@@ -291,6 +325,8 @@ class ServerSpec(Section):
         for key in ("args", "env", "cwd") if self.url else ("headers", "oauth", "ca_file"):
             if getattr(self, key):
                 raise ValueError(f"'{key}' does not apply to a server with a '{kind}'")
+        if self.url and self.sandbox != SandboxSpec():
+            raise ValueError("'sandbox' does not apply to a server with a 'url'")
         return self
 
     @model_validator(mode="after")

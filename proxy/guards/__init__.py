@@ -16,6 +16,7 @@ from proxy.guards import (
     pin,
     rate,
     rules,
+    sandbox,
     scope,
     validation,
 )
@@ -38,6 +39,7 @@ GUARDS = (
     Guard("pin", pin.check, binds_monitor=True),
     Guard("markers", markers.check),
     Guard("validation", validation.check),
+    Guard("sandbox", sandbox.check, binds_monitor=True),
     Guard("inspection", inspection.check),
     Guard("continuation", continuation.check, binds_monitor=True),
     Guard("rules", rules.check),

@@ -5,27 +5,25 @@ import contextlib
 import os
 import sysconfig
 from asyncio.subprocess import PIPE, Process
+from contextlib import ExitStack
 
 from governance import system
 from governance.policy.schema import ServerSpec
+from toolregistry.sandbox import launch
 
 INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "USER")
 GRACE_SECONDS = 1
+POLL_SECONDS = 0.02
 
 
-async def start(spec: ServerSpec) -> Process:
+async def start(spec: ServerSpec, leftovers: ExitStack) -> Process:
+    """`leftovers` is to be closed when it has ended."""
     env = {name: os.environ[name] for name in INHERITED if name in os.environ}
     # A server installed beside Doorward is found even when that environment is not activated.
     env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), sysconfig.get_path("scripts")])
+    argv, env = launch.prepare(spec, env | spec.env, leftovers)
     return await asyncio.create_subprocess_exec(
-        spec.command or "",
-        *spec.args,
-        cwd=spec.cwd,
-        env=env | spec.env,
-        stdin=PIPE,
-        stdout=PIPE,
-        stderr=PIPE,
-        **system.IN_OWN_GROUP,
+        *argv, cwd=spec.cwd, env=env, stdin=PIPE, stdout=PIPE, stderr=PIPE, **system.IN_OWN_GROUP
     )
 
 
@@ -36,7 +34,7 @@ async def end(process: Process) -> None:
             process.stdin.close()
         await exited(process, GRACE_SECONDS)
         system.end_group(process.pid)
-        await exited(process, GRACE_SECONDS)
+        await _group_ended(process, GRACE_SECONDS)
     finally:
         system.end_group(process.pid, force=True)
 
@@ -44,3 +42,12 @@ async def end(process: Process) -> None:
 async def exited(process: Process, seconds: float) -> None:
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(process.wait(), seconds)
+
+
+async def _group_ended(process: Process, seconds: float) -> None:
+    """Not its leader alone: bubblewrap dies at once, while the server is still saving its work."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await process.wait()
+            while system.group_lives(process.pid):  # noqa: ASYNC110 (nothing announces it)
+                await asyncio.sleep(POLL_SECONDS)

@@ -5,12 +5,15 @@ import contextlib
 import re
 import time
 from asyncio.subprocess import Process
+from contextlib import ExitStack
 
 from governance import jsontext
 from governance.jsontext import Object
 from governance.limits.settings import LIMITS
 from governance.text import printable
 from toolregistry.background import Background
+from toolregistry.sandbox import launch
+from toolregistry.sandbox.rules import CannotConfine
 from toolregistry.upstream import process, transport
 from toolregistry.upstream.errors import Lost, NotSent
 from toolregistry.upstream.target import Target
@@ -25,13 +28,16 @@ _ID_AT_EDGE = re.compile(rb'^\{(?:\s*"jsonrpc":\s*"2.0",)?\s*"id":\s*(\d+)|"id":
 
 
 class StdioTransport:
-    def __init__(self, target: Target, child: Process, unprompted: Handler) -> None:
+    def __init__(
+        self, target: Target, child: Process, leftovers: ExitStack, unprompted: Handler
+    ) -> None:
         assert child.stdin
         assert child.stdout
         assert child.stderr
         self.alive = True
         self._target = target
         self._child = child
+        self._leftovers = leftovers
         self._stdin = child.stdin
         self._unprompted = unprompted
         self._awaited = transport.Awaited()
@@ -45,7 +51,11 @@ class StdioTransport:
     @classmethod
     async def start(cls, target: Target, unprompted: Handler) -> "StdioTransport":
         try:
-            return cls(target, await process.start(target.spec), unprompted)
+            with ExitStack() as leftovers:
+                child = await process.start(target.spec, leftovers)
+                return cls(target, child, leftovers.pop_all(), unprompted)
+        except CannotConfine as error:
+            raise NotSent("the server cannot be confined", target.scrub.text(str(error))) from None
         except (OSError, ValueError) as error:
             where = f" in {target.spec.cwd}" if target.spec.cwd else ""
             detail = target.scrub.text(f"{target.spec.command}{where}: {error}")
@@ -80,8 +90,14 @@ class StdioTransport:
 
     async def close(self) -> None:
         self._fail(Lost("the server was stopped"))
-        await process.end(self._child)
+        await self._end()
         await self._background.cancel()
+
+    async def _end(self) -> None:
+        try:
+            await process.end(self._child)
+        finally:
+            self._leftovers.close()
 
     async def _read_messages(self, stdout: asyncio.StreamReader) -> None:
         lines = LineReader(LIMITS.result_bytes)
@@ -95,7 +111,7 @@ class StdioTransport:
         else:
             self.alive = False
             self._fail(Lost("the server's process ended", await self._last_words()))
-        await process.end(self._child)
+        await self._end()
 
     def _take(self, line: bytes) -> None:
         if not line.lstrip(b" \t\xef\xbb\xbf").startswith(b"{"):
@@ -140,4 +156,5 @@ class StdioTransport:
         said = self._target.scrub.text(self._stderr.decode(errors="replace"))[-STDERR_SHOWN:]
         code = self._child.returncode
         status = "" if code is None else f"exit status {code}\n"
-        return printable(f"{status}{said}", keep="\n").strip()
+        hint = launch.hint(self._target.spec) if code else ""
+        return printable(f"{status}{said.rstrip()}\n{hint}", keep="\n").strip()

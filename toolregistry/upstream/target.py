@@ -1,11 +1,10 @@
 """All that a link needs to know about a server."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Protocol
 from urllib.parse import urlsplit
 
-from governance import jsontext
+from governance import jsontext, keyring
 from governance.policy.identity import LOOPBACK
 from governance.policy.schema import ServerSpec, connection_of
 from toolregistry.upstream.credentials import without_identifiers
@@ -41,6 +40,8 @@ class Target:
         self.spec = spec
         """With its variables filled in."""
         self.credentials = without_identifiers(credentials, spec)
+        self._scrub: Scrubber | None = None
+        self._learn_keys()
         self.last_revision = last_revision
         self.public_only = public_only
         self.holder = holder
@@ -56,7 +57,20 @@ class Target:
     def is_on_this_host(self) -> bool:
         return not self.spec.url or urlsplit(self.spec.url).hostname in LOOPBACK
 
-    @cached_property
+    @property
     def scrub(self) -> Scrubber:
-        """Replaced whenever there is a new token to know."""
-        return Scrubber(self.credentials)
+        """Replaced whenever there is a new token or key to know."""
+        self._learn_keys()
+        if self._scrub is None:
+            self._scrub = Scrubber(self.credentials)
+        return self._scrub
+
+    @scrub.setter
+    def scrub(self, scrubber: Scrubber) -> None:
+        self._scrub = scrubber
+
+    def _learn_keys(self) -> None:
+        """A process on this machine may come upon Doorward's own, and outlive their rotation."""
+        if self.spec.command and (new := keyring.held().difference(self.credentials)):
+            self.credentials += tuple(sorted(new))
+            self._scrub = None

@@ -47,9 +47,7 @@ class ServerEditor(Editor):
             "args": Lines("Arguments", "One to a line, with no quotes.", wide=True),
         }
         by_command: list[Group | Rows] = [
-            Group(
-                "Or run a command", command, "It runs with all the rights of Doorward's account."
-            ),
+            Group("Or run a command", command, self._reach()),
             Secrets("env", "The command's environment", "variable", ("API_TOKEN", "")),
         ]
         options = {
@@ -74,6 +72,8 @@ class ServerEditor(Editor):
             path = spec.get(key)
             if path and path != self.stored.get(key) and not path.startswith(("/", "~/")):
                 self.inputs.add_error(key, "Give an absolute path.")
+        if spec.get("url") and not spec.get("command"):
+            spec.pop("sandbox", None)
         oauth, was = spec.get("oauth", {}), self.stored.get("oauth", {})
         if not oauth.get("grant_type"):
             spec["oauth"], oauth = None, {}
@@ -103,6 +103,12 @@ class ServerEditor(Editor):
         if self.inputs.data.get("oauth.client_secret"):
             self.inputs.withhold("oauth.client_secret")
         return super().context()
+
+    def _reach(self) -> str:
+        if sandbox := self.stored.get("sandbox"):
+            state = "is off" if sandbox == "off" else "is narrowed"
+            return f"It runs under Doorward's account. Its sandbox {state} by the policy file."
+        return "It runs under Doorward's account, in a sandbox where this machine has one."
 
     def _oauth(self) -> Group:
         kept = "Left blank, it stays." if "client_secret" in self.stored.get("oauth", {}) else ""

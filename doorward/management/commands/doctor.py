@@ -20,6 +20,7 @@ class Command(base.Command):
         from doorward.doctor import (  # slow to import, so not for --help
             identity,
             installation,
+            sandbox,
             servers,
         )
 
@@ -33,6 +34,7 @@ class Command(base.Command):
         if usable and self.report("database", installation.check_database()):
             self.report("keys", installation.check_keys())
             self.report("approvals", installation.check_people())
+            self.report("sandbox", sandbox.check())
             for issuer, found in identity.examine_all():
                 self.report(f"provider {issuer}", found)
             for server, symptoms in servers.examine_all():
