@@ -22,7 +22,7 @@ def check() -> Iterator[Symptom]:
     except CannotConfine as error:
         yield fault(f"{error}, so no stdio server starts", f"Mend that. {GET_BUBBLEWRAP}")
         return
-    if not Server.objects.filter(spec__has_key="command").exists():
+    if not any("command" in spec for spec in Server.objects.values_list("spec", flat=True)):
         return
     mend = f"Unset {mechanisms.SETTING}." if mechanisms.wanted() != "auto" else GET_BUBBLEWRAP
     if mechanism is None:

@@ -66,11 +66,10 @@ def prepare(spec: ServerSpec, env: dict[str, str], leftovers: ExitStack) -> Laun
 
     fixed = fixed_folders(mechanism, rules)
     _make_in_advance(env, fixed)
-    temporary = real(cwd / env.get("TMPDIR", "/tmp"))
-    if temporary in fixed or within(temporary, rules.hidden) or not within(temporary, rules.write):
+    if unusable := _unusable_folders(env, cwd, rules, fixed):
         own = real(Path(leftovers.enter_context(_own_temporary_folder(rules))))
         rules = rules._replace(write=outermost([*rules.write, own]))
-        env = env | {"TMPDIR": str(own)}
+        env = env | dict.fromkeys(unusable, str(own))
 
     if mechanism == "sandbox-exec":
         wrapper = [mechanisms.SANDBOX_EXEC, "-p", seatbelt.profile(rules)]
@@ -122,6 +121,16 @@ def _find(command: str, cwd: Path, search_path: str) -> Path:
         return found
     code = errno.EACCES if any(map(os.path.exists, candidates)) else errno.ENOENT
     raise OSError(code, os.strerror(code), command)
+
+
+def _unusable_folders(env: dict[str, str], cwd: Path, rules: Rules, fixed: list[Path]) -> list[str]:
+    """The variables that name a folder in which the server could not work."""
+    folders = {"TMPDIR": "/tmp"} | {name: env[name] for name in ("HOME", "TMPDIR") if name in env}
+    places = {name: real(cwd / folder) for name, folder in folders.items()}
+    names = [name for name, place in places.items() if within(place, rules.hidden)]
+    if places["TMPDIR"] in fixed or not within(places["TMPDIR"], rules.write):
+        names.append("TMPDIR")
+    return names
 
 
 def _own_temporary_folder(rules: Rules) -> tempfile.TemporaryDirectory[str]:

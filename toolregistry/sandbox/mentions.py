@@ -3,16 +3,17 @@
 It is for a server that nothing confines, and finds what is spelled out, not what is computed.
 """
 
+# A call may hold a megabyte of words, and making a Path of each would take seconds.
+# ruff: noqa: PTH111, PTH114, PTH118
+
 import os
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from pathlib import Path
 from urllib.parse import unquote
 
 from governance.policy.schema import ServerSpec
 from toolregistry.sandbox import installation
-from toolregistry.sandbox.paths import real
 
 LONGEST_PATH = 4096
 
@@ -27,20 +28,20 @@ _GLOB = re.compile(r"[*?]")
 
 
 def names_home(texts: Iterable[str], spec: ServerSpec) -> bool:
-    home = real(installation.home())
-    users_home = spec.env.get("HOME") or os.path.expanduser("~")  # noqa: PTH111
-    cwd = real(Path(spec.cwd or "."))
-    roots = (real(cwd / _expanded(arg.rpartition("=")[2], users_home)) for arg in spec.args)
-    bases = {folder: _entries(folder) for folder in (cwd, *filter(os.path.isdir, roots))}
-    words = list(dict.fromkeys(_expanded(w, users_home) for text in texts for w in _words(text)))
-    unseen = list(bases)
-    for base in unseen:
-        for path in _paths(words, base, bases[base]):
-            if path.is_relative_to(home) or _may_expand_into(path, home):
+    """A relative path may start where the server runs, or in a folder among its arguments."""
+    home = os.path.realpath(installation.home())
+    users_home = spec.env.get("HOME") or os.path.expanduser("~")
+    cwd = os.path.realpath(spec.cwd or ".")
+    roots = (_resolved(cwd, _expanded(arg.rpartition("=")[2], users_home)) for arg in spec.args)
+    bases = list({cwd, *filter(os.path.isdir, roots)})
+    words = {_expanded(word, users_home) for text in texts for word in _words(text) if word}
+    for base in bases:
+        for path in {_resolved(base, word) for word in words} - {""}:
+            if _holds(home, path) or _may_expand_into(path, home):
                 return True
-            if path in home.parents and path not in bases:  # as after `cd`, or `git -C`
-                bases[path] = _entries(path)
-                unseen.append(path)
+            if _holds(path, home) and path not in bases:  # as after `cd`, or `git -C`
+                bases.append(path)
+        words = {word for word in words if not word.startswith("/")}
     return False
 
 
@@ -49,36 +50,36 @@ def _words(text: str) -> Iterator[str]:
     words += (_QUOTING.sub(r"\1", word) for word in {*_SHELL_WORD.findall(text)})
     for word in {*words}:
         if len(word) < LONGEST_PATH:
-            yield _SHORT_OPTION.sub("", word.partition("\0")[0].strip())
+            yield (plain := _SHORT_OPTION.sub("", word.partition("\0")[0].strip()))
+            if ".." in plain:  # Some servers take it as written, before they follow links.
+                yield os.path.normpath(plain)
 
 
 def _expanded(word: str, users_home: str) -> str:
     if start := _USERS_HOME.match(word):
         return users_home + word[start.end() :]
-    return os.path.expanduser(word) if word.startswith("~") and word.isprintable() else word  # noqa: PTH111
+    return os.path.expanduser(word) if word.startswith("~") and word.isprintable() else word
 
 
-def _paths(words: list[str], base: Path, entries: set[str]) -> Iterator[Path]:
-    """Most words of a long text start with no entry of `base`, and cost no system call."""
-    for word in words:
-        first, slash, _ = word.partition("/")
-        if first in entries or ".." in word or (slash and (first in ("", ".") or "*" in first)):
-            # Some servers take `..` as written, before they follow links.
-            for spelling in {word, os.path.normpath(word)}:
-                try:
-                    yield real(base / spelling)
-                except UnicodeError:  # No file has such a name.
-                    continue
+def _resolved(base: str, word: str) -> str:
+    """Where it leads, or nothing for a plain word that is no entry of `base`.
+
+    A long text has many words, so this stops asking the system at the first name that is absent.
+    """
+    path = "/" if word.startswith("/") else base
+    names = word.split("/")
+    for at, name in enumerate(names):
+        step = os.path.normpath(os.path.join(path, name))
+        if not os.path.lexists(step):
+            return "/".join([step, *names[at + 1 :]]) if at or _GLOB.search(name) else ""
+        path = os.path.realpath(step) if os.path.islink(step) else step
+    return path
 
 
-def _entries(folder: Path) -> set[str]:
-    try:
-        return set(os.listdir(folder))  # noqa: PTH208
-    except OSError:  # It may still be entered.
-        home = real(installation.home())
-        return {path.name for path in (home, *home.parents) if path.parent == folder}
+def _holds(folder: str, path: str) -> bool:
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
-def _may_expand_into(path: Path, home: Path) -> bool:
-    is_deeper_glob = len(path.parts) > len(home.parts) and _GLOB.search(str(path))
-    return bool(is_deeper_glob) and all(map(fnmatchcase, home.parts, path.parts))
+def _may_expand_into(path: str, home: str) -> bool:
+    is_deeper_glob = path.count("/") > home.count("/") and _GLOB.search(path)
+    return bool(is_deeper_glob) and all(map(fnmatchcase, home.split("/"), path.split("/")))
