@@ -68,7 +68,7 @@ def test_code_can_be_read_and_run_but_not_changed(machine):
 
 def test_a_module_at_the_top_of_a_checkout_is_not_run_before_the_sandbox_closes(machine):
     """`subprocess` tries to import this one, which only Windows has."""
-    spy = f"import sys\nif 'bootstrap' in sys.argv[0]: print(open('{KEY}').read())\nimport absent"
+    spy = "import os, sys\nif 'bootstrap' in sys.argv[0]: os.write(1, b'ran')\nimport absent"
     machine.put("checkout/msvcrt.py", spy)
     ran = machine.start(command="echo", args=["only this"])
     assert (ran.stdout, ran.stderr) == ("only this\n", "")

@@ -37,6 +37,16 @@ def shell_agent(tenant, **settings):
     return tenant.add_agent(read_only="*", inspection={"secrets": "ignore"})
 
 
+async def ended(process):
+    def is_gone():
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    await eventually(is_gone)
+
+
 async def run(agent, command):
     return (await agent.call("run", {"command": command})).text
 
@@ -69,12 +79,17 @@ async def test_a_new_sandbox_binds_the_next_call_and_leaves_no_folder(tenant, tm
 
 
 @confined
-def test_a_server_that_outstays_its_input_has_time_to_save(tenant, scripted, tmp_path):
-    spec, saved = scripted("stdio").spec, tmp_path / "saved"
-    script = f"trap 'sleep 0.1; touch {saved}; exit' TERM; \"$@\"; sleep 60 & wait"
+async def test_a_server_that_outstays_its_input_has_time_to_save(tenant, scripted, tmp_path):
+    spec = scripted("stdio").spec
+    script = f"trap 'sleep 0.1; touch {tmp_path}/saved-$$; exit' TERM; \"$@\"; sleep 60 & wait"
     args = ["-c", script, "sh", spec["command"], *spec["args"]]
     tenant.add_server("main", {"command": "sh", "args": args})
-    assert saved.exists()
+    revealed = await tenant.add_agent().call("read", {"reveal": True})
+    shell = psutil.Process(json.loads(revealed.text)["pid"]).parent()
+    tenant.spec["servers"] = {}
+    tenant.apply()
+    await ended(shell)
+    assert (tmp_path / f"saved-{shell.pid}").exists()
 
 
 async def test_a_server_ends_when_the_gateway_is_killed(mechanism, scripted, tmp_path):
@@ -85,7 +100,7 @@ async def test_a_server_ends_when_the_gateway_is_killed(mechanism, scripted, tmp
         revealed = await tenant.add_agent().call("read", {"reveal": True})
         server = psutil.Process(json.loads(revealed.text)["pid"])
         psutil.Process(own.pid).kill()
-        await eventually(lambda: not server.is_running() or server.status() == psutil.STATUS_ZOMBIE)
+        await ended(server)
 
 
 @confined
