@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test test-cluster faults conformance provider lint bench measure measure-search schema lock
+.PHONY: install demo test test-cluster faults conformance servers provider lint bench measure measure-search schema lock
 
 install: $(INSTALLED)
 
@@ -32,8 +32,11 @@ faults: install
 	DOORWARD_TEST_KILLS=$(KILLS) DOORWARD_TEST_CLUSTER=1 $(BIN)/pytest tests/faults -s
 
 # Needs Node.js 22.19 or later.
-conformance: install tests/conformance/node_modules/.installed
+conformance: install servers
 	$(BIN)/python -m tests.conformance
+
+# The reference MCP servers and the official suite. Some tests are skipped without them.
+servers: tests/conformance/node_modules/.installed
 
 # The OpenID provider, without which tests/identity is skipped. Needs Node.js 20.18 or later.
 provider: tests/identity/provider/node_modules/.installed

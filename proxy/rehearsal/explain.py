@@ -140,6 +140,8 @@ def _why(guard: str, call: Call, asked: Json, spent: dict[str, list[int]]) -> st
             return f"Pinned as {call.pin.definition.hash[:12]}."
         case "validation" if call.pin and call.method == "tools/call":
             return f"The arguments fit the schema{' once coerced' * (call.arguments != asked)}."
+        case "sandbox":
+            return "The server is remote or confined, or no path in Doorward's home is named."
         case "markers":
             count = sum(map(len, call.masks.written.values()))
             return f"Masked values to restore: {count}." if count else "It holds none."

@@ -7,9 +7,11 @@ from django.apps import apps
 from django.utils import timezone
 
 from governance.accounts.separation import may_be_owner, may_be_same
+from governance.flow import marks
 from governance.identity import identifiers
 from governance.models import Agent, User
 from governance.policy.identity import IdentitySpec
+from tests.installation import ACME, apply_text
 
 pytestmark = pytest.mark.django_db
 
@@ -56,3 +58,12 @@ def test_accounts_from_before_identifiers_were_kept_are_judged_by_what_they_show
     assert "one person" in may_be_same(ada, by_token)
     assert "cannot be told apart" in may_be_same(bob, by_token)
     assert may_be_same(bob, eve) is None
+
+
+def test_an_owner_s_second_account_cannot_clear_the_marks_of_her_agent():
+    apply_text(ACME.replace("allow: shop/*", "approval: {owner_may_approve: false}"))
+    agent = Agent.objects.get()
+    second, other = account("00u1", "sign_in", email="olga@example.com"), account("bob", "sign_in")
+    for user in (second, other):
+        user.memberships.create(tenant=agent.tenant, role="approver")
+    assert [marks.may_clear(agent, user) for user in (second, other)] == [False, True]
