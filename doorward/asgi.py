@@ -12,15 +12,15 @@ from django.core.asgi import get_asgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "doorward.settings")
 django_application = get_asgi_application()
 
-from doorward.console.live import POLL_SECONDS, Poller, QueueSocket
+from doorward.console.approvals.live import POLL_SECONDS, Poller, QueueSocket
 from doorward.jobs import JOBS
 from doorward.operations import probes
 from doorward.operations.monitoring import Monitoring
 from governance.jsontext import Object
-from proxy.endpoint.consumer import PATH, McpConsumer
-from proxy.endpoint.stream import Receive, Send
+from proxy.entry.mcp.consumer import PATH, McpConsumer
+from proxy.entry.mcp.stream import Receive, Send
 from proxy.gateway import Gateway
-from proxy.store import Lane
+from proxy.store.thread import Lane
 
 
 class Worker:
@@ -51,8 +51,8 @@ class Worker:
         """Returns what stops it."""
         running, shared = AsyncExitStack(), None
         if settings.CLUSTER:  # An embedded installation does not pay for importing Redis.
-            from governance.shared import Shared
             from proxy.cluster.consumer import ClusterConsumer
+            from proxy.store.redis import Shared
 
             shared = Shared(settings.REDIS_URL)
             running.push_async_callback(shared.close)

@@ -14,7 +14,7 @@ django.setup()
 
 from doorward.jobs import CLUSTER_JOBS
 from governance import system
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 
 logger = logging.getLogger(__name__)
 # At INFO it would log three lines for each run of each job.

@@ -11,7 +11,7 @@ def main() -> None:
         print(f"doorward {version('doorward')}")
         return
     if sys.argv[1:2] == ["stdio"]:  # A client is waiting, and the bridge needs no Django.
-        from doorward.bridge import command
+        from doorward.tools.stdio_bridge import command
 
         command.main(sys.argv[2:])
         return

@@ -18,8 +18,8 @@ from uvicorn.protocols.utils import get_local_addr, get_remote_addr
 from uvicorn.server import ServerState
 
 from governance.jsontext import Object
-from proxy.endpoint.admission import MEMO
-from proxy.endpoint.stream import Header
+from proxy.entry.mcp.admission import MEMO
+from proxy.entry.mcp.stream import Header
 from toolregistry.wire.corking import corked
 
 logger = logging.getLogger(__name__)

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from doorward import upkeep
+from doorward.operations import audit_maintenance
 from governance.approvals import lifecycle
 from governance.audit import checkpoints, index
 from governance.flow import marks, provenance
+from governance.limit_settings import LIMITS
 from governance.limits import budgets
-from governance.limits.settings import LIMITS
 from governance.masks import store
 from governance.notifications import outbox, sending
 from proxy.processes import last_used
@@ -27,7 +27,7 @@ JOBS = {
     "end-notifications": Job(2, outbox.end_unwanted),
     "forget-old-notifications": Job(3600, outbox.forget_old),
     "take-checkpoints": Job(3600, checkpoints.take_all),
-    "prune-records": Job(3600, upkeep.prune_if_due),
+    "prune-records": Job(3600, audit_maintenance.prune_if_due),
     "forget-old-budgets": Job(3600, budgets.forget_old_windows),
     "forget-lapsed-marks": Job(3600, marks.forget_lapsed),
     "forget-old-sightings": Job(3600, provenance.forget_old),

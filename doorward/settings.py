@@ -17,7 +17,7 @@ from django.utils.functional import lazy
 
 from doorward import stores
 from governance import keyring
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 
 # Lets annotations such as `ModelAdmin[Agent]` be evaluated.
 django_stubs_ext.monkeypatch()
@@ -105,7 +105,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
-    "doorward.outage.Outage",
+    "doorward.serving.outage.Outage",
 ]
 
 # Approvers read hostile text, so nothing runs or loads that is not one of our own files.
@@ -145,14 +145,14 @@ AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["governance.api.access.UserToken"],
-    "DEFAULT_PERMISSION_CLASSES": ["governance.api.access.HasRight"],
-    "DEFAULT_RENDERER_CLASSES": ["governance.api.bodies.ExactRenderer"],
-    "DEFAULT_PARSER_CLASSES": ["governance.api.bodies.ExactParser"],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["doorward.api.access.UserToken"],
+    "DEFAULT_PERMISSION_CLASSES": ["doorward.api.access.HasRight"],
+    "DEFAULT_RENDERER_CLASSES": ["doorward.api.bodies.ExactRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["doorward.api.bodies.ExactParser"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "DEFAULT_METADATA_CLASS": None,
-    "EXCEPTION_HANDLER": "governance.api.errors.answer",
+    "EXCEPTION_HANDLER": "doorward.api.errors.answer",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Doorward API",
@@ -161,7 +161,7 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_AUTHENTICATION": [],
     "SERVE_INCLUDE_SCHEMA": False,
-    "PREPROCESSING_HOOKS": ["governance.api.urls.without_last_slash"],
+    "PREPROCESSING_HOOKS": ["doorward.api.urls.without_last_slash"],
 }
 
 ROOT_URLCONF = "doorward.urls"
@@ -206,7 +206,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "libraries": {"console": "governance.admin.tags"},
+            "libraries": {"console": "doorward.console.common.tags"},
         },
     }
 ]

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 from governance import keyring
 
-ENGINE = "governance.postgresql"
+ENGINE = "governance.db.postgresql"
 CERT_REQS = (["required"], ["optional"], ["none"])
 """Celery takes a misspelt value for `none`."""
 

@@ -20,8 +20,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
-    path("api/v1/", include("toolregistry.api.urls")),
-    path("api/v1/", include("governance.api.urls")),
+    path("api/v1/", include("doorward.api.urls")),
     re_path(r"^healthz/?$", healthz, name="healthz"),
     re_path(
         r"^\.well-known/oauth-protected-resource(?P<path>/mcp(?:/[^/]+)?/?)?$", protected_resource

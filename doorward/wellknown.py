@@ -5,7 +5,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from governance.identity import people, resources
-from governance.links import public_url
+from governance.net.links import public_url
 
 
 @require_safe

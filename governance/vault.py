@@ -12,7 +12,7 @@ from django.conf import settings
 from governance import jsontext, keyring
 from governance.errors import Problem
 from governance.jsontext import Json
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 
 
 class BrokenSeal(Problem):

@@ -13,10 +13,10 @@ from django.conf import settings
 
 from governance.audit.changes import DOORWARD
 from governance.text import printable
-from governance.writer import StoreUnavailable
-from proxy.snapshot import Snapshots
-from proxy.store import Lane
-from proxy.views import Name, PinView, ServerView
+from proxy.snapshot.cache import Snapshots
+from proxy.snapshot.config import Name, PinView, ServerView
+from proxy.store.thread import Lane
+from proxy.store.writer import StoreUnavailable
 from toolregistry.background import Background
 from toolregistry.pins.definitions import Catalogue
 from toolregistry.pins.reading import read_afresh, read_catalogue

@@ -10,25 +10,25 @@ from weakref import WeakSet
 
 from governance.detect import inspect
 from governance.jsontext import Object
-from governance.limits.settings import LIMITS
-from governance.writer import StoreUnavailable, Writer
+from governance.limit_settings import LIMITS
+from proxy.approvals.holding import WaitingRoom
+from proxy.call.ledger import Ledger
+from proxy.call.marking import Marker
+from proxy.call.masking import Masker
 from proxy.catalogues import Catalogues
-from proxy.holding import WaitingRoom
-from proxy.identity.tokens import AccessTokens
-from proxy.indexes import Indexes
-from proxy.ledger import Ledger
-from proxy.marking import Marker
-from proxy.masking import Masker
+from proxy.identity.access_tokens import AccessTokens
 from proxy.processes.pool import SessionPool
 from proxy.refusal_log import RefusalLog
-from proxy.snapshot import Snapshots
-from proxy.usage import KeyUsage
+from proxy.search_indexes import Indexes
+from proxy.snapshot.cache import Snapshots
+from proxy.snapshot.key_usage import KeyUsage
+from proxy.store.writer import StoreUnavailable, Writer
 from toolregistry.background import Background
 from toolregistry.upstream.link import Link
 from toolregistry.wire import eras
 
 if TYPE_CHECKING:  # An embedded installation does not pay for importing Redis.
-    from governance.shared import Shared
+    from proxy.store.redis import Shared
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 
 from governance.jsontext import Object
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.guards import scope
 from proxy.refusals import Refusal
 from toolregistry.wire.messages import Reply

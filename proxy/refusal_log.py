@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from governance.audit import records
 from governance.jsontext import Object
-from governance.limits.settings import LIMITS
-from governance.writer import StoreUnavailable, Writer
+from governance.limit_settings import LIMITS
 from proxy.observers import Observers
+from proxy.store.writer import StoreUnavailable, Writer
 
 EVENT = "request.refused"
 LONGEST_WINDOW = 60

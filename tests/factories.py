@@ -13,10 +13,10 @@ from governance.approvals import lifecycle
 from governance.audit import chain, records
 from governance.models import Agent, Approval, Record, Role, Tenant, User
 from governance.policy import document
+from toolregistry.access import target_of
 from toolregistry.models import Server
 from toolregistry.pins.definitions import TOOL, Catalogue, Definition
 from toolregistry.pins.recording import record_catalogue
-from toolregistry.servers import target_of
 
 CLI = "cli:test"
 SHOP_TOKEN = "-".join(["shop", "credential", "0123456789"])

@@ -14,7 +14,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.server import ServerState
 
 from doorward.express import MAX_BODY_BYTES, MAX_HEAD_BYTES, MAX_HEADERS, REMEMBERED_HEADS, Express
-from proxy.endpoint.admission import MEMO
+from proxy.entry.mcp.admission import MEMO
 
 START = {"type": "http.response.start", "status": 200, "headers": []}
 

@@ -8,7 +8,7 @@ from governance.jsontext import Object
 from governance.models import Agent
 from governance.policy.schema import ServerSpec, authorizes
 from toolregistry.models import Credential, Server
-from toolregistry.oauth.tokens import StoredTokens
+from toolregistry.oauth.stored_tokens import StoredTokens
 from toolregistry.upstream.target import Target
 
 
@@ -81,3 +81,8 @@ class Access:
                 "oauth": oauth,
             }
         )
+
+
+def target_of(server: Server) -> Target:
+    """With the credentials that its definitions are read with."""
+    return Access(server).for_reading

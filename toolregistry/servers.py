@@ -8,18 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path as FilePath
 
 from governance import vault
-from governance.addresses import require_public_url
 from governance.detect import sanitize
 from governance.errors import Problem
 from governance.jsontext import Json, Object, Path
+from governance.net.addresses import require_public_url
 from governance.policy.schema import CredentialSpec, ServerSpec
 from governance.policy.stored import STORED, BadSetting, check_url, not_stored, without_default
 from governance.policy.variables import REFERENCE, expand
-from toolregistry.access import Access
 from toolregistry.models import Credential, Server
 from toolregistry.pins import lockfile
-from toolregistry.upstream.credentials import credentials_in, is_plain_word
-from toolregistry.upstream.target import Target
+from toolregistry.upstream.secret_settings import credentials_in, is_plain_word
 
 ADDRESS = ("url", "command", "args", "cwd")
 FILES = ("lockfile", "ca_file")
@@ -52,11 +50,6 @@ class Settings:
     @property
     def sealed(self) -> str:
         return vault.seal({key: value for key, value in vars(self).items() if key != "shown"})
-
-
-def target_of(server: Server) -> Target:
-    """With the credentials that its definitions are read with."""
-    return Access(server).for_reading
 
 
 def resolve(

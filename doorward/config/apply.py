@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from doorward.config import identity
 from doorward.config.advice import doubts
 from doorward.config.export import export, section
-from governance.accounts.roles import Right, is_operator, require
+from governance.access.roles import Right, is_operator, require
 from governance.approvals.lifecycle import withdraw
 from governance.audit.changes import Actor, record_change
 from governance.errors import Conflict, Forbidden
@@ -29,9 +29,9 @@ from governance.policy.stored import BadSetting
 from governance.text import suggestion
 from governance.vault import BrokenSeal
 from toolregistry import servers
-from toolregistry.credentials import save_credentials
+from toolregistry.agent_credentials import save_credentials
+from toolregistry.logins import reconcile
 from toolregistry.models import Server
-from toolregistry.oauth.logins import reconcile
 from toolregistry.pins.automatic import Pinner, lock_of
 from toolregistry.servers import Settings
 

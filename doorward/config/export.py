@@ -6,7 +6,7 @@ from governance.jsontext import Object
 from governance.models import Agent, Tenant
 from governance.policy import document
 from governance.policy.schema import AgentSpec
-from toolregistry.credentials import shown_credentials
+from toolregistry.agent_credentials import shown_credentials
 
 
 def section(tenant: Tenant) -> Object:

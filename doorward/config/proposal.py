@@ -11,9 +11,9 @@ from governance.policy.decisions import CompiledPolicy
 from governance.policy.document import Document, Fault
 from governance.policy.schema import PolicySpec, TenantSpec
 from governance.text import suggestion
-from proxy.loading import load
-from proxy.rehearsal.replay import Report, replay
-from proxy.views import AgentView
+from proxy.simulation.replay import Report, replay
+from proxy.snapshot.config import AgentView
+from proxy.snapshot.loading import load
 
 
 def replay_document(

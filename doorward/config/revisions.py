@@ -7,7 +7,7 @@ from django.db import transaction
 from doorward.config.apply import KINDS, OWN_KEYS, Edit, Report, apply
 from doorward.config.export import export, section
 from doorward.config.parts import Stale
-from governance.accounts.roles import Right, is_operator, require
+from governance.access.roles import Right, is_operator, require
 from governance.audit.changes import Actor, record
 from governance.errors import Problem
 from governance.jsontext import Object, dotted

@@ -20,7 +20,7 @@ from governance.policy.stored import STORED
 from governance.policy.variables import REFERENCE
 from governance.text import printable
 from proxy.guards import scope
-from proxy.views import AgentView
+from proxy.snapshot.config import AgentView
 
 FEWEST_APPROVALS = 3
 MOST_URIS = 20

@@ -9,25 +9,25 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path
 from django.views.decorators.http import require_safe
 
-from doorward.console import accounts, sso
-from doorward.console.agents import Agents
-from doorward.console.approvals import Approvals
-from doorward.console.checklist import checklist
+from doorward.console.agents.page import Agents
+from doorward.console.approvals.context import Approvals
+from doorward.console.approvals.grants import Grants
+from doorward.console.approvals.masked_results import MaskedResults
+from doorward.console.audit.page import Records
+from doorward.console.common.section import Section, viewer
 from doorward.console.editing import views as editing
-from doorward.console.overview import overview
+from doorward.console.overview.checklist import checklist
+from doorward.console.overview.page import overview
+from doorward.console.pins.page import Pins
 from doorward.console.playground.page import MENU_ITEM, playground
-from doorward.console.records import Records
-from doorward.console.revisions import Revisions
+from doorward.console.policies.page import Policies
+from doorward.console.revisions.page import Revisions
+from doorward.console.servers import logins
+from doorward.console.servers.page import Servers
+from doorward.console.sign_in import accounts, sso
+from doorward.console.tenants.page import Tenants
 from governance.accounts import signin
-from governance.admin.grants import Grants
-from governance.admin.masked_results import MaskedResults
-from governance.admin.policies import Policies
-from governance.admin.section import Section, viewer
-from governance.admin.tenants import Tenants
 from governance.models import Agent, Approval, Grant, MaskedResult, Policy, Record, Revision, Tenant
-from toolregistry.admin import logins
-from toolregistry.admin.pins import Pins
-from toolregistry.admin.servers import Servers
 from toolregistry.models import Pin, Server
 
 # In the menu's order. Nothing is discovered: another app's admin would know neither tenants nor

@@ -4,7 +4,7 @@ import logging
 
 from governance.jsontext import Object
 from proxy import observers
-from proxy.call import Call
+from proxy.call.state import Call
 
 logger = logging.getLogger("doorward.calls")
 

@@ -12,13 +12,14 @@ from django.utils import timezone
 from doorward.operations.probes import Answer, json_answer
 from doorward.operations.tally import Tally
 from governance import vault
-from governance.accounts import roles, users
+from governance.access import roles
+from governance.accounts import users
 from governance.errors import Forbidden
 from governance.jsontext import Object
 from governance.models import Approval, ChainHead, Notification, Tenant
-from governance.writer import StoreUnavailable
-from proxy.endpoint.admission import bearer
-from proxy.store import Lane
+from proxy.entry.mcp.admission import bearer
+from proxy.store.thread import Lane
+from proxy.store.writer import StoreUnavailable
 from toolregistry.models import Pin, Server
 
 DEADLINE_SECONDS = 3

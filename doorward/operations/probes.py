@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from governance import jsontext
 from governance.jsontext import Object
-from proxy.endpoint.stream import Header, Send
+from proxy.entry.mcp.stream import Header, Send
 
 
 class Answer(NamedTuple):

@@ -8,8 +8,8 @@ from django.conf import settings
 
 from doorward.operations.probes import Answer, json_answer
 from governance.jsontext import Object
-from governance.writer import StoreUnavailable
 from proxy.gateway import Gateway
+from proxy.store.writer import StoreUnavailable
 
 DEADLINE_SECONDS = 2
 REUSE_SECONDS = 0.5

@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from governance import system
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.observers import Observers, method_of
 
 logger = logging.getLogger(__name__)

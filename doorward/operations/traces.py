@@ -16,7 +16,7 @@ from opentelemetry.trace import SpanKind, StatusCode, set_span_in_context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from proxy import observers
-from proxy.call import Call
+from proxy.call.state import Call
 
 EXPORT_SECONDS = 5
 _W3C = TraceContextTextMapPropagator()

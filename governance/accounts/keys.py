@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from governance import vault
-from governance.accounts.roles import Right, agents_for
+from governance.access.roles import Right, agents_for
 from governance.audit import records
 from governance.audit.changes import Actor, record_change
 from governance.errors import Forbidden, Problem

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import transaction
 
-from governance.accounts.roles import Right, agents_for, may
+from governance.access.roles import Right, agents_for, may
 from governance.audit.changes import Actor, record_change
 from governance.errors import Forbidden
 from governance.models import Agent, Tenant

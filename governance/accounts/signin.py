@@ -12,12 +12,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from governance import vault
-from governance.accounts.roles import Right, tenants_with
+from governance.access.roles import Right, tenants_with
 from governance.accounts.users import create_operator, require_local
 from governance.audit.changes import record
 from governance.errors import Problem
-from governance.links import public_url
 from governance.models import User
+from governance.net.links import public_url
 
 HOME_PAGE = "/admin/"
 SETUP, SET_PASSWORD, SIGN_IN = "setup", "set-password", "sign-in"

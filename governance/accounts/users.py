@@ -8,8 +8,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from governance import vault
+from governance.access.roles import Right, is_operator, require
 from governance.accounts.keys import PREFIX_LENGTH, revoke_key
-from governance.accounts.roles import Right, is_operator, require
 from governance.approvals.lifecycle import withdraw
 from governance.audit.changes import Actor, announce_change, record
 from governance.errors import Conflict, Forbidden, Problem

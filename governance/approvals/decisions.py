@@ -6,8 +6,8 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from governance.accounts import separation
-from governance.accounts.roles import Right, approvals_for, is_named, may
+from governance.access import separation
+from governance.access.roles import Right, approvals_for, is_named, may
 from governance.approvals import grants
 from governance.approvals.lifecycle import Status, record_step
 from governance.errors import Conflict, Forbidden, Problem

@@ -6,8 +6,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance.accounts import separation
-from governance.accounts.roles import approvals_for
+from governance.access import separation
+from governance.access.roles import approvals_for
 from governance.approvals.evidence import evidence
 from governance.audit import records
 from governance.audit.changes import Actor, record

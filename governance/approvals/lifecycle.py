@@ -12,15 +12,16 @@ from django.db import transaction
 from django.db.models import Count, QuerySet, prefetch_related_objects
 from django.utils import timezone
 
-from governance import database, jsontext, vault
+from governance import jsontext, vault
 from governance.approvals import grants
 from governance.approvals.evidence import evidence
 from governance.audit import records
 from governance.audit.changes import DOORWARD, Actor, record
+from governance.db import database
 from governance.errors import Problem
 from governance.flow import provenance
 from governance.jsontext import Json, Object
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from governance.models import Approval, Continuation, Grant
 from governance.notifications import outbox
 

@@ -14,8 +14,8 @@ from typing import Any
 
 from django.db import IntegrityError, connections
 
-from governance import database
 from governance.audit import chain, records
+from governance.db import database
 from governance.jsontext import Object
 
 _COLUMNS = ", ".join(records.FIELDS)

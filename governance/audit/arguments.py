@@ -3,7 +3,7 @@
 from governance import jsontext
 from governance.detect import sanitize
 from governance.jsontext import Json
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 
 KEPT_OF_LONG_STRING = 1024
 KEPT_LEVELS = 3

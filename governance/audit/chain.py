@@ -10,8 +10,8 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 from django.utils import timezone
 
-from governance import database
 from governance.audit import records
+from governance.db import database
 from governance.jsontext import Object
 
 ROWS_PER_INSERT = 500

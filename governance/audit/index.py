@@ -9,8 +9,8 @@ from django.db import transaction
 from django.db.models import Sum
 from django.db.models.functions import Length
 
-from governance import database
 from governance.audit import postgresql, sqlite
+from governance.db import database
 from governance.models import Record, Span, Tally
 
 BATCH_BYTES = 1024 * 1024

@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 
 from django.db import connection, transaction
 
-from governance import database, jsontext
+from governance import jsontext
 from governance.audit import records
 from governance.audit.sqlite import COLUMNS, INDEXED, LETTERS, SPAN
+from governance.db import database
 from governance.jsontext import Json, Object
 from governance.models import Record
 

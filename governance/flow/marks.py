@@ -10,8 +10,8 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance.accounts import separation
-from governance.accounts.roles import Right, agents_for, is_named, may
+from governance.access import separation
+from governance.access.roles import Right, agents_for, is_named, may
 from governance.audit.changes import Actor, record
 from governance.errors import Conflict, Forbidden
 from governance.models import Agent, Mark

@@ -7,12 +7,12 @@ import unicodedata
 from django.contrib.auth.models import Group
 from django.db import transaction
 
-from governance.accounts.roles import is_operator
+from governance.access import identifiers
+from governance.access.identifiers import ID_TOKEN_SUB, Identifiers
+from governance.access.roles import is_operator
 from governance.accounts.users import record_everywhere, set_groups
 from governance.audit.changes import DOORWARD, Actor, announce_change, record
 from governance.errors import Conflict, Forbidden, Problem
-from governance.identity import identifiers
-from governance.identity.identifiers import ID_TOKEN_SUB, Identifiers
 from governance.jsontext import Object
 from governance.models import Membership, Tenant, User
 from governance.policy.identity import MAX_SUBJECT, IdentitySpec, is_withheld, overage, values_of

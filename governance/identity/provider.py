@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 import httpx
 
 from governance import jsontext
-from governance.addresses import PrivateAddress, resolve_public
 from governance.errors import Problem
 from governance.jsontext import Object
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
+from governance.net.addresses import PrivateAddress, resolve_public
 from governance.policy.identity import secure_url
 from governance.text import printable
 

@@ -9,12 +9,12 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance import vault
-from governance.accounts.roles import Right, agents_for
+from governance.access.roles import Right, agents_for
 from governance.audit.changes import record
 from governance.detect.strings import strings_in
 from governance.errors import Forbidden, Problem
 from governance.jsontext import Json
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from governance.models import Approval, MaskedResult, User, Vote
 
 MAX_SECRETS = 100

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from governance import vault
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from governance.masks.masks import Values
 from governance.models import MaskedPlace, MaskedResult
 

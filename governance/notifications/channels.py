@@ -8,11 +8,11 @@ from django.core.validators import validate_email
 from django.db import transaction
 
 from governance import vault
-from governance.accounts.roles import Right, is_operator, require
-from governance.addresses import require_public_url
+from governance.access.roles import Right, is_operator, require
 from governance.audit.changes import Actor, record_change
 from governance.errors import Problem
 from governance.models import Channel, Policy
+from governance.net.addresses import require_public_url
 from governance.notifications import signing
 from governance.policy.schema import ChannelSpec, PolicySpec
 from governance.policy.stored import STORED, BadSetting, check_url, not_stored, without_default

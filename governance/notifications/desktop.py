@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from governance.models import Channel
 from governance.notifications.messages import Message, NotSent
 

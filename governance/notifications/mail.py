@@ -7,7 +7,7 @@ from django.conf import settings
 from django.core.mail import EmailMessage
 from django.core.mail.backends.smtp import EmailBackend
 
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from governance.models import Channel
 from governance.notifications.messages import Message, NotSent
 

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from governance import links
 from governance.audit.records import timestamp
 from governance.errors import Problem
 from governance.jsontext import Object
 from governance.models import Notification, Policy
+from governance.net import links
 from governance.text import printable
 
 MAX_TEXT = 200

@@ -11,9 +11,9 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from governance import database
 from governance.audit.changes import DOORWARD, record
-from governance.limits.settings import LIMITS
+from governance.db import database
+from governance.limit_settings import LIMITS
 from governance.models import Approval, Channel, Notification
 from governance.notifications.messages import NotSent
 

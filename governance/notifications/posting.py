@@ -12,9 +12,9 @@ import httpx
 from django.utils import timezone
 
 from governance import jsontext
-from governance.addresses import PrivateAddress, resolve, resolve_public
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from governance.models import Channel
+from governance.net.addresses import PrivateAddress, resolve, resolve_public
 from governance.notifications import signing
 from governance.notifications.messages import Message, NotSent
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from django.db import Error, connection
 from django.utils.module_loading import import_string
 
-from governance.accounts.roles import Right, require
+from governance.access.roles import Right, require
 from governance.audit.changes import Actor
 from governance.errors import Problem
 from governance.models import Channel, Policy

@@ -4,13 +4,13 @@ import math
 import time
 
 from governance.jsontext import Object
-from governance.shared import Shared
 from proxy.cluster.router import Router
-from proxy.endpoint import sessions
-from proxy.endpoint.consumer import McpConsumer, is_modern
-from proxy.endpoint.exchange import Request
+from proxy.entry.mcp import sessions
+from proxy.entry.mcp.consumer import McpConsumer, is_modern
+from proxy.entry.mcp.exchange import Request
 from proxy.gateway import Gateway
 from proxy.processes.sessions import AUTOMATIC_SECONDS
+from proxy.store.redis import Shared
 
 TRUSTED_SECONDS = 5
 """For how long a worker goes by what it last heard of an agent's spell of activity."""

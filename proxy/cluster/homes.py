@@ -6,8 +6,8 @@ Such requests have the same home, and a home is leased to one worker. This modul
 from cachetools import LRUCache
 
 from governance.jsontext import Object
-from proxy.endpoint import sessions
-from proxy.views import AgentView, ServerView
+from proxy.entry.mcp import sessions
+from proxy.snapshot.config import AgentView, ServerView
 from toolregistry.wire import eras
 
 ANYWHERE = frozenset({"tools/list", "prompts/list", "server/discover"})

@@ -6,9 +6,9 @@ from collections.abc import Collection
 
 from cachetools import TTLCache
 
-from governance.limits.settings import LIMITS
-from governance.shared import Shared
-from governance.writer import StoreUnavailable
+from governance.limit_settings import LIMITS
+from proxy.store.redis import Shared
+from proxy.store.writer import StoreUnavailable
 
 BEAT_SECONDS = 0.5
 UNOWNED_SECONDS = 3

@@ -19,9 +19,9 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCMSIV
 from redis import RedisError
 
 from governance import vault
-from governance.limits.settings import LIMITS
-from governance.shared import Shared
-from governance.writer import StoreUnavailable
+from governance.limit_settings import LIMITS
+from proxy.store.redis import Shared
+from proxy.store.writer import StoreUnavailable
 from toolregistry.background import Background
 
 logger = logging.getLogger(__name__)

@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from typing import NoReturn
 
 from governance.jsontext import Object
-from governance.limits.settings import LIMITS
-from governance.shared import Shared
-from governance.writer import StoreUnavailable
+from governance.limit_settings import LIMITS
 from proxy import refusals
 from proxy.cluster.homes import Homes, is_live
 from proxy.cluster.leases import BEAT_SECONDS, Leases
 from proxy.cluster.pipes import Broken, Pipe, Pipes, Unheard
 from proxy.cluster.tunnel import Application, Incoming, Outgoing
-from proxy.endpoint import tickets
-from proxy.endpoint.exchange import Request
-from proxy.endpoint.stream import Stream, as_event
+from proxy.entry.mcp import tickets
+from proxy.entry.mcp.exchange import Request
+from proxy.entry.mcp.stream import Stream, as_event
 from proxy.gateway import Gateway
-from proxy.views import Snapshot
+from proxy.snapshot.config import Snapshot
+from proxy.store.redis import Shared
+from proxy.store.writer import StoreUnavailable
 from toolregistry.background import Background
 from toolregistry.upstream.link import Link
 from toolregistry.wire import eras, messages

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from governance.jsontext import Object
 from proxy.cluster.pipes import Broken, Pipe
-from proxy.endpoint.stream import RECALL, Header, Receive, Send
+from proxy.entry.mcp.stream import RECALL, Header, Receive, Send
 
 Application = Callable[[Object, Receive, Send], Awaitable[None]]
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.guards import (
     budget,
     confirmation,

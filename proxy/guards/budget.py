@@ -4,7 +4,7 @@ import math
 import time
 
 from governance.limits.budgets import Overdrawn
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.refusals import Refusal
 
 

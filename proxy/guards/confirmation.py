@@ -1,6 +1,6 @@
 """Says whether a person must approve a call. It is last, so they see the final arguments."""
 
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.refusals import Refusal
 
 

@@ -4,9 +4,9 @@ import secrets
 
 from governance import vault
 from governance.jsontext import Object
-from governance.limits.settings import LIMITS
-from proxy import consent
-from proxy.call import Call
+from governance.limit_settings import LIMITS
+from proxy.approvals import consent
+from proxy.call.state import Call
 from proxy.refusals import Refusal
 from toolregistry.wire import eras
 from toolregistry.wire.messages import INVALID_PARAMS

@@ -1,7 +1,7 @@
 """An agent that has read untrusted content and private data sends nothing out without a person."""
 
 from governance.policy.decisions import OUTBOUND, PRIVATE, UNTRUSTED
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.guards import scope
 from toolregistry.wire import eras
 

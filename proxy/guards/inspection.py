@@ -9,8 +9,8 @@ from governance.detect.secrets import JWT
 from governance.jsontext import Object
 from governance.masks.places import is_file_writer
 from governance.policy.decisions import OUTBOUND
-from proxy import inspecting
-from proxy.call import Call
+from proxy.call import inspecting
+from proxy.call.state import Call
 from proxy.guards import pin
 from toolregistry.wire import eras
 

@@ -1,6 +1,6 @@
 """A marker goes only to the place that it came from, where it becomes its value again."""
 
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.refusals import Refusal
 
 

@@ -1,6 +1,6 @@
 """Refuses every call while its tenant, agent or server is paused."""
 
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.refusals import Refusal
 
 

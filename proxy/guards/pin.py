@@ -1,7 +1,7 @@
 """Only a definition that someone approved, and that the server still offers, can be used."""
 
 from governance.text import printable
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.refusals import Refusal
 from toolregistry.pins.findings import RUG_PULL
 

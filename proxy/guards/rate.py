@@ -2,7 +2,7 @@
 
 import math
 
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.refusals import Refusal
 
 

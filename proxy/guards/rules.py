@@ -4,7 +4,7 @@ from governance.jsontext import Json
 from governance.policy.conditions import Facts, Undecided, condition
 from governance.policy.schema import RuleSpec
 from governance.text import printable
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.guards import scope
 from proxy.refusals import Refusal
 

@@ -1,7 +1,7 @@
 """Where nothing confines a stdio server, a call may not point it at Doorward's home."""
 
 from governance.detect.strings import strings_in
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.refusals import Refusal
 from toolregistry.sandbox.launch import is_confined
 from toolregistry.sandbox.mentions import names_home

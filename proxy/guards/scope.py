@@ -2,9 +2,9 @@
 
 from governance.policy import uris
 from governance.text import printable
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.refusals import Refusal
-from proxy.views import AgentView
+from proxy.snapshot.config import AgentView
 from toolregistry.wire.messages import INVALID_PARAMS, METHOD_NOT_FOUND
 
 RESOURCE_LISTS = {"resources/list": "resources", "resources/templates/list": "resourceTemplates"}

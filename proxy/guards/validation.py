@@ -1,6 +1,6 @@
 """Arguments must fit the pinned schema, after coercion that loses nothing."""
 
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.refusals import Refusal
 from toolregistry.pins.schemas import FieldFault
 from toolregistry.wire import eras, headers

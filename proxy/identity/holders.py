@@ -5,7 +5,7 @@ from typing import NamedTuple
 from governance.identity.resources import Resource
 from governance.jsontext import Object
 from governance.policy.identity import IdentitySpec
-from proxy.views import Directory
+from proxy.snapshot.config import Directory
 
 
 class Holder(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from governance.identity.resources import Resource
 from governance.jsontext import Object
 from governance.policy.identity import AgentMatch, overage
-from proxy.views import Directory
+from proxy.snapshot.config import Directory
 
 
 class TurnedAway(Exception):

@@ -6,7 +6,7 @@ import time
 
 from governance.errors import Problem
 from governance.identity.signatures import SigningKeys, read_keys
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from toolregistry.background import Background
 
 logger = logging.getLogger(__name__)

@@ -5,11 +5,11 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from governance import jsontext, vault
-from governance.writer import Writer
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.processes import last_used
 from proxy.processes.sessions import Process, Session, Sessions, key_of
-from proxy.snapshot import Snapshots
+from proxy.snapshot.cache import Snapshots
+from proxy.store.writer import Writer
 from toolregistry.upstream.link import Link, OnNotice
 from toolregistry.upstream.pool import Cause, Demand, Pool
 

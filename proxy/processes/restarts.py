@@ -1,6 +1,6 @@
 """Telling a session, once, that a stdio process which it had used was replaced."""
 
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.processes.sessions import Sessions
 from toolregistry.upstream.pool import Cause
 from toolregistry.wire import eras

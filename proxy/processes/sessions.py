@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 from cachetools import LRUCache
 
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from toolregistry.upstream.pool import Cause
 
 AUTOMATIC_SECONDS = min(30 * 60, LIMITS.session_seconds)

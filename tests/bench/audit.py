@@ -80,7 +80,7 @@ def build(count):
 def pages(tail):
     from django.db import transaction
 
-    from governance.admin.section import page_url
+    from doorward.console.common.section import page_url
     from governance.audit import chain, index
     from governance.models import Record
     from tests.console.pages import Visitor

@@ -28,8 +28,8 @@ def main():
     from django.db import connection
 
     from doorward import home
-    from governance import database
     from governance.audit import chain, index, records
+    from governance.db import database
     from governance.models import Span
 
     def entry():

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from doorward.demo import gateway
+from doorward.tools.demo import gateway
 from tests.bench.upstream import TOOL
 from toolregistry.wire import eras
 

@@ -14,7 +14,7 @@ CALLS, ROUNDS = 500, 15
 
 
 def microseconds(*attached):
-    from proxy.call import Call
+    from proxy.call.state import Call
     from proxy.observers import Observers
 
     agent = Fields(name="bot", tenant=Fields(name="acme"))

@@ -21,7 +21,7 @@ from statistics import mean
 
 import numpy as np
 
-from governance.limits import tokens
+from governance.limits import token_estimate
 from tests.bench.detectors import rows
 from toolregistry.search import Document, Embedder, Index
 
@@ -148,14 +148,14 @@ def estimates(folder, counts):
     groups = defaultdict(list)
     for (kind, value), count in zip(samples, json.loads(counts.read_text()), strict=True):
         for group in (kind,) if kind == "definitions" else ("all results", kind):
-            groups[group].append((tokens.estimate(value), count))
+            groups[group].append((token_estimate.estimate(value), count))
     for group, pairs in groups.items():
         guessed, true = np.transpose(pairs)
         median, p95 = np.percentile(abs(guessed / true - 1), (50, 95))
         print(f"  {group:12} {guessed.sum() / true.sum():.2f}; median {median:.0%}, p95 {p95:.0%}")
     texts = [value for kind, value in samples if kind != "definitions"]
     seconds = timeit.repeat(
-        lambda: list(map(tokens.estimate, texts)), timer=time.thread_time, number=1
+        lambda: list(map(token_estimate.estimate, texts)), timer=time.thread_time, number=1
     )
     kilobytes = sum(len(text.encode()) for text in texts) / 1000
     print(f"  {mean(seconds) / kilobytes * 1e6:.1f} µs of CPU for each KB of results")

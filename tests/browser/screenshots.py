@@ -9,7 +9,7 @@ from pathlib import Path
 import django
 from playwright.async_api import async_playwright, expect
 
-from doorward.demo.gateway import environment
+from doorward.tools.demo.gateway import environment
 from tests.browser.conftest import NAMES, OFFLINE
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
@@ -17,10 +17,10 @@ IMAGES = Path(__file__).parents[2] / "docs" / "images"
 
 async def draw(folder):
     # These import models.
-    from doorward.demo import handover
-    from doorward.demo.chapters import pins
-    from doorward.demo.narrator import Narrator
-    from doorward.demo.stage import VISITOR, set_up
+    from doorward.tools.demo import handover
+    from doorward.tools.demo.chapters import pins
+    from doorward.tools.demo.narrator import Narrator
+    from doorward.tools.demo.stage import VISITOR, set_up
     from governance.accounts.lookup import find_user
     from governance.accounts.signin import sign_in_url
 

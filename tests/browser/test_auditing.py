@@ -5,7 +5,7 @@ import csv
 
 from playwright.async_api import expect
 
-from doorward.upkeep import SHORT_CHAIN
+from doorward.operations.audit_maintenance import SHORT_CHAIN
 
 
 async def refund(tenant, agent, order, verdict):

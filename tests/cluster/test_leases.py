@@ -3,11 +3,11 @@
 import pytest
 import redis
 
-from governance.limits.settings import LIMITS
-from governance.shared import Shared
-from governance.writer import StoreUnavailable
+from governance.limit_settings import LIMITS
 from proxy.cluster import leases
 from proxy.cluster.leases import Leases
+from proxy.store.redis import Shared
+from proxy.store.writer import StoreUnavailable
 from tests import stores
 
 pytestmark = stores.only_cluster

@@ -7,7 +7,7 @@ from collections import Counter
 import aiohttp
 import pytest
 
-from proxy.orphans import SILENT_LOOKS
+from proxy.store.orphans import SILENT_LOOKS
 from tests import stores
 from tests.e2e.harness import eventually, http
 from tests.e2e.harness.agent import Agent

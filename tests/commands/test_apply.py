@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from governance.models import Agent, Generation, Tenant
 from governance.policy import schema
 from tests.installation import ACME, events, everything, trail
+from toolregistry.access import target_of
 from toolregistry.models import Server
-from toolregistry.servers import target_of
 
 MANUAL = (Path(__file__).parents[2] / "docs/policy.md").read_text()
 URL = "url: http://127.0.0.1:9/mcp"

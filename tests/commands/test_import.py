@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from doorward.adoption import configs
-from doorward.adoption.starter import Starter
+from doorward.tools.client_import import configs
+from doorward.tools.client_import.starter import Starter
 from governance.policy import document
 from governance.policy.variables import expand
 from tests.credentials import fake, secret_of

@@ -3,7 +3,7 @@ import subprocess
 from subprocess import PIPE
 
 from doorward.management.commands import inspect
-from governance.limits.settings import Limits
+from governance.limit_settings import Limits
 from tests import credentials
 from tests.e2e.harness.gateway import DOORWARD
 

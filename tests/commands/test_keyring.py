@@ -11,8 +11,9 @@ from django.utils import timezone
 
 from doorward.operations import sealed
 from governance import keyring
-from governance.audit import chain, checkpoints, handovers, records, retention
+from governance.audit import chain, checkpoints, handovers, records
 from governance.models import ChainHead
+from governance.retention import pruning
 from tests.installation import make_acme, trail
 
 pytestmark = pytest.mark.promise(4)
@@ -38,7 +39,7 @@ def rotate(ring):
 
 
 def prune_up_to(seq):
-    assert retention.prune("acme", timezone.now() + timedelta(1), by="cli:test", up_to=seq)
+    assert pruning.prune("acme", timezone.now() + timedelta(1), by="cli:test", up_to=seq)
 
 
 def verdicts(doorward, saved, checkpoint):

@@ -9,10 +9,11 @@ import pytest
 from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
-from doorward import upkeep
-from governance.audit import chain, checkpoints, export, index, records, retention, verify
+from doorward.operations import audit_maintenance
+from governance.audit import chain, checkpoints, export, index, records, verify
 from governance.audit.search import Search
 from governance.models import Checkpoint, Record
+from governance.retention import pruning
 from tests.installation import make_acme, trail, without_triggers
 from tests.stores import CLUSTER
 
@@ -31,7 +32,7 @@ def write(count, word, tenant="acme"):
 @pytest.fixture(autouse=True)
 def _aged(db, monkeypatch):
     """Of acme's records, 1 to 10 are 90 days old, 11 to 15 are 20 days old, and 16 is new."""
-    monkeypatch.setattr(retention, "BATCH", 3)
+    monkeypatch.setattr(pruning, "BATCH", 3)
     with days_ago(90):
         make_acme()
         write(6, "old")
@@ -60,7 +61,7 @@ def test_old_records_go_and_the_rest_verifies_in_the_database_and_in_a_file(door
 def test_a_chain_can_be_pruned_again_to_nothing_and_grow_on(doorward):
     doorward(*PRUNE)
     assert "Pruned 0 " in doorward(*PRUNE).out
-    assert retention.prune("acme", timezone.now(), by="cli:test") == 7
+    assert pruning.prune("acme", timezone.now(), by="cli:test") == 7
     write(1, "later")
     assert seqs() == [18, 19]
     assert verify.verify_stored("acme").cut.seq == 17
@@ -173,12 +174,12 @@ def test_the_schedule_prunes_only_what_an_old_checkpoint_covers(doorward, settin
 @pytest.mark.parametrize(("days", "starts"), [(None, 0), (100, 0), (30, 1)])
 def test_the_gateway_starts_a_prune_only_when_one_can_delete_something(settings, days, starts):
     settings.AUDIT_RETENTION = days and timedelta(days=days)
-    with mock.patch.object(upkeep, "_start") as start:
-        upkeep.prune_if_due()
+    with mock.patch.object(audit_maintenance, "_start") as start:
+        audit_maintenance.prune_if_due()
         assert not start.called
         with days_ago(80):
             checkpoints.take("acme")
-        upkeep.prune_if_due()
+        audit_maintenance.prune_if_due()
     assert start.call_count == starts
 
 

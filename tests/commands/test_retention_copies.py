@@ -10,12 +10,13 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from doorward import upkeep
+from doorward.operations import audit_maintenance
 from governance import system
 from governance.approvals import decisions
-from governance.audit import copies, erasure, index, sqlite
+from governance.audit import index, sqlite
 from governance.audit.search import Search
 from governance.models import Approval, Notification
+from governance.retention import copies, erasure
 from tests import factories
 from tests.commands.test_retention import PRUNE, days_ago, write
 from tests.installation import without_triggers
@@ -67,9 +68,11 @@ def test_approvals_whose_records_went_earlier_are_pruned_too(doorward, settings,
 
 def test_the_gateway_starts_a_prune_for_approvals_alone_and_only_once(doorward, settings):
     settings.AUDIT_RETENTION = timedelta(days=30)
-    with mock.patch.object(upkeep, "_start", side_effect=lambda *a: doorward("audit", *a)) as start:
-        upkeep.prune_if_due()
-        upkeep.prune_if_due()
+    with mock.patch.object(
+        audit_maintenance, "_start", side_effect=lambda *a: doorward("audit", *a)
+    ) as start:
+        audit_maintenance.prune_if_due()
+        audit_maintenance.prune_if_due()
     assert (start.call_count, owners()) == (1, ["acme"])
 
 

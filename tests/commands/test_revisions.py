@@ -2,8 +2,8 @@ import pytest
 
 from governance.models import Agent, Policy, Revision, Tenant
 from tests.installation import ACME, apply_text, everything, trail
+from toolregistry.access import target_of
 from toolregistry.models import Server
-from toolregistry.servers import target_of
 
 URL = "url: http://127.0.0.1:9/mcp"
 WITH_TOKEN = ACME.replace(URL, URL + '\n        headers: {Authorization: "Bearer ${TOKEN}"}')

@@ -5,8 +5,8 @@ import pytest
 from axes.models import AccessAttempt
 from django.db.models import F
 
+from doorward.console.common.section import page_url
 from governance.accounts import signin, users
-from governance.admin.section import page_url
 from governance.models import Record, User
 from tests import factories
 from tests.console.pages import Visitor

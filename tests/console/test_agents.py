@@ -3,10 +3,10 @@ from unittest import mock
 
 import pytest
 
-from doorward.console import agents
+from doorward.console.agents import page as agent_page
+from doorward.console.common.section import page_url
 from governance import vault
 from governance.accounts import keys
-from governance.admin.section import page_url
 from tests import factories
 from tests.console.pages import Visitor
 from toolregistry.pins import review
@@ -58,14 +58,14 @@ def test_an_unknown_lifetime_makes_no_key():
 
 
 def test_the_page_shows_what_each_surface_would_cost():
-    agents._cost.cache_clear()  # Each test's database counts its changes from the start.
+    agent_page._cost.cache_clear()  # Each test's database counts its changes from the start.
     pin = factories.pin()
     review.approve_pin(pin, pin.current.hash, by=factories.CLI)
     admin, url = Visitor("admin"), page_url(factories.agent())
     page = admin.get(url).text
     assert "tokens for 4 tools" in page
     assert "Use surface: direct" in page
-    with mock.patch.object(agents, "load") as load:
+    with mock.patch.object(page, "load") as load:
         assert "tokens for 1 tools" in admin.get(url).text
     load.assert_not_called()
     another = factories.pin("another")

@@ -9,10 +9,10 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
-from doorward import upkeep
+from doorward.console.common.section import page_url
+from doorward.operations import audit_maintenance
 from governance import jsontext
 from governance.accounts import users
-from governance.admin.section import page_url
 from governance.audit import chain, checkpoints, index, progress, records, status, verify
 from governance.models import Progress, Record
 from proxy.guards import GUARDS
@@ -206,7 +206,7 @@ def test_verifying_leads_back_only_to_the_audit_pages(back):
 
 def test_a_verification_is_not_started_twice_unless_it_died():
     progress.claim(status.key("acme"))
-    upkeep.start_verifying("acme")
+    audit_maintenance.start_verifying("acme")
     assert "verifying" in Visitor("auditor").open(TRAIL).text
     Progress.objects.update(updated_at=timezone.now() - timedelta(minutes=2))
     assert "did not finish" in Visitor("auditor").open(TRAIL).text

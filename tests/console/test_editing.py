@@ -8,8 +8,8 @@ from django.http import QueryDict
 
 from doorward.config import parts
 from doorward.console.editing.tenants import budgets
-from governance import addresses
 from governance.clients import CLIENTS, config_for
+from governance.net import addresses
 from governance.policy.document import PolicyError
 from tests import factories
 from tests.console.pages import Page, Visitor

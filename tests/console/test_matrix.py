@@ -9,9 +9,10 @@ import pytest
 from django.db import transaction
 from django.urls import get_resolver
 
-from doorward.console.live import Reader
+from doorward.console.approvals.live import Reader
+from doorward.console.common.filters import ApprovalFilter, RecordFilter
+from doorward.console.pins.page import PinFilter
 from governance.accounts.pausing import set_paused
-from governance.admin.filters import ApprovalFilter, RecordFilter
 from tests import factories
 from tests.console.pages import Page
 from tests.console.routes import APPROVAL, PIN, RECORD, ROUTES
@@ -27,7 +28,6 @@ from tests.console.world import (
     stored,
 )
 from tests.servers import Scripted
-from toolregistry.admin.pins import PinFilter
 
 pytestmark = pytest.mark.promise(6)
 

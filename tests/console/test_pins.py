@@ -1,7 +1,7 @@
 import pytest
 
 from doorward.config.apply import apply
-from governance.admin.section import page_url
+from doorward.console.common.section import page_url
 from governance.models import Record
 from governance.policy import document
 from tests import factories

@@ -1,8 +1,8 @@
 import pytest
 
-from governance.admin import cards
-from governance.admin.approvals import CARDS
-from governance.admin.section import page_url
+from doorward.console.approvals import cards
+from doorward.console.approvals.queue import CARDS
+from doorward.console.common.section import page_url
 from governance.approvals import decisions, grants
 from governance.models import Approval, Grant, Membership, Policy
 from tests import factories

@@ -1,7 +1,7 @@
 import pytest
 
+from doorward.console.common.section import page_url
 from governance import jsontext
-from governance.admin.section import page_url
 from governance.approvals import decisions
 from governance.models import Record
 from tests import factories

@@ -1,16 +1,16 @@
 import pytest
 
+from doorward.console.common.section import page_url
 from governance.accounts import users
-from governance.admin.section import page_url
 from governance.errors import Conflict
 from governance.models import Record
 from tests import factories
 from tests.console.pages import Visitor
+from toolregistry.access import target_of
 from toolregistry.models import Server
 from toolregistry.pins.definitions import Catalogue
 from toolregistry.pins.recording import record_catalogue
 from toolregistry.pins.review import approve_pin, retire_pin
-from toolregistry.servers import target_of
 
 
 @pytest.fixture

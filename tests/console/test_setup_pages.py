@@ -2,7 +2,7 @@
 
 import pytest
 
-from governance.admin.section import page_url
+from doorward.console.common.section import page_url
 from governance.models import Policy, Tenant
 from tests import factories
 from tests.console.pages import Visitor

@@ -1,7 +1,7 @@
 import pytest
 from django.test import Client
 
-from governance.admin.section import page_url
+from doorward.console.common.section import page_url
 from tests import factories
 from tests.console.pages import Page, Visitor
 

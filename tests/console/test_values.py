@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from doorward.console.common import values
 from governance import jsontext
-from governance.admin import values
 
 ANY_TEXT = st.text(st.characters() | st.sampled_from("<>&\"'\t\n\r\0\ud83d\u200bU+"))
 

@@ -21,10 +21,10 @@ from governance.policy import document
 from tests import factories
 from tests.console.pages import Visitor
 from tests.factories import CLI
+from toolregistry.access import target_of
 from toolregistry.pins.definitions import Catalogue
 from toolregistry.pins.recording import record_catalogue
 from toolregistry.pins.review import approve_pin
-from toolregistry.servers import target_of
 
 ROLES = {
     "operator": {},

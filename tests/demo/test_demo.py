@@ -13,7 +13,7 @@ import psutil
 import pytest
 from playwright.async_api import expect
 
-from doorward.demo.agent import connect
+from doorward.tools.demo.agent import connect
 from tests.browser.conftest import chromium, page  # noqa: F401
 
 DOORWARD = Path(sys.executable).with_name("doorward")
@@ -80,7 +80,7 @@ def test_check_plays_every_chapter_whatever_the_users_own_settings(start):
 
 def test_a_check_that_fails_exits_1_and_says_what_it_found(start):
     leak = (
-        "import doorward.demo.agent as agent, doorward.demo.__main__ as demo\n"
+        "import doorward.tools.demo.agent as agent, doorward.tools.demo.__main__ as demo\n"
         "tools = agent.Agent.tools\n"
         "async def leaky(self): return await tools(self) | {'shop__admin_get_settings'}\n"
         "agent.Agent.tools = leaky\n"

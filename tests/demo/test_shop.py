@@ -9,8 +9,8 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 
-from doorward.demo.shop import build_server
-from doorward.demo.shop.data import seed
+from doorward.tools.demo.shop import build_server
+from doorward.tools.demo.shop.data import seed
 
 SEEDED = seed()
 ORDER = {"order_id": "ORD-1001"}
@@ -266,19 +266,19 @@ def test_all_contact_details_are_fictional():
 
 
 def test_the_shop_does_not_import_django():
-    check = "import sys, doorward.demo.shop; print('django' in sys.modules)"
+    check = "import sys, doorward.tools.demo.shop; print('django' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"
 
 
 async def test_the_module_serves_the_same_data_over_stdio():
-    server = StdioServerParameters(command=sys.executable, args=["-m", "doorward.demo.shop"])
+    server = StdioServerParameters(command=sys.executable, args=["-m", "doorward.tools.demo.shop"])
     assert (await call(server, "orders.get_order", ORDER))["total_cents"] == TOTAL
 
 
 async def test_the_module_serves_http_quietly_when_given_a_port():
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    command = [sys.executable, "-m", "doorward.demo.shop", "--port", str(port)]
+    command = [sys.executable, "-m", "doorward.tools.demo.shop", "--port", str(port)]
     process = await asyncio.create_subprocess_exec(
         *command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )

@@ -188,6 +188,6 @@ async def test_it_loads_neither_django_nor_the_sdk_and_makes_no_home(agent, tmp_
     async with by_hand(agent, LEGACY, **environ) as (pipe, _):
         _, _, imports = await pipe.end()
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "doorward.bridge.relay" in loaded
+    assert "doorward.tools.stdio_bridge.relay" in loaded
     assert not loaded & {"django", "mcp", "pydantic", "governance.detect"}
     assert list(tmp_path.iterdir()) == []

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from proxy.snapshot import TRUSTED_SECONDS
+from proxy.snapshot.cache import TRUSTED_SECONDS
 from tests.e2e.harness import eventually
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import aiohttp
 import pytest
 
-from governance.postgresql.base import WRITING
+from governance.db.postgresql.base import WRITING
 from tests.e2e.harness import eventually
 from tests.e2e.harness.gateway import Gateway
 from tests.servers import LEGACY

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from governance.limits import tokens
+from governance.limits import token_estimate
 from tests.e2e.harness import eventually
 from tests.servers import ERAS, LEGACY, tool
 
@@ -83,7 +83,7 @@ async def test_the_sdk_finds_describes_and_runs_a_tool(tenant, server, searcher,
 
 
 async def test_the_four_definitions_stay_small(searcher):
-    assert tokens.estimate((await searcher().request("tools/list")).result["tools"]) < 400
+    assert token_estimate.estimate((await searcher().request("tools/list")).result["tools"]) < 400
 
 
 async def test_filters_and_aliases(searcher):

@@ -6,12 +6,12 @@ from django.db import connection
 from django.utils import timezone
 
 from governance.accounts.users import add_user
-from governance.approvals import grants, lifecycle, tokens
+from governance.approvals import confirmation_tokens, grants, lifecycle
 from governance.approvals.decisions import approve, deny
 from governance.approvals.lifecycle import Request, claim, request_approval
 from governance.audit import intents, records
 from governance.errors import Conflict, Forbidden
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from governance.models import Approval, Role, Tenant
 from governance.policy.schema import ApprovalSpec
 from tests.installation import ACME, OPERATOR, apply_text, events, make_acme, trail
@@ -215,13 +215,13 @@ def test_an_approval_ends_with_its_servers_address_or_its_agent(held, ann, old, 
 
 
 def test_a_token_names_one_call_of_one_agent(call, held):
-    token = tokens.issue_token(held.id)
-    assert tokens.issue_token(held.id) == token
-    assert tokens.look_up_token(token, call.agent_id, "digest").id == held.id
-    with pytest.raises(tokens.OtherCall):
-        tokens.look_up_token(token, call.agent_id, "altered")
-    with pytest.raises(tokens.UnknownToken):
-        tokens.look_up_token(token, call.agent_id + 1, "digest")
+    token = confirmation_tokens.issue_token(held.id)
+    assert confirmation_tokens.issue_token(held.id) == token
+    assert confirmation_tokens.look_up_token(token, call.agent_id, "digest").id == held.id
+    with pytest.raises(confirmation_tokens.OtherCall):
+        confirmation_tokens.look_up_token(token, call.agent_id, "altered")
+    with pytest.raises(confirmation_tokens.UnknownToken):
+        confirmation_tokens.look_up_token(token, call.agent_id + 1, "digest")
 
 
 def test_a_continuation_is_used_once_and_in_time(db, wait):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from governance.limits import budgets, tokens
+from governance.limits import budgets, token_estimate
 from governance.limits.budgets import Charge, accounts, settle
 from governance.limits.rates import RateWindows
 from governance.models import Counter
@@ -88,14 +88,17 @@ def test_a_budget_starts_afresh_with_the_calendar(db, monkeypatch, per, now, res
 
 def test_a_character_costs_tokens_by_its_kind():
     costs = {"x": 1600, "7": 5000, " ": 100, "\n": 6400, "é": 2100, "字": 4300, "😀": 19200}
-    assert {each: tokens.estimate(each * 6400) for each in costs} == costs
-    assert tokens.estimate("\ud83d") == 1
-    assert tokens.estimate({"a": ["x" * 400]}) == 102
+    assert {each: token_estimate.estimate(each * 6400) for each in costs} == costs
+    assert token_estimate.estimate("\ud83d") == 1
+    assert token_estimate.estimate({"a": ["x" * 400]}) == 102
 
 
 @given(st.text("\n😀字x", min_size=1, max_size=8), st.integers(1, 40))
 def test_a_long_text_costs_the_sum_of_its_parts(text, times):
-    assert tokens.estimate(text * 64 * times * 20) == tokens.estimate(text * 64) * times * 20
+    assert (
+        token_estimate.estimate(text * 64 * times * 20)
+        == token_estimate.estimate(text * 64) * times * 20
+    )
 
 
 limits = st.builds(RateLimit, calls=st.integers(1, 4), seconds=st.integers(1, 6))

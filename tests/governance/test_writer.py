@@ -9,13 +9,13 @@ import pytest
 from django.db import OperationalError, connection
 
 from governance.audit import chain, records, verify
-from governance.limits.advances import Advances
+from governance.limit_settings import LIMITS
 from governance.limits.budgets import Charge, accounts, lock
-from governance.limits.settings import LIMITS
 from governance.models import Record, Tenant
 from governance.policy.schema import Budget
-from governance.turns import AT_ONCE, Turns
-from governance.writer import StoreUnavailable, Writer
+from proxy.store.advances import Advances
+from proxy.store.fair_queue import AT_ONCE, Turns
+from proxy.store.writer import StoreUnavailable, Writer
 from tests.installation import events, without_triggers
 from tests.stores import only_cluster
 
@@ -226,7 +226,7 @@ async def test_a_writer_that_is_never_idle_lets_another_connection_write(writer,
         finally:
             connection.close()
 
-    monkeypatch.setattr("governance.writer.MAX_BATCH", 1)  # so that the next is always ready
+    monkeypatch.setattr("proxy.store.writer.MAX_BATCH", 1)  # so that the next is always ready
     started, done = threading.Event(), threading.Event()
     flood = [writer.run(lambda: (started.set(), done.wait(0.3))) for _ in range(40)]
     await asyncio.to_thread(started.wait, 30)
@@ -238,5 +238,5 @@ async def test_a_writer_that_is_never_idle_lets_another_connection_write(writer,
 
 
 async def test_a_batch_commits_though_the_event_loop_is_never_idle(writer, monkeypatch):
-    monkeypatch.setattr("governance.writer.IDLE_TURN_SECONDS", 0)
+    monkeypatch.setattr("proxy.store.writer.IDLE_TURN_SECONDS", 0)
     assert await writer.run(lambda: "done") == "done"

@@ -6,9 +6,9 @@ import pytest
 from django.apps import apps
 from django.utils import timezone
 
-from governance.accounts.separation import may_be_owner, may_be_same
+from governance.access import identifiers
+from governance.access.separation import may_be_owner, may_be_same
 from governance.flow import marks
-from governance.identity import identifiers
 from governance.models import Agent, User
 from governance.policy.identity import IdentitySpec
 from tests.installation import ACME, apply_text

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from governance.keyring import NAMES as KEYS
-from governance.limits.settings import PREFIX, Limits
+from governance.limit_settings import PREFIX, Limits
 from tests.manual.pages import DOCS, PAGES, README, ROOT, Page
 
 PACKAGES = ("doorward", "governance", "proxy", "toolregistry")

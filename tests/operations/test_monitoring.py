@@ -134,7 +134,7 @@ async def test_the_log_names_the_call_that_the_audit_trail_does(gateway, tenant,
     await agent.call("read", {"drop": True, "note": "kept out of the log"})
     (record,) = tenant.records(event="call")
     warning, line = logged(gateway, call_id=record["call_id"])
-    assert (warning["level"], warning["logger"]) == ("WARNING", "proxy.forwarding")
+    assert (warning["level"], warning["logger"]) == ("WARNING", "proxy.call.forwarding")
     assert (line["agent"], line["tool"]) == ("bot", "main/read")
     assert (line["message"], line["result"]) == ("call", "UPSTREAM_UNAVAILABLE")
     assert "kept out" not in gateway.log()
@@ -167,7 +167,7 @@ async def test_a_malformed_trace_context_does_not_harm_the_call(agent):
 
 def test_a_worker_loads_neither_library_until_it_is_needed(gateway):
     env = gateway.env | {"DOORWARD_TRACES_URL": ""}
-    code = "import sys, doorward.server; print(*sys.modules)"
+    code = "import sys, doorward.serving.server; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=env, text=True)
     assert "doorward.operations.monitoring" in loaded.split()
     assert not {"opentelemetry.sdk", "prometheus_client"} & set(loaded.split())

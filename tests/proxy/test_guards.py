@@ -5,10 +5,10 @@ import pytest
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import PolicySpec
 from proxy import guards
-from proxy.call import Call
+from proxy.call.state import Call
 from proxy.guards import scope
 from proxy.refusals import Refusal
-from proxy.views import AgentView
+from proxy.snapshot.config import AgentView
 
 
 def agent(**policy):

@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 
 from governance.approvals import lifecycle
-from proxy import holding
+from proxy.approvals import holding
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from proxy.surfaces.names import LONGEST, merged_names
-from proxy.views import PinView, Published
+from proxy.snapshot.config import PinView, Published
+from proxy.snapshot.names import LONGEST, merged_names
 
 
 def pin(name, server="shop", approved=True):

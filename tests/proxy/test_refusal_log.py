@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from governance.writer import StoreUnavailable
 from proxy import refusal_log
 from proxy.observers import Observers
 from proxy.refusal_log import RefusalLog, Refused
+from proxy.store.writer import StoreUnavailable
 
 REVOKED = Refused("acme", "bot", None, 401, "KEY_REVOKED")
 

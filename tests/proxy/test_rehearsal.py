@@ -7,7 +7,7 @@ from unittest import mock
 from doorward.config.proposal import replay_document
 from governance.audit.history import Stretch
 from governance.policy import document
-from proxy.rehearsal import likeness, trials
+from proxy.simulation import likeness, trials
 from tests import factories
 from tests.installation import apply_text
 from toolregistry.pins.review import approve_pin

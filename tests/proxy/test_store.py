@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 from django.db import OperationalError
 
-from governance.writer import StoreUnavailable
-from proxy.store import Lane
+from proxy.store.thread import Lane
+from proxy.store.writer import StoreUnavailable
 
 
 def fail():

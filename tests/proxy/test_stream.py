@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from governance.limits.settings import LIMITS
-from proxy.endpoint.stream import Stream, as_event
-from proxy.endpoint.watch import Watch
+from governance.limit_settings import LIMITS
+from proxy.entry.mcp.stream import Stream, as_event
+from proxy.entry.mcp.watch import Watch
 
 ANSWER = {"id": 1}
 

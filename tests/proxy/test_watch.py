@@ -1,6 +1,6 @@
 import asyncio
 
-from proxy.endpoint.watch import Watch
+from proxy.entry.mcp.watch import Watch
 
 
 async def test_only_those_that_stay_are_called_and_each_once():

@@ -19,8 +19,8 @@ from tests import factories, stores
 from tests.commands.conftest import doorward, saved  # noqa: F401
 from tests.console.pages import Visitor
 from tests.installation import OPERATOR, apply_text
+from toolregistry.access import target_of
 from toolregistry.models import Server
-from toolregistry.servers import target_of
 from toolregistry.upstream.target import Target
 
 pytestmark = pytest.mark.django_db

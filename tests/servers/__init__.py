@@ -13,7 +13,7 @@ from tests.servers.scripted_http import Handler, HttpServer, OldHandler
 
 ERAS = (LEGACY, MODERN)
 TRANSPORTS = ("json", "sse", "stdio")
-SHOP = {"command": sys.executable, "args": ["-m", "doorward.demo.shop"]}
+SHOP = {"command": sys.executable, "args": ["-m", "doorward.tools.demo.shop"]}
 
 
 def tool(name, *, reads=False, schema=None, **fields):

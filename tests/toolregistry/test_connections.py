@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager, suppress
 
 import pytest
 
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from toolregistry.upstream.connections import UNREAD_BYTES, Address, Connections
 from toolregistry.upstream.errors import Dropped, Lost, NotSent
 

@@ -8,8 +8,8 @@ from doorward.config.export import export
 from governance.models import Tenant
 from governance.policy.document import PolicyError
 from tests.installation import apply_text, everything, other_keys
+from toolregistry.access import target_of
 from toolregistry.models import Server
-from toolregistry.servers import target_of
 from toolregistry.upstream.scrubbing import Scrubber
 
 pytestmark = pytest.mark.django_db

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcp.shared import inbound
 
-from proxy.endpoint.modern import check_envelope
+from proxy.entry.mcp.modern import check_envelope
 from toolregistry.wire import eras, headers
 from toolregistry.wire.messages import RpcError
 

@@ -14,20 +14,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from doorward.config.apply import Edit, apply
-from governance import addresses
 from governance.accounts.users import add_user
 from governance.errors import Conflict, Forbidden, Problem
 from governance.models import Tenant
+from governance.net import addresses
 from governance.policy import document
 from governance.policy.schema import ServerSpec
 from tests import factories
 from tests.e2e.harness import eventually
 from tests.factories import CLI
+from toolregistry import logins
+from toolregistry.access import target_of
 from toolregistry.models import Login, Server
-from toolregistry.oauth import logins
 from toolregistry.oauth.refreshing import Usable, usable_token
-from toolregistry.oauth.tokens import StoredTokens
-from toolregistry.servers import target_of
+from toolregistry.oauth.stored_tokens import StoredTokens
 from toolregistry.upstream.bearer import challenge_of
 from toolregistry.upstream.target import Target
 
@@ -297,7 +297,7 @@ async def test_no_call_waits_for_the_refresh_of_a_token_that_still_works(monkeyp
         answered.wait()
         return Usable("new", math.inf, math.inf, [])
 
-    monkeypatch.setattr("toolregistry.oauth.tokens.usable_token", look)
+    monkeypatch.setattr("toolregistry.oauth.stored_tokens.usable_token", look)
     tokens = StoredTokens(Target("acme/shop", ServerSpec(url=BACK, oauth={})), 1, (1, 0))
     try:
         assert [await asyncio.wait_for(tokens.current(), 30) for _ in range(5)] == ["old"] * 5

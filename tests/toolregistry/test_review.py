@@ -4,12 +4,12 @@ from governance.accounts.users import add_user
 from governance.errors import Conflict, Forbidden, Problem
 from governance.models import Role
 from tests.installation import ACME, OPERATOR, apply_text, events, make_acme
+from toolregistry.access import target_of
 from toolregistry.models import Pin, Server, Version
 from toolregistry.pins.definitions import Catalogue, Definition
 from toolregistry.pins.recording import record_catalogue
 from toolregistry.pins.reinspection import reinspect
 from toolregistry.pins.review import approve_pin, reject_pin
-from toolregistry.servers import target_of
 
 SCHEMA = {"type": "object", "maxProperties": 1}
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from governance.audit.changes import DOORWARD, announce_change
 from governance.errors import Problem
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from toolregistry.models import Login
 from toolregistry.oauth import stored
 from toolregistry.oauth.client import Client, Refused

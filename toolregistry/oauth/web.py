@@ -7,10 +7,11 @@ from ipaddress import ip_address
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from governance import addresses, jsontext
+from governance import jsontext
 from governance.errors import Problem
 from governance.jsontext import Object
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
+from governance.net import addresses
 from governance.text import printable
 from toolregistry.upstream.connections import Address, Connections
 from toolregistry.upstream.errors import NotSent, UpstreamError

@@ -4,8 +4,8 @@ import asyncio
 from typing import NamedTuple
 
 from governance.jsontext import Json, Object
-from governance.limits import tokens
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
+from governance.limits import token_estimate
 from governance.text import printable
 from toolregistry.pins.definitions import INSTRUCTIONS, PROMPT, TOOL, Catalogue, Definition
 from toolregistry.upstream.errors import Lost, TooLarge
@@ -49,7 +49,7 @@ async def _read_pages(link: Link, method: str, key: str) -> Listing:
         if not isinstance(page, list):
             raise Lost(f"the answer to {method} has no list of {key}")
         items += page
-        size += tokens.size(reply)
+        size += token_estimate.size(reply)
         if len(items) > LIMITS.definitions or size > LIMITS.result_bytes:
             raise TooLarge(f"{method} is over the limit on definitions or on a result's size")
         if not isinstance(cursor, str) or not cursor or cursor in cursors:

@@ -8,13 +8,13 @@ from governance.audit.changes import Actor, announce_change
 from governance.detect import sanitize
 from governance.jsontext import Object
 from governance.text import printable
+from toolregistry.access import target_of
 from toolregistry.models import Pin, Server
 from toolregistry.pins.automatic import Pinner
 from toolregistry.pins.definitions import TOOL, Catalogue, Definition
 from toolregistry.pins.findings import LOOKALIKE, as_stored
 from toolregistry.pins.lookalikes import lookalikes_of
 from toolregistry.pins.settling import settle
-from toolregistry.servers import target_of
 from toolregistry.upstream.errors import UpstreamError
 from toolregistry.upstream.target import Target
 

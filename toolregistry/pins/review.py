@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from governance.accounts.roles import Right, require
+from governance.access.roles import Right, require
 from governance.audit.changes import Actor
 from governance.errors import Conflict, Problem
 from toolregistry.models import Pin, Version

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Sequence
 
 from governance.audit.changes import DOORWARD, Actor
+from toolregistry.access import target_of
 from toolregistry.models import Server
 from toolregistry.pins.definitions import Catalogue
 from toolregistry.pins.reading import read_afresh
 from toolregistry.pins.recording import record_catalogue, record_failure
-from toolregistry.servers import target_of
 from toolregistry.upstream.errors import UpstreamError
 from toolregistry.upstream.pool import Pool
 from toolregistry.upstream.target import Target

@@ -17,8 +17,8 @@ from urllib.parse import quote, urlsplit
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
-from governance.addresses import PrivateAddress, resolve_public
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
+from governance.net.addresses import PrivateAddress, resolve_public
 from toolregistry.upstream.errors import Dropped, Lost, NotSent, UpstreamError
 from toolregistry.upstream.transport import silent
 from toolregistry.wire.corking import corked

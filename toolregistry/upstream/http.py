@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 
 from governance import jsontext
 from governance.jsontext import Object
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from toolregistry.upstream import transport
 from toolregistry.upstream.bearer import WithTokens, refusal
 from toolregistry.upstream.connections import Address, Connections, Response

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from governance.detect.markers import Mask, untagged
 from governance.jsontext import Object
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from toolregistry.background import Background
 from toolregistry.upstream import handshake
 from toolregistry.upstream.caller import Caller

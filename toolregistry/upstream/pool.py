@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from governance import jsontext
 from governance.jsontext import Object
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from toolregistry.background import Background
 from toolregistry.upstream.connections import Connections
 from toolregistry.upstream.errors import NotSent

@@ -3,7 +3,7 @@
 import asyncio
 
 from governance.jsontext import Object
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from toolregistry.background import Background
 from toolregistry.upstream import transport
 from toolregistry.upstream.connections import Connections, Response

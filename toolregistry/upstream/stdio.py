@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 from governance import jsontext
 from governance.jsontext import Object
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from governance.text import printable
 from toolregistry.background import Background
 from toolregistry.sandbox import launch

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from governance import jsontext, keyring
 from governance.policy.identity import LOOPBACK
 from governance.policy.schema import ServerSpec, connection_of
-from toolregistry.upstream.credentials import without_identifiers
 from toolregistry.upstream.errors import NotSent
 from toolregistry.upstream.scrubbing import Scrubber
+from toolregistry.upstream.secret_settings import without_identifiers
 
 
 class Tokens(Protocol):

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from governance import jsontext
 from governance.jsontext import Json, Object
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from toolregistry.upstream.errors import Lost, TooLarge
 from toolregistry.wire import messages
 

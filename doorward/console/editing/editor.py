@@ -18,7 +18,7 @@ from governance.jsontext import Object, Path, dotted
 from governance.models import Tenant, User
 from governance.policy import document, sections
 from governance.policy.document import Fault, PolicyError
-from proxy.rehearsal.replay import Report
+from proxy.simulation.replay import Report
 
 NAMING = ("tenant", "name")
 

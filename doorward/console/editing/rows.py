@@ -10,7 +10,7 @@ from doorward.console.editing.fields import Fields, Flag, Inputs, Text
 from governance.jsontext import Json, Object, Path
 from governance.policy.stored import STORED
 from governance.policy.variables import REFERENCE
-from toolregistry.upstream.credentials import credentials_in
+from toolregistry.upstream.secret_settings import credentials_in
 
 BLANK = "__row__"
 """Stands for the number in the row that the page's script copies."""

@@ -8,11 +8,11 @@ from django.urls import reverse
 from doorward.console.editing.editor import Editor, Group
 from doorward.console.editing.fields import Choice, Lines, NamedLists, Password, Text
 from doorward.console.editing.rows import Rows, Secrets
-from governance.accounts.roles import is_operator
+from doorward.console.servers.page import read_now
+from governance.access.roles import is_operator
 from governance.jsontext import Object, Path
-from governance.links import public_url
+from governance.net.links import public_url
 from governance.policy.schema import ServerSpec
-from toolregistry.admin.servers import read_now
 from toolregistry.models import Server
 from toolregistry.servers import ADDRESS
 

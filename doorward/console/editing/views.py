@@ -10,15 +10,15 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from doorward.config import parts
 from doorward.config.parts import Part
+from doorward.console.common.editable import Editable
+from doorward.console.common.section import page_url, reporting, viewer
 from doorward.console.editing.agents import AgentEditor
 from doorward.console.editing.editor import Editor
 from doorward.console.editing.policies import PolicyEditor
 from doorward.console.editing.servers import ServerEditor
 from doorward.console.editing.tenants import TenantEditor
+from governance.access.roles import Right, may, tenants_with
 from governance.accounts.pausing import tenant_of
-from governance.accounts.roles import Right, may, tenants_with
-from governance.admin.editable import Editable
-from governance.admin.section import page_url, reporting, viewer
 from governance.models import Agent, Tenant
 
 EDITORS = (TenantEditor, ServerEditor, PolicyEditor, AgentEditor)

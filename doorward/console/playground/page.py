@@ -7,10 +7,10 @@ from django.http import HttpRequest
 from django.template.response import TemplateResponse
 from django.urls import reverse_lazy
 
+from doorward.console.common.section import viewer
 from doorward.console.playground.samples import SAMPLES
 from doorward.console.playground.trial import Trial, try_out
-from governance.accounts.roles import Right, tenants_with
-from governance.admin.section import viewer
+from governance.access.roles import Right, tenants_with
 from governance.errors import Problem
 from governance.models import Policy, User
 

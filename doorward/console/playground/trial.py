@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from doorward import captured
-from doorward.captured import Part
 from governance.detect import RULES, Finding, Treatment, inspect, sanitize
 from governance.detect.base import CRITICAL, Place, Rule
 from governance.detect.engine import Action
@@ -13,7 +11,9 @@ from governance.jsontext import Json
 from governance.models import Policy
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import PolicySpec
-from proxy.inspecting import ACTION_OF
+from proxy.call.inspecting import ACTION_OF
+from proxy.simulation import captured
+from proxy.simulation.captured import Part
 
 MAX_PARTS = 200
 

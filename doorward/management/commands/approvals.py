@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from doorward.management import base
 from governance import jsontext
+from governance.access.roles import approvals_for
 from governance.accounts.lookup import find_user
-from governance.accounts.roles import approvals_for
 from governance.approvals import decisions, grants
 from governance.errors import Problem
 from governance.jsontext import Object

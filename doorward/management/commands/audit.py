@@ -12,20 +12,11 @@ from django.utils import timezone
 
 from doorward.management import bars, base
 from governance.accounts.lookup import find_tenant
-from governance.audit import (
-    checkpoints,
-    erasure,
-    export,
-    index,
-    records,
-    retention,
-    search,
-    status,
-    verify,
-)
+from governance.audit import checkpoints, export, index, records, search, status, verify
 from governance.audit.changes import DOORWARD
 from governance.errors import Problem
 from governance.models import ChainHead, Record
+from governance.retention import erasure, pruning
 
 OTHER_FORMATS = (b'"seq",', b"\x1f\x8b")
 """How a CSV export and a gzip file start."""
@@ -121,11 +112,11 @@ class Command(base.WithActions):
         names = [find_tenant(tenant).name] if tenant else list(every)
         for name in names:
             try:
-                count = retention.prune(
+                count = pruning.prune(
                     name,
                     before,
                     by=DOORWARD if scheduled else self.actor,
-                    up_to=retention.checkpointed(name, before) if scheduled else None,
+                    up_to=pruning.checkpointed(name, before) if scheduled else None,
                     checkpoint=_signed(checkpoint),
                     watch=_bar(name),
                 )

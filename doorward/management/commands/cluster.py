@@ -7,8 +7,9 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.db import connection
 
-from doorward import home, moving
+from doorward import home
 from doorward.management import base
+from doorward.operations import sqlite_to_postgres
 from governance import keyring
 from governance.audit import verify
 from governance.errors import Problem
@@ -34,7 +35,7 @@ class Command(base.WithActions):
         """Print new keys and passwords, as the lines of an .env file."""
         values = {keyring.variable(name): secrets.token_hex(32) for name in keyring.NAMES}
         if source:
-            values |= moving.keys_of(source)
+            values |= sqlite_to_postgres.keys_of(source)
         values |= {name: secrets.token_hex(24) for name in ("POSTGRES_PASSWORD", "REDIS_PASSWORD")}
         self.say("\n".join(f"{name}={value}" for name, value in values.items()))
 
@@ -56,7 +57,7 @@ class Command(base.WithActions):
         """Copy a stopped embedded installation into this empty database, and retire it."""
         _prepare()
         try:
-            chains = moving.move(source)
+            chains = sqlite_to_postgres.move(source)
         except verify.Broken as broken:
             self.note(f"Nothing was moved, because a chain does not verify: {broken}")
             sys.exit(base.CHECK_FAILED)

@@ -8,8 +8,8 @@ from doorward.management import base
 from governance.accounts import keys
 from governance.accounts.lookup import find_in_tenant
 from governance.clients import CLIENTS, KEY_VARIABLE, config_for
-from governance.links import public_url
 from governance.models import Agent
+from governance.net.links import public_url
 from toolregistry.models import Server
 
 

@@ -16,8 +16,8 @@ class Command(base.Command):
         parser.add_argument("--format", choices=("text", "json"), default="text")
 
     def handle(self, agent: str, format: str, **options: Any) -> None:
-        from proxy.loading import load  # slow to import, so not for --help
-        from proxy.surfaces.cost import context_cost
+        from proxy.entry.mcp.surfaces.cost import context_cost
+        from proxy.snapshot.loading import load  # slow to import, so not for --help
 
         cost = context_cost(load().agents[str(find_in_tenant(Agent.objects.all(), agent))])
         if format == "json":

@@ -28,7 +28,7 @@ class Command(base.Command):
         elif obstacle := _obstacle(port):
             raise Problem(f"cannot listen on port {port}: {obstacle}; choose another with --port")
         # This process's settings already name the user's own home, so the demo starts afresh.
-        demo = [sys.executable, "-P", "-m", "doorward.demo", str(port), *["--check"] * check]
+        demo = [sys.executable, "-P", "-m", "doorward.tools.demo", str(port), *["--check"] * check]
         system.become(demo)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.conf import settings
 
-from doorward.doctor import Symptom
 from doorward.management import base
+from doorward.tools.doctor import Symptom
 from governance.detect import sanitize
 
 
@@ -17,7 +17,7 @@ class Command(base.Command):
         return False  # That it cannot be opened is a thing to report.
 
     def handle(self, **options: Any) -> None:
-        from doorward.doctor import (  # slow to import, so not for --help
+        from doorward.tools.doctor import (  # slow to import, so not for --help
             identity,
             installation,
             sandbox,

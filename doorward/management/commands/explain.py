@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from doorward.management import base, whatif
 from governance.accounts.lookup import find_in_tenant
 from governance.models import Agent
-from proxy.rehearsal.explain import arguments_from, explain
+from proxy.simulation.explain import arguments_from, explain
 
 
 class Command(whatif.Command):

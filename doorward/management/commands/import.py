@@ -4,9 +4,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from doorward.adoption import configs
-from doorward.adoption.starter import Starter
 from doorward.management import base, naming
+from doorward.tools.client_import import configs
+from doorward.tools.client_import.starter import Starter
 from governance.errors import Problem
 
 

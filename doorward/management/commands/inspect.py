@@ -6,12 +6,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from doorward import captured
 from doorward.management import base
 from governance import jsontext
 from governance.detect import Finding, inspect
 from governance.errors import Problem
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
+from proxy.simulation import captured
 from toolregistry.pins.checking import FAILING
 
 

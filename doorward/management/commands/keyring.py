@@ -12,7 +12,7 @@ from doorward.operations import sealed
 from governance import keyring, system
 from governance.audit import checkpoints, handovers
 from governance.errors import Problem
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 
 
 class Command(base.WithActions):

@@ -10,8 +10,8 @@ from doorward.management.redirects import Listener, query_of
 from governance.accounts.lookup import find_in_tenant
 from governance.errors import Problem
 from governance.models import Agent
+from toolregistry import logins
 from toolregistry.models import Server
-from toolregistry.oauth import logins
 
 
 class Command(base.Command):

@@ -4,12 +4,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from doorward.config.proposal import replay_document
-from doorward.garbage import collect_rarely
 from doorward.management import bars, base, whatif
+from doorward.serving.garbage import collect_rarely
 from governance.audit.history import Stretch
 from governance.policy import document
 from governance.text import printable
-from proxy.rehearsal.replay import Report
+from proxy.simulation.replay import Report
 
 EXAMPLE_WIDTH = 160
 GROUPS_SHOWN = 20

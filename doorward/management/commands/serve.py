@@ -9,12 +9,13 @@ from django.core.management.base import CommandParser
 from filelock import Timeout
 
 from doorward.management import base
-from doorward.supervisor import Ready, Supervisor
-from governance import links, system
+from doorward.serving.supervisor import Ready, Supervisor
+from governance import system
 from governance.accounts import signin
 from governance.errors import Problem
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from governance.models import User
+from governance.net import links
 
 BACKLOG = 2048
 MAX_WORKERS = 256
@@ -43,8 +44,8 @@ class Command(base.Command):
 
     def serve(self, listener: socket.socket, workers: int) -> None:
         from doorward.operations import tally
-        from doorward.server import Server  # slow to import, so not for --help
-        from proxy.indexes import embedder
+        from doorward.serving.server import Server  # slow to import, so not for --help
+        from proxy.search_indexes import embedder
 
         def work(on_ready: Ready) -> None:
             embedder()  # A model that cannot be loaded stops the start, not the first search.

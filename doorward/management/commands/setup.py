@@ -10,10 +10,10 @@ from django.conf import settings
 from django.core.management import call_command
 from django.core.management.base import CommandParser
 
-from doorward.adoption import configs
-from doorward.adoption.starter import Starter
 from doorward.config.apply import apply
 from doorward.management import base, naming
+from doorward.tools.client_import import configs
+from doorward.tools.client_import.starter import Starter
 from governance.clients import CLIENTS
 from governance.detect import sanitize
 from governance.errors import Problem

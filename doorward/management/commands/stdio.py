@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from doorward.bridge import command
 from doorward.management import base
+from doorward.tools.stdio_bridge import command
 
 
 class Command(base.Command):

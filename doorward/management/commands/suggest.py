@@ -8,7 +8,7 @@ from doorward.management import bars, whatif
 from governance.accounts.lookup import find_in_tenant
 from governance.audit.history import Stretch
 from governance.models import Agent
-from proxy.loading import load
+from proxy.snapshot.loading import load
 
 
 class Command(whatif.Command):

@@ -34,7 +34,7 @@ class Gateway:
     def __init__(
         self, folder, cluster=stores.CLUSTER, postgres=None, workers=1, jobs=True, **limits
     ):
-        """`limits` are named as in `governance/limits/settings.py`.
+        """`limits` are named as in `governance/limit_settings.py`.
 
         A cluster has a Redis of its own, and a database in the common PostgreSQL or the given one.
         """

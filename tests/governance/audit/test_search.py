@@ -5,8 +5,9 @@ from unittest import mock
 import pytest
 from django.db import transaction
 
+from doorward.console.overview import activity
 from governance import jsontext
-from governance.audit import activity, chain, index, records, search
+from governance.audit import chain, index, records, search
 from governance.audit.search import Search
 from governance.models import Record
 from tests import factories

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 from standardwebhooks import Webhook
 
-from governance.limits.settings import LIMITS
+from governance.limit_settings import LIMITS
 from governance.notifications import desktop, posting
 from governance.notifications.messages import Message
 from governance.notifications.sending import attempt

@@ -1,0 +1,52 @@
+"""Who is asking, and whether any of their roles covers the route."""
+
+from typing import TYPE_CHECKING, Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
+
+from doorward.console.common.section import holds
+from governance.accounts.users import user_for_token
+from governance.models import User
+
+if TYPE_CHECKING:  # DRF imports this module while it defines APIView.
+    from rest_framework.views import APIView
+
+
+class UserToken(BaseAuthentication):
+    """Never a session, so no page can act through the API, and never an agent's key."""
+
+    def authenticate(self, request: Request) -> tuple[User, None] | None:
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        if (user := user_for_token(secret.strip())) is None:
+            raise AuthenticationFailed(
+                "This is not a live user token. `doorward token create` makes one; "
+                "an agent's key is not accepted here."
+            )
+        return user, None
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class UserTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = UserToken
+    name = "userToken"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer", "description": "From `doorward token create`."}
+
+
+class HasRight(BasePermission):
+    """One of the view's `rights`, in any tenant. Its queryset then decides the rows."""
+
+    message = "Your roles do not cover this."
+
+    def has_permission(self, request: Request, view: "APIView") -> bool:
+        user, rights = request.user, getattr(view, "rights", ())
+        return isinstance(user, User) and holds(user, rights)

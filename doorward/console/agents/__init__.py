@@ -1,0 +1,1 @@
+"""An agent's page: its keys, its marks, and explaining a call."""

@@ -1,0 +1,1 @@
+"""The queue, its cards, grants, and revealing a masked secret."""

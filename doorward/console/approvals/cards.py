@@ -1,0 +1,75 @@
+"""One approval as a person is shown it, on the queue or on its own page."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.db.models.functions import Length
+from django.utils import timezone
+
+from doorward.console.common import values
+from governance.approvals import decisions
+from governance.masks import revealing
+from governance.models import Approval, User
+
+GRANTS = {900: "15 minutes", 3600: "1 hour", 28800: "8 hours"}
+QUEUE_BYTES = 16_000
+QUEUE_ROWS = 60
+"""Past either, a call is read and approved on its own page, so that the queue stays light."""
+
+
+def lean(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
+    """Arguments may be megabytes, and are read only when they are shown."""
+    heavy = ("sealed_params", "sealed_meta", "recorded_args")
+    return approvals.select_related("tenant", "agent__tenant", "agent__policy", "previous").defer(
+        *heavy, *(f"previous__{column}" for column in heavy)
+    )
+
+
+def card(approval: Approval, user: User, *, whole: bool) -> dict[str, Any]:
+    terms = decisions.terms(approval)
+    pending = approval.status == Approval.Status.PENDING
+    votes = decisions.counted(approval) if pending else list(approval.votes.select_related("user"))
+    sent = _sent(approval, whole)
+    cannot_approve = decisions.cannot_approve(approval, user)
+    has_voted = decisions.awaits_others(user, votes, terms.approvers)
+    return sent | {
+        "approval": approval,
+        "whole": whole,
+        "status": approval.current_status,
+        "seconds_left": max(0, int((approval.expires_at - timezone.now()).total_seconds())),
+        "votes": [(vote, _duration(vote.grant_seconds)) for vote in votes],
+        "needed": terms.approvers,
+        "cannot_approve": cannot_approve,
+        "may_approve": not (cannot_approve or has_voted or sent["too_large"]),
+        "may_deny": not decisions.cannot_deny(approval, user),
+        "grants": [] if approval.needs_person else _grants(terms.max_grant_seconds),
+        "masked_results": [] if pending else revealing.results_for(user).filter(approval=approval),
+        "max_reason": decisions.MAX_REASON,
+    }
+
+
+def _sent(approval: Approval, whole: bool) -> dict[str, Any]:
+    row = Approval.objects.filter(pk=approval.pk)
+    size = Length("sealed_params") + Length("sealed_meta")
+    if not whole and row.values_list(size, flat=True).get() > QUEUE_BYTES:
+        return {"too_large": True}
+    others = approval.params
+    if not whole and not 0 < len(values.lay_out(others).leaves) <= QUEUE_ROWS:
+        return {"too_large": True}
+    arguments = others.pop("arguments", {})
+    return {
+        "too_large": False,
+        "has_arguments": arguments != {},
+        "arguments": arguments,
+        "others": others,
+    }
+
+
+def _grants(longest: int) -> list[tuple[int, str]]:
+    """A policy that allows less than the shortest usual grant gets its own longest."""
+    offered = [seconds for seconds in GRANTS if seconds <= longest] or [longest]
+    return [(seconds, _duration(seconds)) for seconds in offered if seconds]
+
+
+def _duration(seconds: int) -> str:
+    return GRANTS.get(seconds, f"{seconds:,} seconds" if seconds else "")

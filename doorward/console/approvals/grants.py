@@ -1,0 +1,54 @@
+"""The grants that people gave, and revoking one."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Case, Q, QuerySet, When
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils import timezone
+
+from doorward.console.common.section import Section, View, number_in, reporting, viewer
+from governance.access.roles import Right
+from governance.approvals import grants
+from governance.models import Grant, User
+
+
+class Grants(Section[Grant]):
+    rights = (Right.DECIDE, Right.OWN_AGENTS)
+
+    def visible(self, user: User) -> QuerySet[Grant]:
+        return (
+            grants.grants_for(user)
+            .select_related("approval__agent__tenant")
+            .defer("approval__sealed_params", "approval__recorded_args")
+        )
+
+    def listed(self, user: User) -> QuerySet[Grant]:
+        active = Q(ended_at=None, expires_at__gt=timezone.now())
+        found = self.visible(user).prefetch_related("approval__votes__user")
+        return found.order_by(Case(When(active, then=0), default=1), "-created_at")
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        shown, onward = self.paginate(request, self.listed(viewer(request)))
+        context = {
+            "title": self.label,
+            "grants": shown,
+            "onward": onward,
+            "is_first_page": not number_in(request, "from"),
+        }
+        return self.render(request, "console/approvals/grants.html", context)
+
+    def page(self, request: HttpRequest, row: Grant) -> HttpResponse:
+        """The list says all there is to say of one."""
+        return HttpResponseRedirect(self.list_url())
+
+    def posts(self) -> dict[str, View]:
+        return {"revoke": self.revoke}
+
+    def revoke(self, request: HttpRequest, grant: Grant) -> HttpResponse:
+        with reporting(request):
+            grants.revoke(grant, by=viewer(request))
+            messages.success(request, f"Revoked the {grant}.")
+        return HttpResponseRedirect(self.list_url())

@@ -1,0 +1,156 @@
+"""The queue, the page of one call, and the history of them all."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import Case, Q, QuerySet, When
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.defaultfilters import pluralize
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, reverse
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from doorward.console.approvals import cards
+from doorward.console.common import tags
+from doorward.console.common.filters import ApprovalFilter, with_status
+from doorward.console.common.section import Section, View, reporting, viewer
+from governance.access.roles import Right, approvals_for
+from governance.approvals import decisions
+from governance.errors import Problem
+from governance.models import Approval, User
+
+Status = Approval.Status
+
+CARDS = 25
+WANTS_CARD = "Doorward-Card"
+"""The header by which the page's script asks for the card back, in place of a redirect."""
+
+
+class Approvals(Section[Approval]):
+    rights = (Right.DECIDE, Right.OWN_AGENTS)
+    filterset_class = ApprovalFilter
+    list_display = ("call", "agent", "state", "asked", "time_left")
+    when_empty = "No call has asked for approval yet."
+    list_template = "console/approvals/history.html"
+    page_template = "console/approvals/page.html"
+    is_live = True
+
+    def visible(self, user: User) -> QuerySet[Approval]:
+        return cards.lean(approvals_for(user))
+
+    def listed(self, user: User) -> QuerySet[Approval]:
+        waiting = Q(status=Status.PENDING, expires_at__gt=timezone.now())
+        waiting_first = Case(When(waiting, then=0), default=1)
+        return self.visible(user).order_by(waiting_first, "-created_at")
+
+    def card(self, approval: Approval, user: User, *, whole: bool = False) -> dict[str, Any]:
+        return cards.card(approval, user, whole=whole)
+
+    def describe(self, row: Approval, user: User) -> dict[str, Any]:
+        return {"title": row.tool, "card": self.card(row, user, whole=True)}
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("history/", require_safe(super().changelist_view), "history"),
+            self.route("deny/", self.deny_selected, "deny_selected"),
+            self.route("<object_id>/card/", require_safe(self._on_row(self.one_card)), "card"),
+            *super().get_urls(),
+        ]
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        """The queue. Oldest first, so that a new call moves no card that is being read."""
+        if request.GET.dict() not in ({}, {"status": Status.PENDING}):
+            history = reverse("admin:governance_approval_history")
+            return HttpResponseRedirect(f"{history}?{request.GET.urlencode()}")
+        user = viewer(request)
+        waiting = with_status(self.visible(user), Status.PENDING).order_by("created_at")
+        context = {
+            "title": self.label,
+            "cards": [self.card(approval, user) for approval in waiting[:CARDS]],
+            "count": waiting.count(),
+            "room": CARDS,
+            "max_reason": decisions.MAX_REASON,
+        }
+        return self.render(request, "console/approvals/queue.html", context)
+
+    def one_card(self, request: HttpRequest, approval: Approval, problem: str = "") -> HttpResponse:
+        context = {"card": self.card(approval, viewer(request), whole="whole" in request.GET)}
+        return TemplateResponse(
+            request, "console/approvals/card.html", context | {"problem": problem}
+        )
+
+    def posts(self) -> dict[str, View]:
+        return {"approve": self._deciding(_approve), "deny": self._deciding(_deny)}
+
+    def _deciding(self, decide: Callable[[HttpRequest, Approval], str]) -> View:
+        def view(request: HttpRequest, approval: Approval) -> HttpResponse:
+            if WANTS_CARD in request.headers:
+                try:
+                    decide(request, approval)
+                except Problem as problem:
+                    return self.one_card(request, approval, f"Nothing was changed: {problem}.")
+                return self.one_card(request, approval)
+            with reporting(request):
+                messages.success(request, decide(request, approval))
+            if "queue" in request.POST:
+                return HttpResponseRedirect(self.list_url())
+            return self.back_to(approval)
+
+        return view
+
+    def deny_selected(self, request: HttpRequest) -> HttpResponse:
+        """Each is denied on its own, so one that was decided meanwhile stops no other."""
+        denied = 0
+        for id in request.POST.getlist("selected"):
+            if (approval := self.get_object(request, id)) is None:
+                messages.error(request, "A selected call was not found.")
+                continue
+            try:
+                _deny(request, approval)
+                denied += 1
+            except Problem as problem:
+                messages.error(request, f"{approval} was left as it is: {problem}.")
+        if denied:
+            messages.success(request, f"Denied {denied} call{pluralize(denied)}.")
+        elif request.method == "POST" and "selected" not in request.POST:
+            messages.error(request, "Select the calls to deny first.")
+        return HttpResponseRedirect(self.list_url())
+
+    @admin.display(description="Tool")
+    def call(self, approval: Approval) -> str:
+        return tags.visible(approval.tool)
+
+    @admin.display(description="Status")
+    def state(self, approval: Approval) -> str:
+        return tags.badge(approval.current_status)
+
+    def asked(self, approval: Approval) -> str:
+        return tags.moment(approval.created_at)
+
+    def time_left(self, approval: Approval) -> str:
+        live = approval.current_status in (Status.PENDING, Status.APPROVED)
+        return tags.time_left(approval.expires_at) if live else ""
+
+
+def _approve(request: HttpRequest, approval: Approval) -> str:
+    try:
+        seconds = forms.IntegerField().clean(request.POST.get("grant_seconds", 0))
+    except forms.ValidationError:
+        raise Problem("a grant is a whole number of seconds") from None
+    reason = request.POST.get("reason", "")
+    decisions.approve(approval, by=viewer(request), reason=reason, grant_seconds=seconds)
+    if approval.status == Status.PENDING:
+        return "Your approval is counted. The call waits for someone else's too."
+    if hasattr(approval, "grant"):
+        return "Approved, with a grant for the calls that follow."
+    return "Approved. The call may run once."
+
+
+def _deny(request: HttpRequest, approval: Approval) -> str:
+    decisions.deny(approval, by=viewer(request), reason=request.POST.get("reason", ""))
+    return "Denied. The call will not run."

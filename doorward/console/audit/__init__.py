@@ -1,0 +1,1 @@
+"""The audit trail: searching it, a record's page, and downloads."""

@@ -1,0 +1,68 @@
+"""The sections whose rows have forms, and those of them that can be paused."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from doorward.console.common import tags
+from doorward.console.common.section import M, Section, View, holds, reporting, viewer
+from governance.access.roles import Right, may
+from governance.accounts.pausing import may_pause, set_paused, tenant_of
+from governance.models import Tenant, User
+
+
+class Editable(Section[M]):
+    """Links to the forms, which the project serves as `add_NAME`, `edit_NAME`, `remove_NAME`."""
+
+    list_template = "console/editable_list.html"
+
+    def may_add(self, user: User) -> bool:
+        return holds(user, [Right.MANAGE])
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        noun = self.opts.model_name
+        add_url = reverse(f"admin:add_{noun}") if self.may_add(viewer(request)) else ""
+        return super().changelist_view(request, {"add_url": add_url, "noun": noun})
+
+    def describe(self, row: M, user: User) -> dict[str, Any]:
+        if not may(user, tenant_of(row), Right.MANAGE):
+            return {}
+        verbs = ("edit",) if isinstance(row, Tenant) else ("edit", "remove")
+        noun = self.opts.model_name
+        return {f"{verb}_url": reverse(f"admin:{verb}_{noun}", args=[row.pk]) for verb in verbs}
+
+
+class Pausable(Editable[M]):
+    def describe(self, row: Any, user: User) -> dict[str, Any]:
+        verb = "resume" if row.paused else "pause"
+        url = reverse(f"admin:{self._route(verb)}", args=[row.pk])
+        return super().describe(row, user) | {
+            "state": self.state(row),
+            "stopped_by": row if row.paused else tenant_of(row) if tenant_of(row).paused else None,
+            "switch": (verb, url) if may_pause(user, row, not row.paused) else None,
+        }
+
+    def posts(self) -> dict[str, View]:
+        return {
+            "pause": lambda request, row: self._switch(request, row, paused=True),
+            "resume": lambda request, row: self._switch(request, row, paused=False),
+        }
+
+    @admin.display(description="Status")
+    def state(self, row: Any) -> str:
+        if row.paused or tenant_of(row).paused:
+            return tags.badge("paused" if row.paused else "tenant paused")
+        return self.state_unpaused(row)
+
+    def state_unpaused(self, row: M) -> str:
+        return tags.badge("active")
+
+    def _switch(self, request: HttpRequest, row: M, paused: bool) -> HttpResponse:
+        with reporting(request):
+            set_paused(row, paused, by=viewer(request))
+            messages.success(request, f"{'Paused' if paused else 'Resumed'} {row}.")
+        return self.back_to(row)

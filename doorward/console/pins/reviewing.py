@@ -1,0 +1,79 @@
+"""All that waits on one server, with identical diffs together, to decide at once."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.http import QueryDict
+
+from doorward.console.pins.showing import Shown, shown
+from governance.errors import Conflict, Problem
+from governance.models import User
+from toolregistry.models import Pin, Server
+from toolregistry.pins import review
+from toolregistry.pins.changes import grouped
+from toolregistry.pins.findings import RUG_PULL, Waivers
+from toolregistry.pins.lookalikes import Lookalike, lookalikes_of
+
+AT_ONCE = 300
+"""Each takes two fields of the form, and Django accepts a thousand."""
+WHOLE_PAGE = "all"
+
+
+def unreviewed(pins: QuerySet[Pin]) -> QuerySet[Pin]:
+    """As `Pin.unreviewed`."""
+    waits = Q(status__in=(Pin.Status.WAITING, Pin.Status.CHANGED))
+    return pins.filter(waits | Q(status=Pin.Status.PINNED, vouched=False))
+
+
+def describe(server: Server) -> dict[str, Any]:
+    pins = unreviewed(server.pins.select_related("current", "approved"))
+    waivers, together, alone = Waivers(server.tenant), list[Pin](), []
+    for pin in pins.iterator(AT_ONCE):
+        if against := review.objections(pin, waivers):
+            alone.append((pin, against))
+        else:
+            together.append(pin)
+        if len(together) == AT_ONCE:
+            break
+    alone = alone[:AT_ONCE]
+    alike = lookalikes_of(server, (pin.name for pin in together))
+    return {
+        "groups": [(g.changes, [_member(pin, alike) for pin in g.pins]) for g in grouped(together)],
+        "alone": alone,
+        "more": max(0, pins.count() - len(together) - len(alone)),
+    }
+
+
+@transaction.atomic
+def decide(server: Server, form: QueryDict, *, approve: bool, by: User) -> int:
+    """Decide the ticked pins of one group or of all, or none of them. Returns how many."""
+    pins = {str(pk): pk for pk in server.pins.values_list("pk", flat=True)}
+    ticked = dict(_ticked(form))
+    if not ticked:
+        raise Problem("nothing was ticked")
+    for id, shown_hash in ticked.items():
+        if id not in pins:
+            raise Conflict("one of these is no longer on this server; review them again")
+        pin = server.pins.get(pk=pins[id])
+        if approve:
+            review.approve_pin(pin, shown_hash, by=by, effect=form.get(f"effect-{id}", ""))
+        else:
+            review.reject_pin(pin, shown_hash, by=by)
+    return len(ticked)
+
+
+def _member(pin: Pin, lookalikes: dict[str, list[Lookalike]]) -> Shown:
+    """Its group shows that it changed, and saying so on each row would bury other findings."""
+    member = shown(pin, lookalikes)
+    return member._replace(findings=[pair for pair in member.findings if pair[0] != RUG_PULL])
+
+
+def _ticked(form: QueryDict) -> Iterator[tuple[str, str]]:
+    """Each box's value is `GROUP:ID:HASH`, and the button's is a group."""
+    for value in form.getlist("pin"):
+        group, _, rest = value.partition(":")
+        if form.get("group") in (group, WHOLE_PAGE):
+            id, _, shown_hash = rest.partition(":")
+            yield id, shown_hash

@@ -1,0 +1,35 @@
+"""Policies, as the policy file spells them."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from doorward.console.common.editable import Editable
+from governance.access.roles import Right, tenants_with
+from governance.models import Policy, User
+from governance.policy import document
+from governance.policy.schema import PolicySpec
+
+
+class Policies(Editable[Policy]):
+    rights = (Right.VIEW_SETUP,)
+    list_display = ("policy", "mode", "used_by")
+    when_empty = "There are no policies yet."
+    page_template = "console/policy.html"
+
+    def visible(self, user: User) -> QuerySet[Policy]:
+        policies = Policy.objects.filter(tenant__in=tenants_with(user, *self.rights))
+        return policies.select_related("tenant").prefetch_related("agents")
+
+    def describe(self, row: Policy, user: User) -> dict[str, Any]:
+        yaml = document.render({row.tenant.name: {"policies": {row.name: row.spec}}})
+        return super().describe(row, user) | {"yaml": yaml}
+
+    def policy(self, policy: Policy) -> str:
+        return str(policy)
+
+    def mode(self, policy: Policy) -> str:
+        return PolicySpec.model_validate(policy.spec).mode
+
+    def used_by(self, policy: Policy) -> str:
+        return ", ".join(agent.name for agent in policy.agents.all())

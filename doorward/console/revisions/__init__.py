@@ -1,0 +1,1 @@
+"""Earlier states of a tenant's configuration."""

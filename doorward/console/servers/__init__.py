@@ -1,0 +1,1 @@
+"""A server's page, and signing in to it."""

@@ -1,0 +1,86 @@
+"""Servers, as the policy file spells them. Their sealed values are never shown."""
+
+from functools import partial
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from doorward.console.common import tags
+from doorward.console.common.editable import Pausable
+from doorward.console.common.section import View, reporting, viewer
+from doorward.console.pins.reviewing import unreviewed
+from doorward.console.servers import logins
+from governance.access.roles import Right, require, tenants_with
+from governance.models import Agent, User
+from governance.policy import document
+from toolregistry.models import Server
+from toolregistry.pins.definitions import Catalogue
+
+
+def read_now(server: Server, *, by: User) -> bool:
+    """Whether it could be read. If not, the server's `error` says why."""
+    from toolregistry.pins.sync import sync_servers  # slow to import, and every command loads this
+
+    require(by, server.tenant, Right.MANAGE)
+    return isinstance(sync_servers([server], by=by)[0], Catalogue)
+
+
+def _places(server: Server) -> list[tuple[Server, Agent | None]]:
+    """Its own sign-in, and those that agents have."""
+    agents = server.tenant.agents.filter(logins__server=server)
+    return [(server, agent) for agent in (None, *agents)] if "oauth" in server.spec else []
+
+
+class Servers(Pausable[Server]):
+    rights = (Right.VIEW_SETUP,)
+    list_display = ("server", "address", "state", "last_read")
+    when_empty = "There are no servers yet."
+    page_template = "console/server.html"
+
+    def visible(self, user: User) -> QuerySet[Server]:
+        servers = Server.objects.filter(tenant__in=tenants_with(user, *self.rights))
+        return servers.select_related("tenant").defer("sealed", "lock")
+
+    def describe(self, row: Server, user: User) -> dict[str, Any]:
+        return super().describe(row, user) | {
+            "yaml": document.render({row.tenant.name: {"servers": {row.name: row.spec}}}),
+            "unreviewed": unreviewed(row.pins.all()).count(),
+            "counts": row.pins.values_list("status").annotate(Count("id")).order_by("status"),
+            "logins": logins.rows_for(user, _places(row)),
+            "sign_in_url": reverse("admin:toolregistry_server_sign_in", args=[row.pk]),
+            "sign_out_url": reverse("admin:toolregistry_server_sign_out", args=[row.pk]),
+        }
+
+    def posts(self) -> dict[str, View]:
+        return super().posts() | {
+            "read": self.read,
+            "sign_in": partial(logins.sign_in, self),
+            "sign_out": logins.sign_out,
+        }
+
+    def read(self, request: HttpRequest, server: Server) -> HttpResponse:
+        with reporting(request):
+            if read_now(server, by=viewer(request)):
+                messages.success(request, f"Read {server}.")
+            else:
+                messages.error(request, f"{server} could not be read.")
+        return self.back_to(server)
+
+    def server(self, server: Server) -> str:
+        return str(server)
+
+    def address(self, server: Server) -> str:
+        return tags.visible(server.address)
+
+    def state_unpaused(self, row: Server) -> str:
+        if "oauth" in row.spec and any(own.lapsed for own in row.logins.filter(agent=None)):
+            return tags.badge("lapsed")
+        if row.error or not row.read_at:
+            return tags.badge("failing" if row.error else "not read")
+        return tags.badge("warning" if row.warnings else "ok")
+
+    def last_read(self, server: Server) -> str:
+        return tags.moment(server.read_at)

@@ -1,0 +1,1 @@
+"""Signing in to the console: by password, by link, or through a provider."""

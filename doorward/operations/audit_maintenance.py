@@ -1,0 +1,63 @@
+"""Long work on the trail, in a process of its own: in a thread it would slow every call."""
+
+import contextlib
+import logging
+import os
+import subprocess
+import sys
+import threading
+from datetime import timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.utils import timezone
+
+from governance.audit import progress, status, verify
+from governance.models import ChainHead
+from governance.retention import pruning
+
+logger = logging.getLogger(__name__)
+
+SHORT_CHAIN = 1000
+"""Records that verify sooner than a process starts."""
+PRUNE_EVERY = timedelta(days=1)
+_MAIN = "from doorward.cli import main; main()"
+
+
+def start_verifying(tenant: str) -> None:
+    """The chain's status shows how it goes. A verification that is under way is left to finish."""
+    if not progress.claim(status.key(tenant)):
+        return
+    if status.of(tenant).length > SHORT_CHAIN:
+        _start("verify", "--", tenant)
+    else:
+        with contextlib.suppress(verify.Broken):
+            status.check(tenant)
+
+
+def prune_if_due() -> None:
+    if settings.AUDIT_RETENTION:
+        overdue = timezone.now() - settings.AUDIT_RETENTION - PRUNE_EVERY
+        tenants = ChainHead.objects.values_list("tenant", flat=True)
+        if any(pruning.is_due(tenant, overdue) for tenant in tenants):
+            _start("prune", "--scheduled")
+
+
+def _start(*action: str) -> None:
+    """Not at a lower priority: starved, it would hold the write lock that calls need."""
+    paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
+    own = {"DOORWARD_HOME": str(settings.HOME), "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-c", _MAIN, "audit", *action],
+        env=os.environ | own,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    threading.Thread(target=_log_remarks, args=[process], daemon=True).start()
+
+
+def _log_remarks(process: subprocess.Popen[str]) -> None:
+    if remarks := process.communicate()[1].strip():
+        logger.error("%s", remarks)

@@ -1,0 +1,1 @@
+"""Running the application: uvicorn, and the supervisor of several workers."""

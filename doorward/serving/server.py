@@ -1,0 +1,57 @@
+"""Running the application on uvicorn."""
+
+import socket
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import uvicorn
+from django.conf import settings
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
+
+from doorward.asgi import application, worker
+from doorward.express import Express
+from doorward.serving.garbage import collect_rarely
+from governance import system
+from governance.limit_settings import LIMITS
+
+KEEP_ALIVE_SECONDS = 75
+"""Above the 60 s of common proxies and clients, so that they close an idle connection first."""
+
+
+class Server(uvicorn.Server):
+    def __init__(self, on_ready: Callable[[], None]) -> None:
+        calls: Any = worker.http
+        if settings.TRUSTED_PROXIES:
+            calls = ProxyHeadersMiddleware(calls, settings.TRUSTED_PROXIES)
+        config = uvicorn.Config(
+            application,
+            http=partial(Express, calls),  # type: ignore[arg-type]
+            lifespan="on",
+            ws="websockets-sansio",
+            ws_max_size=1024,  # The console only listens.
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=bool(settings.TRUSTED_PROXIES),
+            forwarded_allow_ips=settings.TRUSTED_PROXIES,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=LIMITS.drain_seconds,
+        )
+        super().__init__(config)
+        self._on_ready = on_ready
+        # uvicorn raises the signal again once it has drained. Handled, that ends with status 0.
+        system.on_signals([system.TERMINATE], lambda number: self.handle_exit(number, None))
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or system.is_orphaned()
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        collect_rarely()
+        if self.started:
+            self._on_ready()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        worker.gateway.drain()
+        await super().shutdown(sockets)

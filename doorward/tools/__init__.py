@@ -1,0 +1,1 @@
+"""Programs beside the gateway, each behind a command."""

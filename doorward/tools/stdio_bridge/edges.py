@@ -1,0 +1,278 @@
+"""What HTTP asks of a client in each era, and stdio does not: headers, sessions and streams.
+
+The client's own messages are sent as the bytes that it wrote.
+"""
+
+import asyncio
+import contextlib
+import itertools
+from collections.abc import AsyncIterator, Callable, Iterator
+
+from doorward.tools.stdio_bridge.remote import (
+    Failure,
+    Lost,
+    NotRun,
+    Remote,
+    Response,
+    SessionGone,
+    Unreachable,
+)
+from governance import jsontext
+from governance.jsontext import Object
+from toolregistry.wire import eras, headers, messages
+
+Tell = Callable[[Object], None]
+
+MAX_PAGES = 1000
+_ids = (f"doorward-stdio-{n}" for n in itertools.count(1))
+
+
+class Legacy:
+    """Keeps the session of the client's handshake, and the GET stream that goes with it."""
+
+    def __init__(self, remote: Remote, tell: Tell) -> None:
+        self._remote = remote
+        self._tell = tell
+        self._headers: dict[str, str] = {}
+        self._greeting = b""
+        self._offered: Object = {}
+        self._handshake = asyncio.Lock()
+        self._standing: dict[str, Object] = {}
+        """The requests whose effect a restarted gateway has forgotten."""
+        self._listening: asyncio.Task[None] | None = None
+
+    async def ask(self, request: Object, line: bytes) -> Object:
+        method, params = request["method"], request.get("params") or {}
+        if method == "initialize":
+            async with self._handshake:
+                answer = await self._initialize(line)
+            if "result" in answer and not self._listening:
+                self._listening = asyncio.create_task(self._listen())
+            return answer
+        async with self._in_session("POST", line) as response:
+            answer = await _answer(response, self._tell)
+        if "result" in answer:
+            if method in ("logging/setLevel", "resources/subscribe"):
+                self._standing[str(params.get("uri", ""))] = request
+            elif method == "resources/unsubscribe":
+                self._standing.pop(str(params.get("uri")), None)
+        return answer
+
+    async def send(self, line: bytes) -> None:
+        async with self._in_session("POST", line) as response:
+            await _accepted(response)
+
+    async def close(self) -> None:
+        if self._listening:
+            self._listening.cancel()
+            await asyncio.wait([self._listening])
+        if "mcp-session-id" in self._headers:
+            with contextlib.suppress(Failure):
+                async with self._remote.request("DELETE", self._headers):
+                    pass
+
+    async def _initialize(self, line: bytes) -> Object:
+        async with self._remote.request("POST", {}, line) as response:
+            answer = await _answer(response, self._tell)
+        if result := answer.get("result"):
+            self._greeting, self._offered = line, result.get("capabilities") or {}
+            self._headers = {"mcp-protocol-version": str(result.get("protocolVersion"))}
+            if response.session:
+                self._headers["mcp-session-id"] = response.session
+        return answer
+
+    @contextlib.asynccontextmanager
+    async def _in_session(self, verb: str, body: bytes | None = None) -> AsyncIterator[Response]:
+        async with self._handshake:  # A script may write on without waiting for the greeting.
+            used = self._headers
+        async with contextlib.AsyncExitStack() as stack:
+            try:
+                response = await stack.enter_async_context(self._remote.request(verb, used, body))
+            except SessionGone:  # so it was not acted on, and may be sent once more
+                await self._renew(used)
+                again = self._remote.request(verb, self._headers, body)
+                response = await stack.enter_async_context(again)
+            yield response
+
+    async def _renew(self, stale: dict[str, str]) -> None:
+        async with self._handshake:
+            if self._headers is not stale:
+                return
+            try:
+                await self._initialize(self._greeting)
+                ready = _line(messages.notification("notifications/initialized"))
+                async with self._remote.request("POST", self._headers, ready):
+                    pass
+            except Lost as lost:  # true of the handshake, not of the message that waits for it
+                raise NotRun(str(lost)) from None
+
+    async def _listen(self) -> None:
+        pauses, interrupted = _pauses(), False
+        while True:
+            with contextlib.suppress(Failure):
+                async with self._in_session("GET") as response:
+                    if response.status == 405:
+                        return
+                    if response.streams:
+                        pauses = _pauses()
+                        if interrupted:
+                            await self._catch_up()
+                        async for message in response.messages():
+                            self._tell(message)
+            interrupted = True
+            await asyncio.sleep(next(pauses))
+
+    async def _catch_up(self) -> None:
+        """Anything may have changed while nobody listened."""
+        for request in list(self._standing.values()):
+            async with self._in_session("POST", _line(request | {"id": next(_ids)})) as response:
+                await _answer(response, self._tell)
+        for method in eras.LIST_CHANGES:
+            if (self._offered.get(method.split("/")[1]) or {}).get("listChanged"):
+                self._tell(messages.notification(method))
+        for uri in filter(None, self._standing):
+            self._tell(messages.notification("notifications/resources/updated", {"uri": uri}))
+
+
+class Modern:
+    """Repeats each request in its headers, and keeps subscriptions open."""
+
+    def __init__(self, remote: Remote, tell: Tell) -> None:
+        self._remote = remote
+        self._tell = tell
+        self._mirrored: dict[str, headers.Mirrored] = {}
+        """By tool, from the lists that have passed."""
+        self._listing = asyncio.Lock()
+        self._staying: asyncio.Task[None] | None = None
+
+    async def ask(self, request: Object, line: bytes) -> Object:
+        if request["method"] == "subscriptions/listen":
+            return await self._listen(request, line, self._tell)
+        name = request["params"].get("name")
+        if request["method"] != "tools/call" or not isinstance(name, str):
+            return await self._post(request, line, self._tell)
+        mirrored = await self._mirrored_by(name, request)
+        answer = await self._post(request, line, self._tell, mirrored)
+        if (answer.get("error") or {}).get("code") == eras.HEADER_MISMATCH:
+            self._mirrored.pop(name, None)  # It did not run, and its schema may have changed.
+            if (now := await self._mirrored_by(name, request)) != mirrored:
+                answer = await self._post(request, line, self._tell, now)
+        if "result" in answer and (not self._staying or self._staying.done()):
+            self._staying = asyncio.create_task(self._stay(request["params"]["_meta"]))
+        return answer
+
+    async def close(self) -> None:
+        if self._staying:
+            self._staying.cancel()
+            await asyncio.wait([self._staying])
+
+    async def send(self, notification: Object, line: bytes) -> None:
+        async with self._remote.request("POST", _routing(notification), line) as response:
+            await _accepted(response)
+
+    async def _post(
+        self, request: Object, line: bytes, tell: Tell, mirrored: headers.Mirrored | None = None
+    ) -> Object:
+        sent = _routing(request)
+        sent |= headers.parameters(mirrored or {}, request["params"].get("arguments"))
+        async with self._remote.request("POST", sent, line) as response:
+            answer = await _answer(response, tell)
+        if request["method"] == "tools/list":
+            for tool in (answer.get("result") or {}).get("tools") or ():
+                self._mirrored[tool["name"]] = headers.mirrored_by(tool.get("inputSchema"))
+        return answer
+
+    async def _mirrored_by(self, tool: str, call: Object) -> headers.Mirrored:
+        """A client may call a tool that it never listed here, so the bridge lists for itself."""
+        if tool not in self._mirrored:
+            async with self._listing:
+                try:
+                    await self._list_until(tool, call["params"]["_meta"])
+                except Lost as lost:  # true of the list, not of the call that waits for it
+                    raise NotRun(str(lost)) from None
+        return self._mirrored.get(tool, {})
+
+    async def _list_until(self, tool: str, meta: Object) -> None:
+        params: Object = {"_meta": {eras.VERSION: meta[eras.VERSION], eras.CAPABILITIES: {}}}
+        for _ in range(MAX_PAGES):
+            if tool in self._mirrored:
+                return
+            request = messages.request(next(_ids), "tools/list", params)
+            answer = await self._post(request, _line(request), lambda message: None)
+            params["cursor"] = (answer.get("result") or {}).get("nextCursor")
+            if not params["cursor"]:
+                return
+
+    async def _stay(self, meta: Object) -> None:
+        """An open stream is this era's only way to tell the gateway that a client is still here."""
+        ours = {eras.VERSION: meta[eras.VERSION], eras.CAPABILITIES: {}}
+        params = {"_meta": ours, "notifications": {}}
+        request = messages.request(next(_ids), "subscriptions/listen", params)
+        with contextlib.suppress(Failure):
+            await self._listen(request, _line(request), lambda message: None)
+
+    async def _listen(self, request: Object, line: bytes, pass_on: Tell) -> Object:
+        """Once acknowledged, a subscription lasts until the gateway refuses it."""
+        acknowledged, pauses = False, _pauses()
+
+        def tell(message: Object) -> None:
+            nonlocal acknowledged, pauses
+            if message["method"] != "notifications/subscriptions/acknowledged":
+                pass_on(message)
+            elif acknowledged:
+                pauses = _pauses()
+                for notice in _all_changed(message["params"]):
+                    pass_on(notice)
+            else:
+                acknowledged = True
+                pass_on(message)
+
+        while True:
+            try:
+                answer = await self._post(request, line, tell)
+                code = (answer.get("error") or {}).get("code")
+                if not acknowledged or code not in (None, messages.INTERNAL_ERROR):
+                    return answer
+            except (Unreachable, Lost):
+                if not acknowledged:
+                    raise
+            await asyncio.sleep(next(pauses))
+
+
+def _all_changed(acknowledgement: Object) -> Iterator[Object]:
+    agreed, tag = acknowledgement["notifications"], {"_meta": acknowledgement["_meta"]}
+    for method, name in eras.LIST_CHANGES.items():
+        if agreed.get(name):
+            yield messages.notification(method, tag)
+    for uri in agreed.get("resourceSubscriptions") or ():
+        yield messages.notification("notifications/resources/updated", tag | {"uri": uri})
+
+
+async def _answer(response: Response, tell: Tell) -> Object:
+    """Pass on what comes before the answer. A stream belongs to one request, so ids are moot."""
+    async with contextlib.aclosing(response.messages()) as stream:
+        async for message in stream:
+            if "method" not in message:
+                return message
+            tell(message)
+    raise Lost("the gateway ended the request without an answer")
+
+
+async def _accepted(response: Response) -> None:
+    async for message in response.messages():
+        if "error" in message:
+            raise NotRun(f"the gateway refused a message: {message['error'].get('message')}")
+
+
+def _line(message: Object) -> bytes:
+    return jsontext.encode(message)
+
+
+def _pauses() -> Iterator[float]:
+    return itertools.chain((0.25, 0.5, 1, 2), itertools.repeat(5))
+
+
+def _routing(message: Object) -> dict[str, str]:
+    params = message["params"]
+    version, method = str(params["_meta"][eras.VERSION]), message["method"]
+    return headers.routing(headers.encode(version), headers.encode(method), params)

@@ -1,1 +1,0 @@
-"""The console's pages for approvals, records, agents, policies and tenants."""

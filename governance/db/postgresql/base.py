@@ -1,0 +1,168 @@
+"""Django's PostgreSQL backend, made to keep the rules that the code relies on in SQLite.
+
+A transaction starts by taking one lock, as SQLite's IMMEDIATE does, so what it has read stays true
+until it commits. No wait is endless, and a connection that died while idle is replaced unnoticed.
+"""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from django.core.signals import request_started
+from django.db import connections
+from django.db.backends.postgresql import base
+from django.db.backends.postgresql.operations import DatabaseOperations
+from django.dispatch import receiver
+from psycopg.errors import _WaitTimeout
+from psycopg_pool import ConnectionPool
+
+from governance import system
+from governance.limit_settings import LIMITS
+
+WRITING, MIGRATING = 0x646F6F72_0001, 0x646F6F72_0002
+"""Advisory locks, which PostgreSQL keeps apart for each database."""
+STATEMENT_SECONDS = max(10, 2 * LIMITS.store_seconds)
+POOL_SIZE = 10
+
+_TIMEOUTS = {
+    "lock_timeout": LIMITS.store_seconds,
+    "statement_timeout": STATEMENT_SECONDS,
+    # A frozen process, or a lost host, must not keep the lock from the others.
+    "idle_in_transaction_session_timeout": STATEMENT_SECONDS,
+}
+
+
+class Connection(psycopg.Connection[Any]):
+    patience: float | None = STATEMENT_SECONDS + 1
+    """A frozen server enforces no timeout, and its host still acknowledges every packet."""
+
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        try:
+            return super().wait(gen, interval, timeout or self.patience)
+        except _WaitTimeout:
+            self.pgconn.finish()
+            raise psycopg.OperationalError("PostgreSQL did not answer in time") from None
+
+    def has_died(self) -> bool:
+        """For an idle connection, to which a server says nothing but that it is closing."""
+        return self.closed or system.has_input(self.fileno())
+
+
+class Cursor(psycopg.ClientCursor[Any]):
+    def execute(self, query: Any, params: Any = None, **options: Any) -> Any:
+        try:
+            return super().execute(query, params, **options)
+        except psycopg.DataError as error:
+            if error.sqlstate or not isinstance(params, list | tuple):
+                raise
+        # Nothing was sent: text cannot hold a NUL. So a search for one finds nothing.
+        cleaned = [p.replace("\0", "\ufffd") if isinstance(p, str) else p for p in params]
+        return super().execute(query, cleaned, **options)
+
+
+class Operations(DatabaseOperations):
+    def adapt_json_value(self, value: Any, encoder: Any) -> str:
+        return json.dumps(value, cls=encoder)
+
+
+class _Driver:
+    """psycopg, with our kind of connection."""
+
+    connect = Connection.connect
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(psycopg, name)
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    Database: Any = _Driver()
+    # As in SQLite, text has no length and JSON is kept as written: jsonb would reorder its keys,
+    # rewrite its numbers and refuse a NUL.
+    data_types = base.DatabaseWrapper.data_types | {"CharField": "varchar", "JSONField": "text"}
+    ops_class = Operations
+    write_lock = "whole"
+    serves_request = False
+    _pools: dict[str, ConnectionPool[Connection]] = {}
+
+    def get_connection_params(self) -> dict[str, Any]:
+        given = super().get_connection_params()
+        options = [f"-c {name}={math.ceil(seconds * 1000)}" for name, seconds in _TIMEOUTS.items()]
+        options += ["-c synchronous_commit=on", "-c timezone=UTC", "-c jit=off"]
+        options += [r"-c default_transaction_isolation=read\ committed"]
+        defaults = {"application_name": "doorward", "connect_timeout": LIMITS.store_seconds}
+        ours = {"options": " ".join([given.get("options", ""), *options]), "cursor_factory": Cursor}
+        return defaults | given | ours
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        if not self.serves_request:
+            return super().get_new_connection(conn_params)
+        self.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+        pool = self._pool(conn_params)
+        while (connection := pool.getconn()).has_died():
+            connection.pgconn.finish()
+            pool.putconn(connection)
+        return connection
+
+    def _pool(self, conn_params: dict[str, Any]) -> ConnectionPool[Connection]:
+        """For web requests, each of which has a new thread. Other threads keep a connection of
+        their own, so that a busy console cannot take it from the calls."""
+        if self.alias not in self._pools:
+            made = ConnectionPool(
+                connection_class=Connection,
+                kwargs=conn_params | {"autocommit": True},
+                min_size=0,
+                max_size=POOL_SIZE,
+                open=False,
+                timeout=LIMITS.store_seconds,
+                reconnect_timeout=1,  # The next request tries again; a back-off would delay it.
+            )
+            self._pools.setdefault(self.alias, made)
+        self._pools[self.alias].open()
+        return self._pools[self.alias]
+
+    def _close(self) -> None:
+        if self.connection and (pool := getattr(self.connection, "_pool", None)):
+            pool.putconn(self.connection)
+            self.connection = None
+        elif self.connection:
+            self.connection.close()
+
+    def close_if_health_check_failed(self) -> None:
+        """Django calls this before each statement and transaction."""
+        if self.connection and self.autocommit and self.connection.has_died():
+            self.connection.pgconn.finish()
+            self.close()
+
+    def _set_autocommit(self, autocommit: bool) -> None:
+        with self.wrap_database_errors:
+            self.connection.autocommit = autocommit
+            if not autocommit and self.write_lock != "none":
+                lock = "pg_advisory_xact_lock" + "_shared" * (self.write_lock == "shared")
+                try:
+                    self.connection.execute(f"SELECT {lock}({WRITING})")
+                except BaseException:
+                    self.close()
+                    raise
+
+    @contextmanager
+    def patient(self) -> Iterator[None]:
+        """For work that an operator watches: nothing times out, and one runs at a time."""
+        self.close()
+        try:
+            with self.cursor() as cursor:
+                cursor.execute("; ".join(f"SET {name} = 0" for name in _TIMEOUTS))
+                self.connection.patience = None
+                cursor.execute(f"SELECT pg_advisory_lock({MIGRATING})")
+            yield
+        finally:
+            self.close()
+
+
+@receiver(request_started)
+def _use_pool(scope: object = None, **_: object) -> None:
+    connection = connections["default"]
+    if scope and isinstance(connection, DatabaseWrapper):
+        connection.serves_request = True

@@ -1,0 +1,1 @@
+"""Outgoing HTTP, and Doorward's own address."""

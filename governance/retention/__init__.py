@@ -1,0 +1,1 @@
+"""Deleting old records, with every copy of what they held."""

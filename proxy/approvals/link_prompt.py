@@ -1,0 +1,37 @@
+"""Offering an approval's link to a client that can open one. Its answer decides nothing."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from uuid import UUID
+
+from governance.net import links
+from governance.text import printable
+from proxy.call.state import Call
+from toolregistry.wire import eras
+
+
+@asynccontextmanager
+async def offered(call: Call, approval_id: UUID) -> AsyncIterator[None]:
+    """Around the wait for a decision."""
+    client = call.client
+    if "url" not in client.capabilities.get("elicitation", ()):
+        yield
+        return
+    question = {
+        "mode": "url",
+        "url": links.approval_url(approval_id),
+        "message": f"{printable(call.subject, 200)} waits for a person's approval.",
+    }
+    if client.modern:
+        # Asking ends this request, and the call may be released only once the client is back.
+        await client.ask("elicitation/create", question)
+        yield
+        return
+    named = {"elicitationId": call.id}
+    asking = asyncio.create_task(client.ask("elicitation/create", question | named))
+    try:
+        yield
+        client.notify(eras.ELICITATION_COMPLETE, named)
+    finally:
+        asking.cancel()

@@ -1,0 +1,1 @@
+"""The life of a call, which `pipeline` tells from top to bottom."""

@@ -1,0 +1,1 @@
+"""The ways in. Each turns its input into a call."""

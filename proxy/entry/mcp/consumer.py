@@ -1,0 +1,139 @@
+"""The Channels consumer behind `/mcp` and `/mcp/<server>`."""
+
+import logging
+import re
+import time
+from collections import defaultdict
+from collections.abc import Awaitable
+from dataclasses import replace
+
+from channels.consumer import AsyncConsumer
+
+from governance.jsontext import Object
+from governance.limit_settings import LIMITS
+from proxy import refusals
+from proxy.entry.mcp import admission, new_servers, refused, sessions
+from proxy.entry.mcp.exchange import Request
+from proxy.entry.mcp.legacy import LegacyEdge
+from proxy.entry.mcp.modern import ModernEdge
+from proxy.entry.mcp.stream import Receive, Send, Stream
+from proxy.entry.mcp.watch import Watch
+from proxy.gateway import Gateway
+from proxy.snapshot.cache import TRUSTED_SECONDS
+from proxy.store.writer import StoreUnavailable
+from toolregistry.wire import eras, messages
+from toolregistry.wire.messages import INTERNAL_ERROR, INVALID_REQUEST, RpcError
+
+logger = logging.getLogger(__name__)
+
+PATH = re.compile(r"/mcp(?:/([^/]+))?/?")
+
+
+class McpConsumer(AsyncConsumer):  # type: ignore[misc]
+    """One instance serves every request.
+
+    The stock HTTP consumer sees no disconnect while it handles a request, caps no body, and hops
+    to a thread for each message, so this one has its own `__call__`.
+    """
+
+    def __init__(self, gateway: Gateway, unnamed: sessions.Unnamed | None = None) -> None:
+        self._gateway = gateway
+        self._watch = Watch()
+        self._in_flight = defaultdict[int, int](int)
+        """Requests, by tenant."""
+        unnamed = unnamed or sessions.Unnamed()
+        self._legacy = LegacyEdge(unnamed)
+        self._modern = ModernEdge(unnamed)
+
+    async def __call__(self, scope: Object, receive: Receive, send: Send) -> None:
+        stream = Stream(receive, send, self._watch)
+        stream.unread = scope["method"] == "POST"
+        message: Object = {}
+        request = tenant = None
+        try:
+            request = await self._admit(scope, stream)
+            if stream.unread:
+                trusted_until = time.monotonic() + TRUSTED_SECONDS
+                message, request.body = await admission.read_message(request.headers, stream)
+                if time.monotonic() > trusted_until:  # Its key may have been revoked meanwhile.
+                    request = replace(await self._admit(scope, stream), body=request.body)
+                request.size = len(request.body)
+            # Answers and cancellations always pass, since they are what ends other requests.
+            if scope["method"] == "GET" or ("method" in message and "id" in message):
+                tenant = self._take_seat(request)
+            if new_servers.may_concern_new_servers(request, message):
+                await new_servers.await_new_servers(request, message)
+            await self._dispatch(scope, request, message)
+        except admission.Disconnected:
+            pass
+        except Exception as error:
+            refusal = error if isinstance(error, RpcError) else _failure(error)
+            if refusal.status != 200:
+                whose = request.agent.tenant.name if request else ""
+                self._gateway.ledger.observers.turned_away[whose, str(refusal.status)] += 1
+                await refused.record(self._gateway, scope, _server_in(scope), request, refusal)
+            id = message.get("id") if "method" in message else None
+            await stream.finish(messages.response(id, refusal.reply), refusal.status)
+        finally:
+            stream.close()
+            if tenant is not None:
+                self._in_flight[tenant] -= 1
+
+    def _take_seat(self, request: Request) -> int:
+        tenant, limit = request.agent.tenant.id, LIMITS.tenant_requests
+        if self._in_flight[tenant] >= limit:
+            said = f"The call did not run: its tenant has {limit} requests under way."
+            refusal = refusals.Refusal("RATE_LIMITED", said, retry_after_ms=1000)
+            request.stream.headers.append((b"retry-after", b"1"))
+            raise RpcError(INVALID_REQUEST, said, refusal.body, status=429)
+        self._in_flight[tenant] += 1
+        return tenant
+
+    async def _admit(self, scope: Object, stream: Stream) -> Request:
+        headers, key, key_hash, accepts_events = admission.read_head(scope)
+        if "." in key:  # No key has one, and every JWT has.
+            key_hash = await self._gateway.tokens.admit(key, key_hash, scope, stream.headers)
+        agent = await self._gateway.snapshots.agent(key_hash) if key else None
+        if agent is None:
+            logger.info("refused a request with no valid key from %s", scope.get("client"))
+            stream.headers.append(self._gateway.tokens.challenge(scope, key and "invalid_token"))
+            wrong = "This key is unknown, revoked or expired."
+            missing = "Send an agent's key as 'Authorization: Bearer KEY'."
+            raise RpcError(INVALID_REQUEST, wrong if key else missing, status=401)
+        server = _server_in(scope)
+        if server and server not in agent.tenant.servers:  # It may have been applied just now.
+            agent = await new_servers.refreshed(self._gateway, key_hash)
+        if server and server not in agent.tenant.servers:
+            raise admission.NoSuchServer(server)
+        stream.accepts_events = accepts_events
+        return Request(self._gateway, agent, key_hash, server, headers, stream)
+
+    def _dispatch(self, scope: Object, request: Request, message: Object) -> Awaitable[None]:
+        verb, modern = scope["method"], is_modern(request, message)
+        request.body = b""  # A call may be held for long.
+        if verb == "POST":
+            return (self._modern if modern else self._legacy).post(request, message)
+        if verb == "GET" and not modern:
+            return self._legacy.get(request)
+        if verb == "DELETE" and not modern:
+            return self._legacy.delete(request)
+        request.stream.headers.append((b"allow", b"POST" if modern else b"GET, POST, DELETE"))
+        raise RpcError(INVALID_REQUEST, "This HTTP method is not allowed.", status=405)
+
+
+def is_modern(request: Request, message: Object) -> bool:
+    """A request that is modern in header or body is held to that era's rules for both."""
+    header = request.headers.get("mcp-protocol-version")
+    return eras.has_version(message) or (header is not None and header not in eras.LEGACY)
+
+
+def _server_in(scope: Object) -> str | None:
+    path = PATH.fullmatch(scope["path"])
+    return path[1] if path else None
+
+
+def _failure(error: Exception) -> RpcError:
+    if not isinstance(error, StoreUnavailable):
+        logger.exception("a request failed")
+    refusal = refusals.gateway_unavailable()
+    return RpcError(INTERNAL_ERROR, str(refusal), refusal.body, status=503)

@@ -1,0 +1,110 @@
+"""What the two eras' edges share: an admitted request, and the client behind it."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from governance.jsontext import Json, Object
+from proxy.entry.mcp.stream import Stream
+from proxy.entry.mcp.surfaces.choice import surface_of
+from proxy.entry.mcp.surfaces.direct import Direct
+from proxy.gateway import Gateway
+from proxy.snapshot.config import AgentView
+from toolregistry.wire import eras, messages
+from toolregistry.wire.messages import Reply, RpcError
+
+
+@dataclass(slots=True)
+class Request:
+    gateway: Gateway
+    agent: AgentView
+    key_hash: str
+    server: str | None
+    headers: Mapping[str, str]
+    stream: Stream
+    size: int = 0
+    body: bytes = b""
+    """As it came, until it is known which worker serves it."""
+
+    @property
+    def surface(self) -> Direct:
+        return surface_of(self.agent, self.server)
+
+
+class Exchange:
+    """One JSON-RPC request, from its arrival to its answer. Each era says how to ask questions."""
+
+    modern: bool
+
+    def __init__(
+        self,
+        request: Request,
+        message: Object,
+        session: str,
+        capabilities: Object,
+        log_level: str | None,
+    ) -> None:
+        self.agent, self.key_hash, self.headers = request.agent, request.key_hash, request.headers
+        self.session, self.capabilities, self.log_level = session, capabilities, log_level
+        self.size = request.size
+        self.method: str = message["method"]
+        self.params = eras.neutral(message.get("params") or {})
+        self.committed = False
+        self.cancelled = False
+        self._request = request
+        self._task = asyncio.current_task(request.stream.watch.loop)
+        self._answer_on(request.stream, message)
+
+    @property
+    def wants_progress(self) -> bool:
+        return self._progress_token is not None
+
+    def notify(self, method: str, params: Object) -> None:
+        if method == "notifications/progress":
+            if self._progress_token is None:
+                return
+            params = params | {"progressToken": self._progress_token}
+        self.stream.emit(messages.notification(method, params), droppable=True)
+
+    async def ask(self, method: str, params: Object) -> Reply:
+        raise NotImplementedError
+
+    async def run(self) -> Reply | None:
+        """The answer, or None if the client cancelled."""
+        request = self._request
+        try:
+            return await request.surface.answer(request.gateway, self, self.method, self.params)
+        except RpcError as error:
+            return error.reply
+        except asyncio.CancelledError:
+            if self.cancelled and self._task and not self._task.uncancel():
+                return None
+            raise
+        finally:
+            self._task = None
+
+    def cancel(self) -> None:
+        if self._task and not self.cancelled:
+            self.cancelled = True
+            self._task.cancel()
+
+    def _answer_on(self, stream: Stream, message: Object) -> None:
+        token: Json = ((message.get("params") or {}).get("_meta") or {}).get("progressToken")
+        self.id: messages.RequestId = message["id"]
+        self.stream = stream
+        self._progress_token = token if messages.is_id(token) else None
+        stream.attend(self._on_disconnect)
+        stream.recall = self._dismiss
+
+    def _dismiss(self) -> None:
+        self._request.gateway.waiting_room.dismiss(self)
+
+    def _on_disconnect(self) -> None:
+        self.cancel()
+
+
+def refuse_unanswerable(method: str) -> None:
+    """A request with no id could be neither answered nor refused, so it is never run."""
+    if not method.startswith("notifications/"):
+        message = 'A request needs an "id"; only notifications/… may go without.'
+        raise RpcError(messages.INVALID_REQUEST, message, status=400)

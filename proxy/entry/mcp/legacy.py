@@ -1,0 +1,175 @@
+"""The edge for clients of the handshake era, 2025-03-26 to 2025-11-25."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable
+
+from cachetools import LRUCache, TTLCache
+
+from governance.jsontext import Object
+from governance.limit_settings import LIMITS
+from proxy.entry.mcp import sessions, tickets
+from proxy.entry.mcp.exchange import Exchange, Request, refuse_unanswerable
+from proxy.entry.mcp.listening import Listener
+from toolregistry.wire import eras, messages
+from toolregistry.wire.messages import INVALID_PARAMS, INVALID_REQUEST, Reply, RpcError
+
+DEFAULT_LOG_LEVEL = "info"
+REMEMBERED_SESSIONS = 100_000
+REMEMBERED_SECONDS = 24 * 3600
+
+Session = tuple[int, str]
+Questions = dict[tuple[int, object], asyncio.Future[Reply]]
+
+
+class LegacyEdge:
+    def __init__(self, unnamed: sessions.Unnamed) -> None:
+        self._unnamed = unnamed
+        self._running = defaultdict[tuple[Session, object], list[Exchange]](list)
+        self._questions: Questions = {}
+        self._log_levels: LRUCache[Session, str] = LRUCache(REMEMBERED_SESSIONS)
+        self._listeners: TTLCache[tuple[Session, str | None], Listener] = TTLCache(
+            REMEMBERED_SESSIONS, REMEMBERED_SECONDS
+        )
+        self._ended: LRUCache[Session, bool] = LRUCache(REMEMBERED_SESSIONS)
+
+    def post(self, request: Request, message: Object) -> Awaitable[None]:
+        method, params = message.get("method"), message.get("params") or {}
+        if method == "initialize" and "id" in message:
+            reply = self._initialize(request, params)
+            return request.stream.finish(messages.response(message["id"], reply))
+        session, capabilities = self._session(request)
+        if method is None or "id" not in message:
+            self._take_note(request, session, message)
+            return request.stream.finish(None, 202)
+        if method == "ping":
+            reply = {"result": {}}
+        elif method == "logging/setLevel":
+            reply = self._set_log_level(session, params.get("level"))
+            self._listener(request, session, capabilities)
+        elif method == "resources/subscribe":
+            return _subscribe(self._listener(request, session, capabilities), request, message)
+        elif method == "resources/unsubscribe":
+            self._listener(request, session, capabilities).unsubscribe(params.get("uri"))
+            reply = {"result": {}}
+        else:
+            return self._serve(request, message, session, capabilities)
+        return request.stream.finish(messages.response(message["id"], reply))
+
+    async def get(self, request: Request) -> None:
+        listener = self._listener(request, *self._session(request))
+        await listener.listen(request.stream, eras.LIST_CHANGES, None, {})
+        await request.stream.finish(None)
+
+    async def delete(self, request: Request) -> None:
+        if "mcp-session-id" not in request.headers:
+            raise RpcError(INVALID_REQUEST, "DELETE needs an Mcp-Session-Id.", status=400)
+        session, _ = self._session(request)
+        self._ended[session] = True
+        if listener := self._listeners.pop((session, request.server), None):
+            listener.close()
+        request.gateway.pool.end_session(*session)
+        await request.stream.finish(None)
+
+    def _initialize(self, request: Request, params: Object) -> Reply:
+        asked = params.get("protocolVersion")
+        if not isinstance(asked, str):
+            return messages.error(INVALID_PARAMS, '"protocolVersion" must be a string')
+        issued = sessions.issue(request.agent.id, eras.governable(params.get("capabilities")))
+        request.stream.headers.append((b"mcp-session-id", issued.encode()))
+        agreed = asked if asked in eras.LEGACY else eras.LEGACY[-1]
+        greeting = request.surface.greeting()
+        return {"result": {"protocolVersion": agreed, "serverInfo": eras.IDENTITY, **greeting}}
+
+    def _session(self, request: Request) -> tuple[Session, Object]:
+        """A client that skips the handshake is served too, as one with no capabilities."""
+        agent_id, issued = request.agent.id, request.headers.get("mcp-session-id")
+        name = self._unnamed.session(agent_id, request.headers) if issued is None else issued
+        capabilities = {} if issued is None else sessions.capabilities_of(agent_id, issued)
+        if capabilities is None or (agent_id, issued) in self._ended:
+            raise RpcError(INVALID_REQUEST, "No such session; initialize again.", status=404)
+        request.gateway.pool.touch(agent_id, name)
+        return (agent_id, name), capabilities
+
+    def _listener(self, request: Request, session: Session, capabilities: Object) -> Listener:
+        key = session, request.server
+        listener = self._listeners.get(key) or Listener(request, session[1], capabilities, False)
+        listener.key_hash = request.key_hash
+        listener.log_level = self._log_levels.get(session, DEFAULT_LOG_LEVEL)
+        self._listeners[key] = listener
+        return listener
+
+    def _set_log_level(self, session: Session, level: object) -> Reply:
+        if not isinstance(level, str) or level not in eras.LOG_LEVELS:
+            return messages.error(INVALID_PARAMS, f'"level" is one of {", ".join(eras.LOG_LEVELS)}')
+        self._log_levels[session] = level
+        return {"result": {}}
+
+    def _take_note(self, request: Request, session: Session, message: Object) -> None:
+        """Act on an answer or a notification. None is passed to a server as it came."""
+        if "method" not in message:
+            asked = self._questions.get((session[0], message.get("id")))
+            if asked and not asked.done():
+                asked.set_result(messages.reply_of(message))
+            return
+        refuse_unanswerable(message["method"])
+        id = (message.get("params") or {}).get("requestId")
+        if message["method"] == "notifications/cancelled" and messages.is_id(id):
+            running = self._running.get((session, id), [])
+            if len(running) == 1:  # of several under one id, there is no telling which is meant
+                running[0].cancel()
+        elif message["method"] == eras.ROOTS_CHANGED:
+            pool = request.gateway.pool
+            owners = (pool.owner(isolation, *session) for isolation in ("agent", "session"))
+            for link in pool.links_of(*owners):
+                link.questions.roots_changed = "roots" in link.capabilities and not link.modern
+
+    async def _serve(
+        self, request: Request, message: Object, session: Session, capabilities: Object
+    ) -> None:
+        level = self._log_levels.get(session, DEFAULT_LOG_LEVEL)
+        exchange = _LegacyExchange(request, message, session[1], capabilities, level)
+        exchange.questions = self._questions
+        running = self._running[session, exchange.id]
+        running.append(exchange)
+        try:
+            reply = await exchange.run()
+        finally:
+            running.remove(exchange)
+            if not running:
+                del self._running[session, exchange.id]
+        if reply is None:
+            request.stream.emit(None)  # a cancelled request gets a stream with no answer in it
+            return await request.stream.finish(None, 202)
+        if "result" in reply:
+            reply = {"result": eras.legacy_result(reply["result"])}
+        return await request.stream.finish(messages.response(exchange.id, reply))
+
+
+async def _subscribe(listener: Listener, request: Request, message: Object) -> None:
+    reply = await listener.subscribe(request, eras.neutral(message.get("params") or {}))
+    await request.stream.finish(messages.response(message["id"], reply))
+
+
+class _LegacyExchange(Exchange):
+    modern = False
+    questions: Questions
+
+    async def ask(self, method: str, params: Object) -> Reply:
+        id = tickets.issue(self._request.gateway.worker)
+        if params.get("mode") == "url":  # A modern server gives it no id.
+            params = {"elicitationId": id} | params
+        answer = self.questions[self.agent.id, id] = asyncio.Future()
+        try:
+            if self.stream.emit(messages.request(id, method, params)):
+                await asyncio.wait([answer], timeout=LIMITS.input_seconds)
+        finally:
+            del self.questions[self.agent.id, id]
+        if answer.done():
+            return answer.result()
+        return messages.error(messages.INTERNAL_ERROR, "The client did not answer")
+
+    def _on_disconnect(self) -> None:
+        # In this era a dropped connection is no cancellation, and half a write is worse than one.
+        if not self.committed:
+            self.cancel()

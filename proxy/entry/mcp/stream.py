@@ -1,0 +1,159 @@
+"""One HTTP response: plain JSON if the answer comes first, an event stream if anything else does.
+
+Headers wait for the first message or keep-alive, because some answers need a status of their own.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+
+from governance import jsontext
+from governance.jsontext import Object
+from governance.limit_settings import LIMITS
+from proxy.entry.mcp.watch import Cohort, Watch
+from proxy.metronome import Group
+
+Receive = Callable[[], Awaitable[Object]]
+Send = Callable[[Object], Awaitable[None]]
+Header = tuple[bytes, bytes]
+
+MAX_BACKLOG_BYTES = 8 * 1024 * 1024
+"""Past this, a client that reads too slowly misses progress and log messages, never its answer."""
+LINGER_SECONDS = 5
+"""How long the rest of a refused request is read and thrown away."""
+RECALL = "doorward.recall"
+"""The event by which a draining worker asks for a request back that it handed over."""
+
+_JSON = b"content-type", b"application/json"
+_EVENT_STREAM = [
+    (b"content-type", b"text/event-stream"),
+    (b"cache-control", b"no-store"),
+    (b"x-accel-buffering", b"no"),
+]
+
+
+def as_event(message: Object | None) -> bytes:
+    if message is None:
+        return b": keep-alive\n\n"
+    return b"event: message\ndata: %b\n\n" % jsontext.encode(message)
+
+
+def _nothing() -> None:
+    pass
+
+
+class Stream:
+    def __init__(self, receive: Receive, send: Send, watch: Watch) -> None:
+        self.headers: list[Header] = []
+        self.open = True
+        """Whether the client can still be told anything."""
+        self.unread = False
+        """Whether some of the request's body is still to come."""
+        self.accepts_events = False
+        self.recall: Callable[[], object] = _nothing
+        """Ends the request if it only waits, for a person or for notices."""
+        self.receive, self.send, self.watch = receive, send, watch
+        self._on_disconnect: Callable[[], object] = _nothing
+        self._cohort: Cohort | None = None
+        self._kept_alive: Group | None = None
+        self._watcher: asyncio.Task[None] | None = None
+        self._feeder: asyncio.Task[None] | None = None
+        """Set while there is something to send."""
+        self._streaming = self._started = False
+        self._backlog: list[bytes] = []
+        self._backlog_bytes = 0
+
+    def attend(self, on_disconnect: Callable[[], object]) -> None:
+        """Keep the connection alive while the answer is made, and notice if the client leaves."""
+        self._on_disconnect = on_disconnect
+        self._cohort = self.watch.join(self._look_after)
+
+    def emit(self, message: Object | None, droppable: bool = False) -> bool:
+        """Queue a message, or with None a keep-alive. False if the client cannot get it."""
+        full = droppable and self._backlog_bytes > MAX_BACKLOG_BYTES
+        if not (self.open and self.accepts_events) or full:
+            return False
+        event = as_event(message)
+        self._backlog.append(event)
+        self._backlog_bytes += len(event)
+        self._streaming = True
+        self._look_after()
+        self._feeding()
+        return True
+
+    async def finish(self, message: Object | None, status: int = 200) -> None:
+        if not self.open:
+            return
+        if not self._streaming:
+            self.close()
+            body = b"" if message is None else jsontext.encode(message)
+            length = b"content-length", b"%d" % len(body)
+            await self._start(status, [_JSON, length] if body else [length])
+            await self.send({"type": "http.response.body", "body": body, "more_body": self.unread})
+            if self.unread:
+                await self._linger()
+            return
+        try:
+            if message is not None:
+                self.emit(message)
+            self.open = False
+            await asyncio.wait([self._feeding()], timeout=LIMITS.silence_seconds)
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        self.open = False
+        self.recall = self._on_disconnect = _nothing  # so that a call's objects form no cycle
+        if self._cohort:
+            self._cohort.discard(self._look_after)
+        if self._kept_alive:
+            self._kept_alive.discard(self._keep_alive)
+        if self._watcher:
+            self._watcher.cancel()
+        if self._feeder:
+            self._feeder.cancel()
+
+    def _start(self, status: int, headers: list[Header]) -> Awaitable[None]:
+        headers = headers + self.headers
+        return self.send({"type": "http.response.start", "status": status, "headers": headers})
+
+    async def _linger(self) -> None:
+        """To close on a client that is still sending resets it, and it never reads its answer."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(LINGER_SECONDS):
+                while (await self.receive()).get("more_body"):
+                    pass
+        await self.send({"type": "http.response.body", "body": b""})
+
+    def _look_after(self) -> None:
+        if self._watcher is None:
+            self._watcher = asyncio.create_task(self._watch())
+            self._kept_alive = self.watch.keep_alives.join(self._keep_alive)
+
+    def _keep_alive(self) -> None:
+        if not self._feeder:
+            self.emit(None)
+
+    async def _watch(self) -> None:
+        while (kind := (await self.receive())["type"]) != "http.disconnect":
+            if kind == RECALL:
+                self.recall()
+        if self.open:
+            self._on_disconnect()
+            self.close()
+
+    def _feeding(self) -> asyncio.Task[None]:
+        self._feeder = self._feeder or asyncio.create_task(self._feed())
+        return self._feeder
+
+    async def _feed(self) -> None:
+        if not self._started:
+            self._started = True
+            await self._start(200, _EVENT_STREAM)
+        more = True
+        while more and (self._backlog or not self.open):
+            body, more = b"".join(self._backlog), self.open
+            self._backlog.clear()
+            self._backlog_bytes = 0
+            await self.send({"type": "http.response.body", "body": body, "more_body": more})
+        self._feeder = None

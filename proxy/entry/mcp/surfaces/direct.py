@@ -1,0 +1,154 @@
+"""The direct surface: the agent's tools and prompts as they are, from one server or from all."""
+
+from collections.abc import Iterator
+
+from governance.jsontext import Json, Object
+from proxy.approvals import consent
+from proxy.call import pipeline
+from proxy.call.inspecting import objections
+from proxy.call.state import Call, Client
+from proxy.entry.mcp.surfaces import resources
+from proxy.gateway import Gateway
+from proxy.guards import scope
+from proxy.snapshot.config import AgentView, PinView, ServerView
+from toolregistry.models.pins import subject_of
+from toolregistry.wire import eras, messages
+from toolregistry.wire.messages import INVALID_PARAMS, Reply, RpcError
+
+LISTS = {"tools/list": "tool", "prompts/list": "prompt"}
+BY_NAME = {"tools/call": "tool", "prompts/get": "prompt"}
+
+
+class Direct:
+    """`server` is None on `/mcp`."""
+
+    def __init__(self, agent: AgentView, server: ServerView | None) -> None:
+        self._agent = agent
+        self._server = server
+
+    def greeting(self) -> Object:
+        """The capabilities and instructions of `initialize` and `server/discover`."""
+        servers = self._servers()
+        offered = {name for server in servers for name in server.capabilities}
+        capabilities: Object = {"tools": {"listChanged": True}}
+        if "prompts" in offered:
+            capabilities["prompts"] = {"listChanged": True}
+        if "resources" in offered:
+            capabilities["resources"] = {
+                name: True for name in eras.RESOURCE_FEATURES if f"resources.{name}" in offered
+            }
+        capabilities |= {name: {} for name in ("completions", "logging") if name in offered}
+        heading = "" if self._server else "# {0} (tools named {0}__…)\n\n"
+        texts = [heading.format(s.name) + text for s in servers if (text := self.instructions(s))]
+        instructions = {"instructions": "\n\n".join(texts)} if texts else {}
+        return {"capabilities": capabilities} | instructions
+
+    def listed(self, kind: str) -> Iterator[tuple[str, PinView]]:
+        """What the agent may use, under the names that it uses."""
+        pins = self._server.pins if self._server else self._agent.tenant.merged
+        for (its_kind, name), pin in pins.items():
+            if its_kind == kind and self._usable(pin):
+                yield name, pin
+
+    def definitions(self, kind: str) -> list[Object]:
+        return [pin.definition.body | {"name": name} for name, pin in self.listed(kind)]
+
+    def listing_hash(self, kind: str) -> int:
+        """Changes when `definitions` does, and copies none of them."""
+        return hash(tuple((name, pin.definition.hash) for name, pin in self.listed(kind)))
+
+    async def answer(self, gateway: Gateway, client: Client, method: str, params: Object) -> Reply:
+        if kind := LISTS.get(method):
+            if params.get("cursor"):
+                return messages.error(INVALID_PARAMS, "This list has one page, and no cursors.")
+            return {"result": {f"{kind}s": self.definitions(kind)}}
+        if method in scope.RESOURCE_LISTS and not self._server:
+            return await self._list_resources(gateway, client, method, params)
+        call = self.address(client, method, params)
+        reply = await pipeline.run(gateway, call)
+        result = reply.get("result", {})
+        if call.server and "contents" in result and params.get("uri") != call.params.get("uri"):
+            contents = resources.with_qualified(call.server.name, result["contents"])
+            return {"result": result | {"contents": contents}}
+        return self._passed(call, reply)
+
+    def _passed(self, call: Call, reply: Reply) -> Reply:
+        if not self._server:
+            resources.remember_links(call, reply)
+        return reply
+
+    async def _list_resources(
+        self, gateway: Gateway, client: Client, method: str, params: Object
+    ) -> Reply:
+        async def ask(server: ServerView, params: Object) -> Reply:
+            return await Direct(self._agent, server).answer(gateway, client, method, params)
+
+        if len(servers := self._with_resources()) == 1:
+            return await ask(servers[0], params)
+        return await resources.merged_list(method, params, servers, ask)
+
+    def address(self, client: Client, method: str, params: Object) -> Call:
+        """Find what a request is for, and give it the name that its server knows."""
+        # Tasks are not offered, and MCP has a receiver without them ignore the request for one.
+        params = eras.without(params, "task") if "task" in params else params
+        call = Call(client, self._agent, method, params, server=self._server)
+        if kind := BY_NAME.get(call.method):
+            call.params = self._by_name(call, kind, params)
+            consent.take_token(call)
+        elif call.method in scope.BY_URI:
+            call.params = self._by_uri(call, params)
+        elif call.method == "completion/complete":
+            ref = params.get("ref")
+            if isinstance(ref, dict) and ref.get("type") == "ref/prompt":
+                call.params = params | {"ref": self._by_name(call, "prompt", ref)}
+            else:
+                call.params = params | {"ref": self._by_uri(call, ref)}
+        elif self._server:
+            call.subject = f"{self._server.name}/"
+        return call
+
+    def _by_name(self, call: Call, kind: str, holder: Object) -> Object:
+        name = _text(holder, "name")
+        tenant = self._agent.tenant
+        call.pin = pin = (self._server.pins if self._server else tenant.merged).get((kind, name))
+        server, _, own = (self._server.name, "", name) if self._server else name.partition("__")
+        call.spelled = subject_of(server, kind, own) if own else name
+        if pin is None:
+            call.subject, call.server = call.spelled, None
+            return holder
+        call.subject, call.server = pin.subject, tenant.servers[pin.server]
+        return holder | {"name": pin.name}
+
+    def _by_uri(self, call: Call, holder: Json) -> Object:
+        uri = _text(holder, "uri")
+        if not self._server:
+            name, uri = resources.locate(self._agent, self._with_resources(), uri)
+            call.server = self._agent.tenant.servers.get(name or "")
+        call.subject = subject_of(call.server.name, "resource", uri) if call.server else uri
+        return {**holder, "uri": uri}
+
+    def _with_resources(self) -> list[ServerView]:
+        return [server for server in self._servers() if "resources" in server.capabilities]
+
+    def _servers(self) -> list[ServerView]:
+        servers = [self._server] if self._server else self._agent.tenant.servers.values()
+        return [server for server in servers if self._agent.policy.reaches(server.name)]
+
+    def instructions(self, server: ServerView) -> str:
+        pin = server.pins.get(("instructions", ""))
+        if not (pin and self._may_show(pin) and any(map(self._usable, server.pins.values()))):
+            return ""
+        return str(pin.definition.body["instructions"])
+
+    def _usable(self, pin: PinView) -> bool:
+        return self._may_show(pin) and self._agent.policy.terms(pin.subject).allowed
+
+    def _may_show(self, pin: PinView) -> bool:
+        return pin.served and not (self._agent.policy.enforcing and objections(self._agent, pin))
+
+
+def _text(holder: Json, key: str) -> str:
+    value = holder.get(key) if isinstance(holder, dict) else None
+    if not isinstance(value, str):
+        raise RpcError(INVALID_PARAMS, f'"{key}" must be a string')
+    return value

@@ -1,0 +1,134 @@
+"""The search surface: four tools in place of all the others. Prompts and resources stay direct."""
+
+import asyncio
+from functools import partial
+from typing import NoReturn
+
+from governance import jsontext
+from governance.approvals.lifecycle import Status
+from governance.audit.records import timestamp
+from governance.jsontext import Json, Object
+from governance.net import links
+from proxy.approvals import consent
+from proxy.call import pipeline
+from proxy.call.state import Call, Client
+from proxy.entry.mcp.surfaces import discovery, search_tools
+from proxy.entry.mcp.surfaces.direct import Direct
+from proxy.gateway import Gateway
+from proxy.refusals import Blocked, Refusal
+from proxy.search_indexes import Scope
+from toolregistry.wire import eras
+from toolregistry.wire.messages import Reply
+
+PREVIEW_CHARACTERS = 2000
+NEXT_STEPS = {
+    "pending": "A person must approve this at {url}. Tell the user, then call invoke_tool with "
+    "the same name and args and this token. It waits a while for the decision.",
+    "approved": "Call invoke_tool with the same name and args and this token.",
+    "not_required": "Call invoke_tool with the same name and args. It needs no token.",
+}
+
+
+class Search(Direct):
+    def greeting(self) -> Object:
+        """Servers' instructions would grow with the catalogue, so `describe_tool` gives them."""
+        return eras.without(super().greeting(), "instructions")
+
+    def definitions(self, kind: str) -> list[Object]:
+        return search_tools.DEFINITIONS if kind == "tool" else super().definitions(kind)
+
+    def listing_hash(self, kind: str) -> int:
+        return 0 if kind == "tool" else super().listing_hash(kind)
+
+    async def answer(self, gateway: Gateway, client: Client, method: str, params: Object) -> Reply:
+        tool = params.get("name")
+        if method != "tools/call" or not isinstance(tool, str) or tool not in search_tools.NAMES:
+            return await super().answer(gateway, client, method, params)
+        given = params.get("arguments")
+        call = Call(client, self._agent, tool, {"arguments": given}, via=tool)
+        try:
+            asked = search_tools.checked(tool, given)
+        except Refusal as refusal:
+            refusal.guard = "validation"
+            return _as_result(await pipeline.run(gateway, call, partial(_raise, refusal)))
+        if tool == search_tools.SEARCH:
+            reply = await pipeline.run(gateway, call, partial(self._search, gateway, asked))
+            return _as_result(reply)
+        self._aim(call, asked["name"])
+        if tool == search_tools.DESCRIBE:
+            reply = await pipeline.run(gateway, call, partial(self._describe, call))
+        else:
+            call.method, call.token = "tools/call", asked.get("confirmation_token") or None
+            named = {"name": call.pin.name if call.pin else "", "arguments": asked.get("args", {})}
+            call.params = eras.without(params, "task") | named
+            consent.take_token(call)
+            own = partial(_confirm, gateway, call) if tool == search_tools.CONFIRM else None
+            reply = await pipeline.run(gateway, call, own)
+        if call.forwarded:
+            return self._passed(call, reply)
+        return _as_result(await self._with_near_names(gateway, reply, asked["name"]))
+
+    def _aim(self, call: Call, name: str) -> None:
+        server, _, tool = name.partition("/")
+        view = self._agent.tenant.servers.get(server)
+        call.subject = name or "(no name)"
+        call.pin = view.pins.get(("tool", tool)) if view else None
+        call.server = view if call.pin else None
+
+    async def _scope(self, gateway: Gateway) -> Scope:
+        return await gateway.indexes.scope(self._agent, (pin for _, pin in self.listed("tool")))
+
+    async def _search(self, gateway: Gateway, asked: Object) -> Reply:
+        scope = await self._scope(gateway)
+        index = await gateway.indexes.best(scope)
+        found = await asyncio.to_thread(discovery.search, self._agent, scope, index, asked)
+        return discovery.as_reply(found)
+
+    async def _describe(self, call: Call) -> Reply:
+        assert call.pin
+        assert call.server
+        instructions = self.instructions(call.server)
+        return discovery.as_reply(discovery.describe(self._agent, call.pin, instructions))
+
+    async def _with_near_names(self, gateway: Gateway, reply: Reply, name: str) -> Reply:
+        refusal = reply.get("error", {}).get("data", {})
+        if refusal.get("error") == "OUT_OF_SCOPE":
+            index = (await self._scope(gateway)).lexical
+            near = refusal["details"]["near"] = await asyncio.to_thread(index.near_names, name)
+            step = f"Did you mean {' or '.join(near)}?" if near else "Find one with search_tools."
+            tool = refusal["details"].get("tool", "It")
+            refusal["message"] = f"{tool} does not exist, or this agent may not use it. {step}"
+        return reply
+
+
+async def _confirm(gateway: Gateway, call: Call) -> Reply:
+    asked = await gateway.waiting_room.ask(call) if call.reasons else None
+    answer: Object = {"confirmation_token": None, "status": "not_required", "expires_at": None}
+    if asked:
+        standing, token = asked
+        if standing.status not in (Status.PENDING, Status.APPROVED):
+            raise consent.not_approved(standing)
+        answer = {"confirmation_token": token, "status": standing.status}
+        answer["expires_at"] = timestamp(standing.expires_at)
+        if standing.status == Status.PENDING:
+            answer |= {"approval_id": str(standing.id), "url": links.approval_url(standing.id)}
+    answer["preview"] = {"name": call.subject, "args": _brief(call.arguments)}
+    return discovery.as_reply(answer | {"next": NEXT_STEPS[answer["status"]].format_map(answer)})
+
+
+def _brief(arguments: Json) -> Json:
+    """The model wrote them, and should not pay to read a whole file back."""
+    size = len(jsontext.encode(arguments))
+    return arguments if size <= PREVIEW_CHARACTERS else f"as sent ({size} characters)"
+
+
+async def _raise(refusal: Refusal) -> NoReturn:
+    raise refusal
+
+
+def _as_result(reply: Reply) -> Reply:
+    """The tool that was called exists, so a refusal is its result, where the model reads it."""
+    refusal = reply.get("error", {}).get("data")
+    if not refusal or refusal["error"] == Blocked.CODE:
+        return reply
+    return {"result": discovery.as_reply(refusal)["result"] | {"isError": True}}

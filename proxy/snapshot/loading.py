@@ -1,0 +1,156 @@
+"""Reading the database into a snapshot."""
+
+import math
+from collections import defaultdict
+from functools import lru_cache
+
+from django.db.models import Max, QuerySet
+
+from governance import jsontext
+from governance.db import database
+from governance.detect import Finding
+from governance.models import Agent, Key, Policy, Tenant
+from governance.policy.decisions import CompiledPolicy
+from governance.policy.schema import Budget, PolicySpec
+from proxy.snapshot.config import (
+    AgentView,
+    KeyView,
+    Name,
+    PinView,
+    Published,
+    ServerView,
+    Snapshot,
+    TenantView,
+)
+from proxy.snapshot.directory import load_directory
+from proxy.snapshot.names import merged_names
+from toolregistry.access import Access
+from toolregistry.models import Credential, Pin, Server, Version
+from toolregistry.models.pins import reads_only, subject_of
+from toolregistry.upstream.scrubbing import Scrubber
+
+VERSIONS_PER_QUERY = 500
+
+
+def load(before: Snapshot | None = None) -> Snapshot:
+    """The configuration as it is now. That is `before` itself if nothing has changed."""
+    before = before or Snapshot()
+    if _generation() == before.generation:
+        return before
+    with database.one_moment():
+        servers = _servers(before)
+        tenants = {
+            row.pk: TenantView(
+                id=row.pk,
+                name=row.name,
+                paused=row.paused,
+                revision=row.revision,
+                budgets=[Budget.model_validate(budget) for budget in row.budgets],
+                pii_patterns=tuple(row.pii_patterns.items()),
+                servers=servers[row.pk],
+                merged=merged_names(p for s in servers[row.pk].values() for p in s.pins.values()),
+                scrub=Scrubber(c for s in servers[row.pk].values() for c in s.target.credentials),
+            )
+            for row in Tenant.objects.annotate(revision=Max("revisions__id"))
+        }
+        policies = {
+            id: _compiled(jsontext.dumps(spec))
+            for id, spec in Policy.objects.values_list("id", "spec")
+        }
+        rows = Agent.objects.values_list("id", "name", "tenant", "policy", "paused")
+        agents = {
+            id: AgentView(id, name, tenants[tenant], policies[policy], paused)
+            for id, name, tenant, policy, paused in rows
+        }
+        return Snapshot(
+            generation=_generation(),
+            directory=load_directory(agents),
+            keys=_keys(Key.objects.filter(revoked_at=None), agents),
+            revoked=_keys(Key.objects.exclude(revoked_at=None), agents),
+            agents_by_id=agents,
+            agents={f"{agent.tenant.name}/{agent.name}": agent for agent in agents.values()},
+            servers={s.target.name: s for held in servers.values() for s in held.values()},
+        )
+
+
+def _keys(keys: QuerySet[Key], agents: dict[int, AgentView]) -> dict[str, KeyView]:
+    return {
+        hash: KeyView(agents[agent], expires.timestamp() if expires else math.inf, prefix)
+        for hash, agent, expires, prefix in keys.values_list(
+            "hash", "agent", "expires_at", "prefix"
+        )
+    }
+
+
+def _generation() -> int:
+    return database.first_value("SELECT number FROM governance_generation") or 0
+
+
+@lru_cache(maxsize=4096)
+def _compiled(spec: str) -> CompiledPolicy:
+    return CompiledPolicy(PolicySpec.model_validate_json(spec))
+
+
+def _servers(before: Snapshot) -> defaultdict[int, dict[str, ServerView]]:
+    pins = _pins(before)
+    servers = defaultdict[int, dict[str, ServerView]](dict)
+    credentials = defaultdict[int, list[Credential]](list)
+    for credential in Credential.objects.select_related("agent"):
+        credentials[credential.server_id].append(credential)
+    for row in Server.objects.select_related("tenant"):
+        access = Access(row, credentials[row.pk])
+        servers[row.tenant_id][row.name] = ServerView(
+            name=row.name,
+            target=access.for_reading,
+            own=access.own,
+            for_stranger=access.for_stranger if access.per_agent else None,
+            capabilities=frozenset(row.capabilities),
+            was_read=bool(row.revision),
+            pins=pins[row.pk],
+            paused=row.paused,
+        )
+    return servers
+
+
+def _pins(before: Snapshot) -> defaultdict[int, dict[Name, PinView]]:
+    rows = list(
+        Pin.objects.order_by("position", "id").values(
+            *("server", "server__name", "kind", "name", "status", "effect", "vouched"),
+            *("current__hash", "current__findings", "approved__hash", "approved__claims_read_only"),
+        )
+    )
+    hashes = [row["approved__hash"] or row["current__hash"] for row in rows]
+    published = _published(before, set(filter(None, hashes)))
+    pins = defaultdict[int, dict[Name, PinView]](dict)
+    for row, hash in zip(rows, hashes, strict=True):
+        if not hash:
+            continue
+        kind, server, definition = row["kind"], row["server__name"], published[hash]
+        name = definition.body["name"] if "\\" in row["name"] else row["name"]
+        hinted = bool(row["vouched"] and row["approved__claims_read_only"])
+        pins[row["server"]][kind, name] = PinView(
+            server=server,
+            kind=kind,
+            name=name,
+            subject=subject_of(server, kind, name),
+            status=row["status"],
+            reads_only=reads_only(kind, row["effect"], hinted),
+            was_approved=bool(row["approved__hash"]),
+            offered_hash=row["current__hash"] or "",
+            definition=definition,
+            findings=tuple(Finding(**finding) for finding in row["current__findings"] or ()),
+        )
+    return pins
+
+
+def _published(before: Snapshot, hashes: set[str]) -> dict[str, Published]:
+    known = {
+        pin.definition.hash: pin.definition
+        for server in before.servers.values()
+        for pin in server.pins.values()
+    }
+    missing = list(hashes - known.keys())
+    for start in range(0, len(missing), VERSIONS_PER_QUERY):
+        versions = Version.objects.filter(hash__in=missing[start : start + VERSIONS_PER_QUERY])
+        known |= {h: Published(h, text) for h, text in versions.values_list("hash", "text")}
+    return known

@@ -1,0 +1,1 @@
+"""The database and Redis, as the event loop reaches them."""

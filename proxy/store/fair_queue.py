@@ -1,0 +1,32 @@
+"""Slow writes enter the writer a few at a time, so that a burst of them stalls no other call."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable
+from typing import TypeVar
+
+from proxy.store.writer import StoreUnavailable, Writer
+
+AT_ONCE = 8
+"""For each tenant. The store's deadline runs only once a write has its turn."""
+
+T = TypeVar("T")
+
+
+class Turns:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._queues = defaultdict[int, asyncio.Semaphore](lambda: asyncio.Semaphore(AT_ONCE))
+        self._failures = 0
+
+    async def run(self, tenant: int, action: Callable[[], T]) -> T:
+        """If the store fails a write, those that are queued fail with it and are never tried."""
+        failures = self._failures
+        async with self._queues[tenant]:
+            if self._failures > failures:
+                raise StoreUnavailable
+            try:
+                return await self._writer.run(action)
+            except StoreUnavailable:
+                self._failures += 1
+                raise

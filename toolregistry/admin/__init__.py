@@ -1,1 +1,0 @@
-"""The console's pages for servers and their tools."""

@@ -1,1 +1,0 @@
-"""The API's routes about servers and pins."""
