@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import TypeVar, TypeVarTuple
 
+from governance import jsontext
 from governance.detect import RULES, Finding, Inspection, Treatment, inspect
 from governance.detect.base import Kind, Place
 from governance.detect.engine import Action, Patterns
 from governance.detect.examples import reads_as_words
+from governance.detect.fields import with_leaves
 from governance.detect.markers import SECRET, untagged
 from governance.jsontext import Json
 from governance.limits import tokens
-from governance.policy.decisions import CompiledPolicy
+from governance.masks.places import is_file_writer
+from governance.policy.decisions import OUTBOUND, CompiledPolicy
 from proxy.call import Call
 from proxy.refusals import Blocked
 from proxy.views import AgentView, PinView
@@ -22,6 +25,7 @@ INLINE_BYTES = 64 * 1024
 NOTHING = frozenset[str]()
 ACTION_OF: dict[str, Kind] = {"secret": "secrets", "pii": "pii"}
 """The key of `inspection` for a category; the rest are `injection`."""
+PROTOCOL_KEYS = frozenset({"type", "mimeType", "resultType", "role", "level"})
 MAX_REPEATED = 100
 """Secrets that are looked for without their context. Each costs a pass over the answer."""
 RARE_LENGTH = 16
@@ -55,6 +59,8 @@ def examine(call: Call, value: Json, place: Place, root: str, subject: str = "")
     to_agent, patterns = place != "request", call.agent.tenant.pii_patterns
     wrote = place == "result" and call.forwarded and call.writes
     treatment = _treatment(call.agent.policy, patterns, waived(call, subject), wrote)
+    if place == "request" and not call.forwarded and writes_local_files(call):
+        treatment = treatment.whole_or_not_at_all()  # A marker would be saved in the file.
     mask = call.masks.mask if to_agent and call.enforcing else untagged
     found = inspect(value, place, treatment, root, mask)
     if found.findings:
@@ -77,13 +83,39 @@ def maskable(call: Call, findings: Iterable[Finding]) -> list[Finding]:
     return [f for f in findings if guarded and f.rule in RULES and RULES[f.rule].masked]
 
 
+def writes_local_files(call: Call) -> bool:
+    places = call.masks.places
+    return bool(
+        places
+        and all(place.is_local and place.content for place in places)
+        and call.pin
+        and is_file_writer(call.pin.name)
+        and call.server
+        and call.server.target.is_on_this_host
+        and OUTBOUND not in call.terms.labels
+    )
+
+
 def _without_repeats(call: Call, value: Json) -> Json:
-    """A secret is masked also where it stands without the context that gave it away."""
-    if not (secrets := [*call.masks.new_secrets, *call.masks.known_secrets]):
+    """A secret is masked also where it stands without the context that gave it away.
+
+    A plain word may be a user's name too, so in a whole file it is left where it is no password.
+    """
+    masks = call.masks
+    found = [text for label, text in masks.issued if label == SECRET]
+    unnamed = [text for text in masks.known_secrets if call.writes or text not in found]
+    rare = [text for text in found if len(text) >= RARE_LENGTH or not reads_as_words(_utf8(text))]
+    if not (secrets := [*unnamed, *rare][:MAX_REPEATED]):
         return value
-    encoded = ((secret, secret.encode(errors="surrogatepass")) for secret in secrets[:MAX_REPEATED])
-    rare = [s for s, text in encoded if len(text) >= RARE_LENGTH or not reads_as_words(text)]
-    return Scrubber(rare, SECRET).value(value, call.masks.mask)
+    scrub, texts = Scrubber(secrets, SECRET, words=True), jsontext.leaves(value)
+    own = (
+        (p, t) for p, t in texts if isinstance(t, str) and not PROTOCOL_KEYS.intersection(p[-1:])
+    )
+    return with_leaves(value, {path: scrub.text(text, masks.mask) for path, text in own})
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
 
 
 def objections(agent: AgentView, pin: PinView) -> list[Finding]:

@@ -6,17 +6,22 @@ from collections.abc import Iterator
 from governance.detect import named, names
 from governance.detect.automata import Match
 from governance.detect.base import SAMPLE, Detector, Hit
-from governance.detect.forms import detector
+from governance.detect.forms import Judge, detector
 from governance.detect.named import LONGEST_NAME, LONGEST_VALUE, NAMED
 from governance.detect.names import KEYWORD, Kind
 
-_GAP = r"(?:[ \t]+|\\\n\s*|\n\x00\n|\", ?\")"
+_GAP = r"""(?:[ \t]+|\\\n\s*|\n\x00\n|", ?"|', ?')"""
 """Between the words of a command: on a line, or as a list of arguments."""
-_WORDS = rf"(?:{_GAP}[^\s\x00|;&\"]+)*?"
-_SQL_TEXT = re.compile(rb"""\s*(?:[EeNn]?'((?:[^'\0]|'')+)'|"([^"\0]+)"|\$\w*\$([^\0]+?)\$\w*\$)""")
-_SQL_VALUE = re.compile(rb"\s*(?:'((?:[^'\0]|'')*)'|(?:[^,()'\0]|\([^()\0]*\))+)\s*([,)])")
-_SQL_NEXT_ROW = re.compile(rb"\s*,\s*\(")
-_PLAIN_WORD = re.compile(rb"\W*[A-Za-z_'/-]+\W*")
+_WORDS = rf"""(?:{_GAP}(?:[^\s\x00|;&"']|"[^"\n\x00]*"|'[^'\n\x00]*')+)*?"""
+_SQL_TEXT = re.compile(
+    rb"""\s*+(?:[EeNn]?'((?:[^'\0]|'')++)'|"([^"\0]++)"|\$\w{,9}\$([^\0]+?)\$\w{,9}\$)"""
+)
+_SQL_VALUE = re.compile(
+    rb"\s*+(?:[EeNn]?'((?:[^'\0]|'')*+)'|(?:[^,()'\0]|\([^()\0]*+\))++)\s*+([,)])"
+)
+_SQL_NEXT_ROW = re.compile(rb"\s*+,\s*+\(")
+_PLAIN_WORD = re.compile(rb"\W*+(?:[a-z_][a-z\d_'/-]*+|[A-Z][A-Za-z_'/-]*+)\W*+")
+_NOTHING_ATTACHED = re.compile(rb"""[\s\0]|["'][,\]]|$""")
 
 
 def _word(text: bytes, offset: int, kind: Kind = Kind.PASSWORD) -> Iterator[Hit]:
@@ -28,6 +33,12 @@ def _word(text: bytes, offset: int, kind: Kind = Kind.PASSWORD) -> Iterator[Hit]
 
 def _next_word(text: bytes, match: Match) -> Iterator[Hit]:
     return _word(text, match.span()[1])
+
+
+def _attached(text: bytes, match: Match) -> Iterator[Hit]:
+    """After `mysql -p`, a separate word is the database."""
+    if not _NOTHING_ATTACHED.match(text, match.span()[1]):
+        yield from _next_word(text, match)
 
 
 def _unless_prose(text: bytes, match: Match, kind: Kind = Kind.PASSWORD) -> Iterator[Hit]:
@@ -68,29 +79,32 @@ def _inserted(text: bytes, match: Match) -> Iterator[Hit]:
             position, column = row.end(), 0
 
 
-def _program(programs: str, option: str) -> Detector:
+def _program(programs: str, option: str, judge: Judge = _next_word) -> Detector:
     """A program whose password follows a short option."""
     start = rf"\b(?:{programs})"
-    return detector("secrets", NAMED, start + _GAP, rf"{start}{_WORDS}{_GAP}{option}", _next_word)
+    return detector("secrets", NAMED, start + _GAP, rf"{start}{_WORDS}{_GAP}{option}", judge)
 
 
-_MYSQL = r"\b(?:mysql|mariadb)[\w-]*"
 _SQL_PASSWORD = (
     r"(?i:(\bpassword(?:\s+for\s+\S+\s*=)?\s+|(?:[=,(]|select)\s*password\(|\.password\("
-    r"""|\bidentified\s+(?:with\s+\S+\s+)?(?:by|as)\s+)(?:[en]?'|\$\w*\$|")[^\s,;:)\]}"'+])"""
+    r"""|\bidentified\s+(?:with\s+\S+\s+)?(?:by|as)\s+)(?:[en]?'|\$\w*\$|")"""
+    r"""(?:[^\s,;:)\]}"'+]|[,;:)\]}+]\w))"""
 )
-_BEFORE_WORD = r"requirepass |masterauth |login \S+\s+password |(?i:password (?:is|to)) "
+_BEFORE_WORD = r"requirepass |masterauth |(?i:password (?:is|to)) "
+_NETRC = r"\bmachine \S+\s+(?:login \S+\s+)?password "
+_PGPASS = (
+    r'(?m:(?:^|")[\w.*-]+:(?:\d{4,5}|\*):[A-Za-z_*][\w-]*:[A-Za-z_*][\w-]*:([^\s"]+)(?:\r?$|"))'
+)
+_ORACLE = r"""(?i:\buser \w+ identified by )([^\s\x00;'"]+)"""
 _LONG_OPTION = rf"{KEYWORD}[\w-]*{_GAP}"
 _FORM_FIELD = r"""(?i:password)[^\s\x00]*["'](?: ?\}?\)\.(?:fill|type|send_?[kK]eys)\(|, ?)"""
 
 DETECTORS = (
-    detector(
-        "secrets",
-        NAMED,
-        _MYSQL + _GAP,
-        rf"""{_MYSQL}{_WORDS}{_GAP}-p["']?([^\s\x00"']+)""",
-        _group,
-    ),
+    _program(r"(?:mysql|mariadb)[\w-]*", "-p", _attached),
+    _program("htpasswd", rf"-\w*b\w*(?:{_GAP}-\w+)*{_GAP}\S+{_GAP}\S+{_GAP}"),
+    detector("secrets", NAMED, _NETRC, _NETRC, _next_word),
+    detector("secrets", NAMED, _PGPASS, _PGPASS, _group),
+    detector("secrets", NAMED, _ORACLE, _ORACLE, _group),
     _program(r"sshpass|mongo\w*|(?:docker|podman|az|oc|registry) login", rf"-p{_GAP}?"),
     _program("redis-cli|valkey-cli", f"-a{_GAP}"),
     _program("sqlcmd|bcp|mosquitto_[ps]ub|zip|unzip|ipmitool", f"-P{_GAP}"),

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -58,6 +58,15 @@ class Treatment:
 
     def counts(self, rule: str, severity: str) -> bool:
         return rule not in self.waived and (severity != SAMPLE or self.samples)
+
+    def whole_or_not_at_all(self) -> "Treatment":
+        """For text that must not be altered: what would be redacted blocks, or passes if PII."""
+        return replace(
+            self,
+            injection="block" if self.injection == "redact" else self.injection,
+            secrets="block" if self.secrets == "redact" else self.secrets,
+            pii="warn" if self.pii == "redact" else self.pii,
+        )
 
     def replaces(self, kind: Kind, rule: str, severity: str, place: Place) -> bool:
         action: Action = getattr(self, kind)

@@ -47,6 +47,11 @@ def secrets_in(value: Json, path: Path = (), kind: Kind | None = None) -> Iterat
             if own or isinstance(item, dict | list):
                 yield from secrets_in(item, (*path, key), own or None)
     elif isinstance(value, list):
+        if len(value) == 2 and isinstance(name := value[0], str) and "_" in name and name.isupper():
+            is_pair = isinstance(value[1], str) and not value[1].isupper()
+            if is_pair and (own := names.kind_of(name[-LONGEST_NAME:])):
+                yield from secrets_in(value[1], (*path, 1), own)
+                return
         for index, item in enumerate(value):
             if kind or isinstance(item, dict | list):
                 yield from secrets_in(item, (*path, index), kind)

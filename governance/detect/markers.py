@@ -30,6 +30,10 @@ def untagged(label: str, text: str) -> str:
     return f"{START}{label}]"
 
 
+def has_tagged(text: str) -> bool:
+    return any(found[2] for found in MARKER.finditer(text))
+
+
 def blanked(text: bytes) -> bytes:
     """With filler in place of our own markers, which in a link read like a slot to fill in."""
     return _OURS.sub(lambda found: b"x" * len(found[0]), text)

@@ -29,10 +29,11 @@ _VARIANT = re.compile(
     r"|raw|value|confirm|confirmation|again|repeat|new|old))+$"
 )
 _NOT_SECRET = re.compile(
-    r"\b(?:public|publishable|pub|site|page|next|cursor|continuation|idempotency|confirmation"
-    r"|has|is|use|show|hide|require|requires|forgot|invalid|incorrect|missing|empty|without)\b"
+    r"^(?:has|is|use|show|hide|requires?|forgot|invalid|incorrect|missing|empty|without) "
+    r"|\b(?:public|publishable|pub|site|idempotency|anon)\b.*key$"
+    r"|\b(?:page|next|cursor|continuation|idempotency|confirmation) token$"
 )
-_PASSWORD = re.compile(r"(?:pass ?word|passwd|pass ?phrase|pass ?code|\w pwd|\w pw)$")
+_PASSWORD = re.compile(r"(?:pass ?word|passwd|pass ?phrase|pass ?code|\w pwd|\w pw|requirepass)$")
 _KEY = re.compile(
     r"(?:\bpass|\bpwd|secret|\b(?:pin|pin code|cvc|cvv|t?otp)"
     r"|\b(?:api|secret|access|private|signing|encryption|master|app|auth|license|admin) ?key"
@@ -40,12 +41,17 @@ _KEY = re.compile(
 )
 _UNCERTAIN = re.compile(r"^token$|\b(?:auth|salt|credentials?|cookie|key data)$")
 _IN_CAPITALS = {
-    Kind.PASSWORD: re.compile(r"(?:\w pass|secret|(?:api|secret) ?key)$"),
-    Kind.KEY: re.compile(r"token$"),
+    Kind.PASSWORD: re.compile(
+        r"(?:\w pass|(?:db|sql|pg|smtp|ssh|ftp|admin|root)pass|secret|(?:api|secret) ?key)$"
+    ),
+    Kind.KEY: re.compile(
+        r"token$|\bpassword (?!.*\b(?:file|path|ur[il]|regex|pattern|hashers?|algorithm)$)"
+    ),
     Kind.UNCERTAIN: re.compile(r"\w (?:key|pat)$"),
 }
 """An environment variable's name is chosen with more care than a field's."""
 _SHORTEST_KEY, _SHORTEST_RANDOM = 8, 16
+_JOINED_WORDS = re.compile(rb"[A-Za-z]{1,12}\d{0,2}(?:[-_](?:[A-Za-z]{1,12}\d{0,2}|\d{1,5})){1,6}")
 _PUBLIC_VALUE = re.compile(rb"0x[0-9a-fA-F]{40}$|arn:|pk_|dwc_|\w+_secret_")
 """A wallet's or AWS address, a publishable key, our confirmation token, a secret for browsers."""
 
@@ -67,11 +73,18 @@ def kind_of(name: str) -> Kind | None:
 
 def grade(kind: Kind, value: bytes) -> str | None:
     """The severity of a literal value under a name of this kind."""
-    if not value or _PUBLIC_VALUE.match(value):
+    if not value:
         return None
+    if kind is not Kind.PASSWORD and _PUBLIC_VALUE.match(value):
+        return SAMPLE if kind is Kind.KEY else None
     if kind is Kind.UNCERTAIN:
         random = len(value) >= _SHORTEST_RANDOM and examples.looks_random(value)
         return WARNING if random else None
-    if kind is Kind.KEY and (len(value) < _SHORTEST_KEY or examples.reads_as_words(value)):
+    if kind is Kind.KEY and (len(value) < _SHORTEST_KEY or _is_a_name(value)):
         return SAMPLE
     return SAMPLE if examples.is_placeholder(value) else WARNING
+
+
+def _is_a_name(value: bytes) -> bool:
+    """Such as that of a Kubernetes secret, or of a ticket."""
+    return examples.reads_as_words(value) or bool(_JOINED_WORDS.fullmatch(value))

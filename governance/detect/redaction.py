@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from governance import jsontext
 from governance.detect.escapes import origins
-from governance.detect.markers import Mask
+from governance.detect.markers import Mask, has_tagged
 from governance.jsontext import Json
 
 Span = tuple[int, int, str]
@@ -45,9 +45,12 @@ def _whole(text: bytes, offset: int) -> int:
 def redacted(
     string: str, spans: Iterable[Span], mask: Mask, redact_value: Callable[[Json], Json]
 ) -> str:
-    """Splice the markers in. Where that would break JSON, redact the parsed value instead."""
+    """Splice the markers in. Where that would break JSON, redact the parsed value instead.
+
+    Text that may be written back keeps its layout, at any cost to its syntax.
+    """
     spliced = _spliced(string, _merged(spans), mask)
-    if not string.lstrip().startswith(("{", "[")):
+    if not string.lstrip().startswith(("{", "[")) or has_tagged(spliced):
         return spliced
     try:
         jsontext.loads(spliced, unique_keys=True)

@@ -31,7 +31,7 @@ CONNECTION = Rule(
     "secret",
     WARNING,
     "A password in a URL or a connection string, or an Azure account key or signature.",
-    "A password with an unescaped slash, quote or space.",
+    "A password with an unescaped quote or space.",
     masked=True,
 )
 AUTHORIZATION = Rule(
@@ -155,7 +155,11 @@ def _warning_in_traffic(plain: Detector) -> Detector:
 
 
 _USER = r"[\w.~%!$&*+=@{}<>-]*"
-_PASSWORD = r"[!#-&(-.0-\[\]-_a-~\x{a1}-\x{17f}]+"
+_PASSWORD = r"[!#-&(-.0-\[\]-_a-~\x{a1}-\x{1fff}\x{3040}-\x{9fff}]+"
+_WITH_SLASH = (
+    r"\b(?:postgres|mysql|mongodb|redis|amqp)[\w+]*://(\w*):(\d*[^\d\s@/][^\s@/]*/[^\s@?]*)@"
+)
+"""A database's URL whose password has a slash that nobody escaped."""
 _SETTING = r"[!#-%(-:<-\[\]-_a-~]+"
 _OPAQUE = r"[\w.~+/-]{15,}[\w+/-]=*"
 _HEADER = rf"authorization\]?{PAIRED}"
@@ -167,6 +171,10 @@ _BY_CONTEXT = (
         f"://{_USER}:{_PASSWORD}@",
         rf"://({_USER}):({_PASSWORD})@([\w.\[${{<-]+)",
         _url_password,
+    ),
+    detector("secrets", CONNECTION, _WITH_SLASH, rf"{_WITH_SLASH}([\w.-]+)", _url_password),
+    detector(
+        "secrets", CONNECTION, r"@tcp\(", rf"(\w+):({_PASSWORD})@tcp\(([\w.-]+)", _url_password
     ),
     _named(
         CONNECTION,

@@ -8,7 +8,7 @@ from functools import reduce
 from types import MappingProxyType
 
 from governance import jsontext
-from governance.detect.markers import MARKER, SECRET, START, tagged, untagged
+from governance.detect.markers import SECRET, START, tagged, untagged
 from governance.detect.strings import as_found, paths_to, replaced, strings_in
 from governance.jsontext import Json, Object, Path
 from governance.masks.places import Place
@@ -19,11 +19,15 @@ Values = dict[str, str]
 CURSORS = "cursors"
 """The address under which the digests of a server's pagination cursors are kept."""
 
+_LIKE_A_MARKER = re.compile(r"\[?REDACTED\\?:([A-Z][A-Z0-9_]*)(:\w*)?(?:\\*\])?")
+"""Also one that was miscopied, which must not be saved in its value's place either."""
 _IN_BASE64 = re.compile(
-    "|".join(re.escape(base64.b64encode(START[n:].encode()).decode()[:8]) for n in range(3))
+    "|".join(base64.b64encode(START[n:].encode()).decode()[: (10 - n) // 3 * 4] for n in (0, 1))
+    + "|RURBQ1RFRD[o-r]"
 )
+"""`START` at each of base64's three alignments."""
 _JSON_TEXT = re.compile(r'[\s\[{]+"')
-_JSON_FILE = re.compile(r"(?i).*\.(?:json\w*|ipynb|har|tfstate)")
+_JSON_FILE = re.compile(r"(?i).*\.(?:json|ipynb|har|tfstate).*")
 
 
 class Masks:
@@ -77,7 +81,7 @@ class Masks:
             values = self._known.get(place.address, {}) if place else {}
             if _IN_BASE64.search(text := marked[found]):
                 self.strays.append(f"{START}…], inside base64,")
-            for marker in MARKER.finditer(text):
+            for marker in _LIKE_A_MARKER.finditer(text):
                 if marker[0] not in values:
                     self.strays += [marker[0]] if marker[2] or marker[1] in labels else []
                 elif place and values[marker[0]] != marker[0]:
@@ -98,10 +102,10 @@ class Masks:
         values = {marker: text for (_, text), marker in self.issued.items()}
         kept: dict[str, Values] = {}
         for text in strings_in(answer) if self.places else ():
-            for place, part in self._parts_of(text) if START in text else ():
-                for found in MARKER.finditer(part):
+            for place, part in self._parts_of(text) if "REDACTED" in text else ():
+                for found in _LIKE_A_MARKER.finditer(part):
                     value = values.get(found[0], found[0])
-                    if "\\" not in value or not _may_be_wrapped(place, text):
+                    if "\\" not in value or not _may_be_wrapped(place, text, found[0]):
                         kept.setdefault(place.address, {})[found[0]] = value
         return kept
 
@@ -122,7 +126,7 @@ class Masks:
 
 
 def _has_marker(text: str) -> bool:
-    return START in text or bool(_IN_BASE64.search(text))
+    return "REDACTED" in text or bool(_IN_BASE64.search(text))
 
 
 def _prefixes(path: Path) -> Iterator[Path]:
@@ -133,9 +137,12 @@ def _unmasked(value: Json, values: Values) -> Json:
     def restore(marker: re.Match[str]) -> str:
         return values.get(marker[0], marker[0])
 
-    return replaced(value, {t: MARKER.sub(restore, t) for t in strings_in(value) if START in t})
+    return replaced(
+        value, {t: _LIKE_A_MARKER.sub(restore, t) for t in strings_in(value) if START in t}
+    )
 
 
-def _may_be_wrapped(place: Place, text: str) -> bool:
+def _may_be_wrapped(place: Place, text: str, marker: str) -> bool:
     """Whether a server may have put the file into JSON, whose escapes are then not the file's."""
-    return bool(_JSON_TEXT.match(text)) and not _JSON_FILE.fullmatch(place.name)
+    is_own_json = _JSON_FILE.fullmatch(place.name) or f'"{marker}"' in text
+    return bool(_JSON_TEXT.match(text)) and not is_own_json

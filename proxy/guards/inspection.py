@@ -7,8 +7,6 @@ from governance.detect.base import CRITICAL
 from governance.detect.cursors import CURSOR, cursors_in
 from governance.detect.secrets import JWT
 from governance.jsontext import Object
-from governance.masks.places import is_file_writer
-from governance.policy.decisions import OUTBOUND
 from proxy import inspecting
 from proxy.call import Call
 from proxy.guards import pin
@@ -36,26 +34,13 @@ def ask_about_secrets(call: Call, findings: Iterable[Finding]) -> None:
     carried = [finding.location for finding in inspecting.maskable(call, findings)]
     if not (carried or call.masks.written) or (call.local and call.method != "tools/call"):
         return
-    if _writes_local_files(call):
+    if inspecting.writes_local_files(call):
         return
     if carried:
         where = ", ".join(list(dict.fromkeys(carried))[:3])
         call.asks += (f"This call carries what looks like a password or a key, in {where}.",)
     if call.masks.written:
         call.asks += ("This call sends masked values back: each marker becomes its real value.",)
-
-
-def _writes_local_files(call: Call) -> bool:
-    places = call.masks.places
-    return bool(
-        places
-        and all(place.is_local and place.content for place in places)
-        and call.pin
-        and is_file_writer(call.pin.name)
-        and call.server
-        and call.server.target.is_on_this_host
-        and OUTBOUND not in call.terms.labels
-    )
 
 
 def _unknown_cursors(call: Call, given: Object, findings: Iterable[Finding]) -> tuple[Finding, ...]:

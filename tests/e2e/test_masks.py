@@ -115,6 +115,25 @@ async def test_redacted_pii_and_scrubbed_credentials_come_back_too(tenant, folde
     assert file.read_text() == f"{text}Done.\n"
 
 
+async def test_under_redaction_a_file_keeps_its_layout_and_takes_new_pii(tenant, folder):
+    text = '{\n  "card": 4539148803436467,\n  "password": "a\\"b9Xzzq"\n}\n'
+    (file := folder / "customer.json").write_text(text)
+    agent, here = tenant.add_agent(rules=UNASKED, inspection={"pii": "redact"}), {"path": str(file)}
+    read = (await agent.call("read_text_file", here)).text
+    assert len(markers(read)) == 2
+    assert (await agent.call("write_file", here | {"content": read + EMAIL})).code is None
+    assert file.read_text() == text + EMAIL
+
+
+async def test_a_password_that_is_a_word_stays_masked_in_its_file(tenant, folder):
+    (file := folder / ".env").write_text("DB_PASSWORD=content\n")
+    agent, here = tenant.add_agent(rules=UNASKED), {"path": str(file)}
+    (marker,) = markers((await agent.call("read_text_file", here)).text)
+    edit = {"oldText": "DB_PASSWORD=", "newText": "NOTE="}
+    assert f"+NOTE={marker}" in (await agent.call("edit_file", here | {"edits": [edit]})).text
+    assert (await agent.call("read_text_file", here)).text == f"NOTE={marker}\n"
+
+
 async def test_a_secret_does_not_stop_a_write_to_a_local_file(tenant, folder):
     compose = {"path": str(folder / "compose.yaml"), "content": f"DATABASE_URL: {DSN}\n"}
     assert (await tenant.add_agent(rules=UNASKED).call("write_file", compose)).code is None

@@ -24,7 +24,10 @@ _LOOK_BACK = 40
 
 
 class Scrubber:
-    def __init__(self, credentials: Iterable[str], label: str = CREDENTIAL) -> None:
+    def __init__(
+        self, credentials: Iterable[str], label: str = CREDENTIAL, words: bool = False
+    ) -> None:
+        """With `words`, an ordinary word or number is scrubbed wherever it stands alone."""
         spellings = {
             spelling
             for value in credentials
@@ -32,7 +35,7 @@ class Scrubber:
             for spelling in (value, quote(value, "", errors="replace"), jsontext.dumps(value)[1:-1])
         }
         self._spellings = sorted(spellings, key=len, reverse=True)
-        self._label = label
+        self._label, self._words = label, words
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -40,7 +43,9 @@ class Scrubber:
 
     def text(self, text: str, mask: Mask = untagged) -> str:
         def scrubbed(found: re.Match[str]) -> str:
-            ordinary = _ORDINARY.fullmatch(found[0]) and not _is_used_as_password(found)
+            ordinary = _ORDINARY.fullmatch(found[0]) and not _is_used_as_password(
+                found, self._words
+            )
             return found[0] if ordinary or MARKER.match(found[0]) else mask(self._label, found[0])
 
         if any(spelling in text for spelling in self._spellings):
@@ -55,9 +60,10 @@ class Scrubber:
         return replaced(value, changes) if changes else value
 
 
-def _is_used_as_password(found: re.Match[str]) -> bool:
+def _is_used_as_password(found: re.Match[str], anywhere: bool) -> bool:
     text, (start, end) = found.string, found.span()
     if text[start - 1 : start] == ":" and text[end : end + 1] == "@":
         return True
     named = _BEFORE_A_PASSWORD.search(text, max(start - _LOOK_BACK, 0), start)
-    return bool(named) and not text[end : end + 1].isalnum()
+    alone = anywhere and not text[start - 1 : start].isalnum()
+    return bool(named or alone) and not text[end : end + 1].isalnum()

@@ -40,8 +40,26 @@ SETTINGS = [
     '[{"value": "§", "type": "text", "name": "DB_PASSWORD"}, {"value": "db", "name": "HOST"}]',
     "postgres://app:§@db/shop",
     "https://shop.internal/login?user=ada&password=§&next=1",
+    "NEXT_AUTH_SECRET=§",
+    "SITE_ADMIN_PASSWORD=§",
+    "DBPASS=§",
+    "DSN=app:§@tcp(db:3306)/shop",
+    "password: >-\n  §\nuser: ada",
+    "define( 'DB_PASSWORD',     '§' );",
+    "os.environ.get('DB_PASSWORD', '§')",
+    "SECRET_KEY = (\n    '§'\n)",
+    'PASSWORD = """§"""',
+    "<password>\n  §\n</password>",
+    'variable "db_password" {\n  type = string\n  default = "§"\n}',
+    "db.internal:5432:shop:app:§\n",
+    "machine shop.internal login ada password §",
+    'name,password,age\nada,§,36\n"bo, jr","§",4\nThat is all.',
 ]
 COMMANDS = [
+    'mysql -u "$USER" -e "select 1" -p§ shop',
+    "htpasswd -b users ada §",
+    "CREATE USER app IDENTIFIED BY §;",
+    '["redis-server", "--requirepass", "§"]',
     "ALTER USER app WITH PASSWORD '§';",
     "create role app login encrypted password '§'",
     "CREATE USER 'app'@'%' IDENTIFIED BY '§';",
@@ -70,6 +88,8 @@ STRUCTURES = [
     {"element": "Password field", "ref": "e7", "text": "§"},
     {"selector": "input[type=password]", "value": "§"},
     {"command": "run", "args": ["mysql", "-u", "root", "-p§"]},
+    {"site_password": "§"},
+    {"env": [["DB_PASSWORD", "§"]]},
     {"args": ["--user", "ada", "--password", "§"]},
 ]
 
@@ -125,6 +145,20 @@ def test_a_record_hides_the_value_and_nothing_beside_it(value, recorded):
         ('DB_PASSWORD="§"\n', "correct horse battery"),
         ('{"password": "§"}', 'say \\"it' + "9"),
         ("password: §\n", "sunshine"),
+        ("DB_PASSWORD=§\n", ":Summer" + "99"),
+        ("DB_PASSWORD=§\n", "xk29',Lm" + "77q"),
+        ("DB_PASSWORD=§\n", "pk_my_secret_" + "Zz9"),
+        ("PASSWORD_DB=§\n", CHOSEN),
+        ("POSTGRES_PASSWORD: §\n", "shop_dev1"),
+        ("POSTGRES_PASSWORD: §\n", "dev_pass_word"),
+        ("password: §\n", "aZ3.kP9q" + "W2xL7mN4"),
+        ("password: §\n", "Kx9(mQ" + "2vLp"),
+        ("password: §\n", "Sunflower"),
+        ("db.password = §\n", "moonflower"),
+        ("postgres://app:§@db/shop", "пароль" + "456"),
+        ("postgres://app:§@db/shop", "Zz21/" + "aaa"),
+        ("mysql -u root -p'§' shop", "Zz4 " + "aaa4"),
+        ("ALTER USER a PASSWORD '§'", "+Zz2" + "aaa"),
         ("MAPS_KEY=§", RANDOM),
         ("users:\n- user:\n    token: §\n", RANDOM),
         ('api_key = "§"', "3f2b8c1e-7a4d-4e9b-b6c0-5d1f2a3e4b5c"),
@@ -161,6 +195,14 @@ def test_the_whole_of_an_unusual_value_is_masked(template, secret):
         "fill_in 'Password', with: given",
         '{"password": "Enter your password", "secret": "db-credentials"}',
         "The password is required, and --password takes it.",
+        "auth: set password to argon2id",
+        "Rotate secret: JIRA-1234",
+        "existingSecret: postgres-auth1",
+        "save({ password: hash1 })",
+        'PASSWORD = "reset_password"',
+        "login(\npassword=password,\n)",
+        "DB_PASSWORD: process.env.DB_PASSWORD\n",
+        "NEXT_PUBLIC_MAPS_KEY=" + RANDOM,
         "Tests: pass: 1200, fail: 0",
         f"nextPageToken: {RANDOM}",
         {"properties": {"password": {"type": "string"}}, "required": ["password", "username"]},
@@ -171,6 +213,15 @@ def test_the_whole_of_an_unusual_value_is_masked(template, secret):
 )
 def test_samples_code_and_prose_are_no_findings(value):
     assert inspect(value, "result", DEFAULTS) == (value, (), False)
+
+
+@pytest.mark.parametrize(
+    "lead", ["INSERT INTO u (a, password) VALUES ('a',", "--password ", "key="]
+)
+@pytest.mark.parametrize("filler", " /)'a_")
+@pytest.mark.timeout(60)
+def test_no_pattern_backtracks_without_end(lead, filler):
+    assert not inspect(f"{lead}{filler * 4000}N'1a1');", "result", DEFAULTS).blocked
 
 
 def test_a_key_with_an_issuer_s_format_still_blocks_under_any_name():

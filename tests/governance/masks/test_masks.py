@@ -85,6 +85,18 @@ def test_a_marker_inside_base64_is_refused(lead):
     assert write({"path": "/a", "content": encoded}, known) is None
 
 
+@pytest.mark.parametrize(
+    "spoil", [lambda m: m[:-2] + "]", lambda m: m[:-1], lambda m: f"\\{m[:-1]}\\]", lambda m: m[1:]]
+)
+def test_a_miscopied_marker_is_refused(spoil):
+    marker, known = read({"path": "/a"})
+    assert write({"path": "/a", "content": f"P={spoil(marker)}\n"}, known) is None
+
+
+def test_the_word_alone_in_base64_is_no_marker():
+    assert write({"path": "/a", "content": base64.b64encode(b"REDACTED").decode()}, {})
+
+
 def test_a_marker_without_its_tag_is_refused_unless_the_file_itself_held_it():
     plain = {"path": "/a", "content": "[REDACTED:SECRET]"}
     assert write(plain, read({"path": "/a"})[1]) is None
@@ -103,7 +115,7 @@ def test_of_several_files_a_marker_belongs_to_the_one_that_held_it():
 
 def test_an_escaped_value_is_kept_only_where_the_escape_is_the_file_s_own():
     assert read({"path": "/a.env"}, '{"content": "P=§"}', "a\\u0026b")[1] == {}
-    assert read({"path": "/a.json"}, '{"password": "§"}', "a\\u0026b")[1] != {}
+    assert read({"path": "/.secrets"}, '{"password": "§"}', "a\\u0026b")[1] != {}
     assert read({"path": "/a.env"}, "P=§", "a\\nb")[1] != {}
 
 
