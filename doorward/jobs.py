@@ -8,7 +8,7 @@ from governance.approvals import lifecycle
 from governance.audit import checkpoints, index
 from governance.flow import marks, provenance
 from governance.limit_settings import LIMITS
-from governance.limits import budgets
+from governance.limits import counters
 from governance.masks import store
 from governance.notifications import outbox, sending
 from proxy.processes import last_used
@@ -28,7 +28,7 @@ JOBS = {
     "forget-old-notifications": Job(3600, outbox.forget_old),
     "take-checkpoints": Job(3600, checkpoints.take_all),
     "prune-records": Job(3600, audit_maintenance.prune_if_due),
-    "forget-old-budgets": Job(3600, budgets.forget_old_windows),
+    "forget-old-budgets": Job(3600, counters.forget_old_windows),
     "forget-lapsed-marks": Job(3600, marks.forget_lapsed),
     "forget-old-sightings": Job(3600, provenance.forget_old),
     "forget-old-processes": Job(3600, last_used.forget_old),

@@ -12,11 +12,13 @@ from governance.detect import inspect
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
 from proxy.approvals.holding import WaitingRoom
-from proxy.call.ledger import Ledger
-from proxy.call.marking import Marker
-from proxy.call.masking import Masker
 from proxy.catalogues import Catalogues
 from proxy.identity.access_tokens import AccessTokens
+from proxy.observers import Observers
+from proxy.pipeline.ledger import Ledger
+from proxy.pipeline.lifecycle import Pipeline
+from proxy.pipeline.marking import Marker
+from proxy.pipeline.masking import Masker
 from proxy.processes.pool import SessionPool
 from proxy.refusal_log import RefusalLog
 from proxy.search_indexes import Indexes
@@ -35,10 +37,10 @@ logger = logging.getLogger(__name__)
 TIDY_SECONDS = min(10, LIMITS.store_seconds)
 
 
-class Hearer(Protocol):
+class Listener(Protocol):
     """A client that listens between calls."""
 
-    def hear(self, link: Link, method: str, params: Object) -> None: ...
+    def on_notice(self, link: Link, method: str, params: Object) -> None: ...
 
     def holds(self, link: Link, uri: str) -> bool:
         """Whether it is subscribed to this resource over this link."""
@@ -53,18 +55,29 @@ class Gateway:
         self.drain_begun = asyncio.Event()
         self.drained_by = 0.0
         """On the event loop's clock."""
-        self.hearers = WeakSet[Hearer]()
+        self.listeners = WeakSet[Listener]()
         self.snapshots = Snapshots(self._on_change)
         self.pool = SessionPool(self._on_notice, self.snapshots, self._writer)
         self.catalogues: Catalogues = Catalogues(self.pool, self.snapshots)
         self.tokens = AccessTokens(self.snapshots, self._writer, self._background)
         self._usage = KeyUsage(self.snapshots, self._writer)
         self.indexes = Indexes()
-        self.ledger = Ledger(self._writer, shared, self.pool.sessions)
-        self.refusal_log = RefusalLog(self._writer, self.ledger.observers)
+        self.observers = Observers()
+        self.refusal_log = RefusalLog(self._writer, self.observers)
+        self.ledger = Ledger(self._writer, shared)
         self.marker = Marker(self._writer)
-        self.masker = Masker(self._writer)
+        self._masker = Masker(self._writer)
         self.waiting_room = WaitingRoom(self._writer)
+        self.pipeline = Pipeline(
+            snapshots=self.snapshots,
+            pool=self.pool,
+            catalogues=self.catalogues,
+            ledger=self.ledger,
+            marker=self.marker,
+            masker=self._masker,
+            waiting_room=self.waiting_room,
+            observers=self.observers,
+        )
 
     @property
     def draining(self) -> bool:
@@ -113,7 +126,7 @@ class Gateway:
         with contextlib.suppress(StoreUnavailable):
             await self._usage.flush()
         await self.refusal_log.flush(stopping=True)
-        self.masker.close()
+        self._masker.close()
         self.ledger.stop()
         await self._writer.close()
 
@@ -121,8 +134,8 @@ class Gateway:
         if method in eras.LIST_CHANGES and method != eras.RESOURCES_CHANGED:
             self.catalogues.on_notice(link)  # Clients are told once the pins have been checked.
         else:
-            for hearer in list(self.hearers):
-                hearer.hear(link, method, params)
+            for listener in list(self.listeners):
+                listener.on_notice(link, method, params)
 
     def _on_change(self) -> None:
         self._sweep_links()

@@ -1,27 +1,53 @@
 """Telling metrics, traces and the log of calls. They only watch: none can change a call's end."""
 
 import logging
-import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
+from typing import NamedTuple
 
+from governance.detect import Finding
 from governance.jsontext import Object
-from proxy.call.state import Call
-from proxy.guards import scope
-from proxy.refusals import Refusal
-from toolregistry.wire.messages import Reply
+from proxy.call import ACTIONS, Call
 
 logger = logging.getLogger(__name__)
 
-Observer = Callable[[Call, str, float], None]
-"""Takes a call, its result and its seconds. A result is `ok`, `error`, `cancelled` or a code."""
+Span = tuple[float, float]
+"""A start and an end, on the monotonic clock."""
+
+
+class Ended(NamedTuple):
+    call: Call
+    headers: Mapping[str, str]
+    result: str
+    """`ok`, `error`, `cancelled` or a refusal's code."""
+    findings: Sequence[Finding]
+    approval: Object | None
+    span: Span
+    at_server: Span | None
+
+    @property
+    def seconds(self) -> float:
+        return self.span[1] - self.span[0]
+
+    @property
+    def method(self) -> str:
+        """One of a few names, whatever the client sent."""
+        if self.call.local:
+            return self.call.via
+        return self.call.method if self.call.method in ACTIONS else "other"
+
+    @property
+    def tool(self) -> str:
+        """Empty unless it names a clean pin, since any other name may hold anything."""
+        return self.call.subject if self.call.pin and not self.call.pin.findings else ""
+
 
 _current: ContextVar[list[Call]] = ContextVar("call")
 """A list, to be emptied: a task that a call starts inherits this, and may outlive the call."""
 
 
-class Observers(list[Observer]):
+class Observers(list[Callable[[Ended], None]]):
     def __init__(self) -> None:
         self.running = 0
         self.turned_away = Counter[tuple[str, str]]()
@@ -33,20 +59,15 @@ class Observers(list[Observer]):
         self.running += 1
         _current.set([call])
 
-    def end(self, call: Call, ending: Reply | Refusal | None) -> None:
-        """`ending` is what the client is told, or None if it has left."""
+    def follow(self, call: Call) -> None:
+        """A later round takes on the id of its first."""
+        _current.get([])[:] = [call]
+
+    def end(self, ended: Ended) -> None:
         self.running -= 1
-        if ending is None:
-            result = "cancelled"
-        elif isinstance(ending, Refusal):
-            result = ending.code
-        else:
-            failed = "error" in ending or ending["result"].get("isError") is True
-            result = "error" if failed else "ok"
-        seconds = time.monotonic() - call.started
         for observer in self:
             try:
-                observer(call, result, seconds)
+                observer(ended)
             except Exception:
                 logger.exception("an observer of calls failed")
         _current.get([]).clear()
@@ -58,15 +79,3 @@ class Observers(list[Observer]):
 
 def current_call() -> Call | None:
     return next(iter(_current.get([])), None)
-
-
-def method_of(call: Call) -> str:
-    """One of a few names, whatever the client sent."""
-    if call.local:
-        return call.via
-    return call.method if call.method in scope.GOVERNED else "other"
-
-
-def tool_of(call: Call) -> str:
-    """Empty unless it names a clean pin, since any other name may hold anything."""
-    return call.subject if call.pin and not call.pin.findings else ""

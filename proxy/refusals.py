@@ -5,14 +5,21 @@ from typing import TYPE_CHECKING
 
 from governance import jsontext
 from governance.jsontext import Json, Object
-from toolregistry.wire import messages
+from toolregistry.wire import eras, messages
 from toolregistry.wire.messages import Reply
 
 if TYPE_CHECKING:  # The stdio bridge refuses too, and must not wait for the detectors to load.
+    from governance.decide.verdicts import Deny
     from governance.detect import Finding
 
 REFUSED = {False: -32000, True: -31000}
 """By era: 2026-07-28 retires the range that JSON-RPC leaves to servers."""
+PROTOCOL_ERRORS = {
+    None: 0,
+    "unknown action": messages.METHOD_NOT_FOUND,
+    "bad parameters": messages.INVALID_PARAMS,
+    "header mismatch": eras.HEADER_MISMATCH,
+}
 
 
 class Refusal(Exception):
@@ -27,6 +34,17 @@ class Refusal(Exception):
         self.rpc_code = rpc_code
         """Set where MCP wants a JSON-RPC error even for a tool call."""
         self.details = details
+        self.findings: tuple[Finding, ...] = ()
+        """For its record."""
+
+    @staticmethod
+    def of(guard: str, denial: "Deny") -> "Refusal":
+        if denial.code == Blocked.CODE:
+            return Blocked(denial.findings, ran=False, wrote=False)
+        rpc_code = PROTOCOL_ERRORS[denial.protocol_fault]
+        refusal = Refusal(denial.code, denial.reason, guard=guard, rpc_code=rpc_code)
+        refusal.details, refusal.findings = denial.details.copy(), denial.findings
+        return refusal
 
     @property
     def body(self) -> Object:
@@ -50,10 +68,10 @@ class Blocked(Refusal):
         if wrote:  # in the message, since a model may be shown nothing else
             message += ": the call ran, but its answer is withheld. Do not repeat it"
         super().__init__(self.CODE, message, guard="inspection", ran=ran)
-        self.findings = [finding._asdict() for finding in findings]
+        self.findings = tuple(findings)
 
     def reply(self, method: str, modern: bool) -> Reply:
-        data = self.body | self.details | {"findings": self.findings}
+        data = self.body | self.details | {"findings": [f._asdict() for f in self.findings]}
         return messages.error(self.RPC_CODES[modern], str(self), data)
 
 

@@ -19,13 +19,13 @@ from governance.policy.schema import PolicySpec
 from governance.policy.stored import STORED
 from governance.policy.variables import REFERENCE
 from governance.text import printable
-from proxy.guards import scope
+from proxy.call import BY_URI
 from proxy.snapshot.config import AgentView
 
 FEWEST_APPROVALS = 3
 MOST_URIS = 20
 """A server's resources are listed one by one up to this many."""
-USES = {"tools/call", "prompts/get", "completion/complete", *scope.BY_URI}
+USES = {"tools/call", "prompts/get", "completion/complete", *BY_URI}
 
 
 class Candidate(NamedTuple):
@@ -86,7 +86,7 @@ class _Decisions:
         self.denied |= bool(evidence.get("denied_by"))
         if past.decision != "allowed" or not (evidence.get("approvers") and "id" in evidence):
             return
-        if past.notes.keys() & {"marks", "rule"}:  # No rule waives what flow or a rule asked for.
+        if (details := past.call_details).marks or details.rule:  # No rule waives these.
             return
         self.approved.add(evidence["id"])
         given = arguments if isinstance(arguments := past.arguments, dict) else {}

@@ -4,7 +4,6 @@ import logging
 
 from governance.jsontext import Object
 from proxy import observers
-from proxy.call.state import Call
 
 logger = logging.getLogger("doorward.calls")
 
@@ -24,12 +23,12 @@ def _name_the_call(record: logging.LogRecord) -> bool:
     return True
 
 
-def _log_call(call: Call, result: str, seconds: float) -> None:
+def _log_call(ended: observers.Ended) -> None:
     fields = {
-        "method": observers.method_of(call),
-        "tool": observers.tool_of(call),
-        "result": result,
-        "duration_ms": round(seconds * 1000, 3),
+        "method": ended.method,
+        "tool": ended.tool,
+        "result": ended.result,
+        "duration_ms": round(ended.seconds * 1000, 3),
     }
     logger.info("call", extra={"fields": fields})
 

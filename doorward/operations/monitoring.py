@@ -13,7 +13,7 @@ from proxy.gateway import Gateway
 
 class Monitoring:
     def __init__(self, gateway: Gateway) -> None:
-        observers = gateway.ledger.observers
+        observers = gateway.observers
         self._tally = tally.Tally(observers)
         observers.append(self._tally.count)
         gateway.every(tally.WRITE_SECONDS, self._tally.write)

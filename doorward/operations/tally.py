@@ -19,8 +19,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from governance import system
-from proxy.call.state import Call
-from proxy.observers import Observers, method_of
+from proxy.observers import Ended, Observers
 
 logger = logging.getLogger(__name__)
 
@@ -85,16 +84,17 @@ class Tally:
         self._file = Path(folder, f"{secrets.token_hex(8)}.json") if folder else None
         self._failing = False
 
-    def count(self, call: Call, result: str, seconds: float) -> None:
+    def count(self, ended: Ended) -> None:
+        call, seconds = ended.call, ended.seconds
         tenant, server = call.agent.tenant.name, call.server.name if call.server else ""
-        whole, at_server = self._calls[tenant, server, method_of(call), result]
+        whole, at_server = self._calls[tenant, server, ended.method, ended.result]
         whole[bisect_left(BOUNDS, seconds)] += 1
         whole[-1] += seconds
-        if call.forwarded:
-            seconds = call.answered_at - call.sent_at
+        if ended.at_server:
+            seconds = ended.at_server[1] - ended.at_server[0]
             at_server[bisect_left(BOUNDS, seconds)] += 1
             at_server[-1] += seconds
-        for finding in call.findings:
+        for finding in ended.findings:
             self._findings[tenant, finding.category, finding.severity] += 1
 
     async def write(self) -> None:

@@ -15,8 +15,7 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import SpanKind, StatusCode, set_span_in_context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from proxy import observers
-from proxy.call.state import Call
+from proxy.observers import Ended
 
 EXPORT_SECONDS = 5
 _W3C = TraceContextTextMapPropagator()
@@ -31,13 +30,13 @@ class Traces:
         self._provider.add_span_processor(BatchSpanProcessor(exporter))
         self._tracer = self._provider.get_tracer("doorward")
 
-    def trace(self, call: Call, result: str, seconds: float) -> None:
+    def trace(self, ended: Ended) -> None:
+        call, result, method, tool = ended.call, ended.result, ended.method, ended.tool
         epoch = time.time() - time.monotonic()
 
         def at(moment: float) -> int:
             return int((epoch + moment) * 1e9)
 
-        method, tool = observers.method_of(call), observers.tool_of(call)
         name = f"{method} {tool}".rstrip()
         attributes = {
             "mcp.method.name": method,
@@ -47,32 +46,33 @@ class Traces:
             "doorward.server": call.server.name if call.server else "",
             "doorward.tool": tool,
             "doorward.result": result,
-            "doorward.approval_id": str((call.approval or {}).get("id", "")),
+            "doorward.approval_id": str((ended.approval or {}).get("id", "")),
         }
         span = self._tracer.start_span(
             name,
-            _parent(call),
+            _parent(ended),
             SpanKind.SERVER,
             {key: value for key, value in attributes.items() if value},
-            start_time=at(call.started),
+            start_time=at(ended.span[0]),
         )
-        if call.forwarded:
+        if ended.at_server:
+            sent, answered = map(at, ended.at_server)
             self._tracer.start_span(
-                name, set_span_in_context(span), SpanKind.CLIENT, start_time=at(call.sent_at)
-            ).end(at(call.answered_at))
+                name, set_span_in_context(span), SpanKind.CLIENT, start_time=sent
+            ).end(answered)
         if result != "ok":
             span.set_attribute("error.type", result)
             span.set_status(StatusCode.ERROR)
-        span.end(at(call.started + seconds))
+        span.end(at(ended.span[1]))
 
     def close(self) -> None:
         self._provider.shutdown()
 
 
-def _parent(call: Call) -> Context:
+def _parent(ended: Ended) -> Context:
     """MCP carries the client's span in `_meta`; an HTTP library may have put it in a header."""
-    meta = call.params.get("_meta")
+    meta = ended.call.params.get("_meta")
     given = meta.get("traceparent") if isinstance(meta, dict) else None
     if not isinstance(given, str):
-        given = call.client.headers.get("traceparent", "")
+        given = ended.headers.get("traceparent", "")
     return _W3C.extract({"traceparent": given})

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from governance import jsontext
+from governance.audit.details import CallDetails
 from governance.audit.records import MAX_DEPTH
 from governance.errors import Problem
 from governance.jsontext import Json, Object
@@ -42,8 +43,8 @@ class Past(NamedTuple):
         return self._parsed(self.args)
 
     @property
-    def notes(self) -> Object:
-        return self._parsed(self.details) or {}
+    def call_details(self) -> CallDetails:
+        return CallDetails.of(self._parsed(self.details) or {})
 
     @property
     def found(self) -> list[Object]:

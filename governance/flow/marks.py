@@ -1,7 +1,4 @@
-"""Flow marks: set by what an agent reads, ended by idleness or by a person.
-
-A `session` of "" means the whole agent. Such a call meets every mark, and leaves its own for all.
-"""
+"""Flow marks in the database: set by what an agent reads, ended by idleness or by a person."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -14,10 +11,11 @@ from governance.access import separation
 from governance.access.roles import Right, agents_for, is_named, may
 from governance.audit.changes import Actor, record
 from governance.errors import Conflict, Forbidden
+from governance.flow import lookup
+from governance.flow.lookup import IDLE, Held
 from governance.models import Agent, Mark
 from governance.policy.schema import PolicySpec
 
-IDLE = timedelta(minutes=30)
 TOUCH_EVERY = timedelta(seconds=1)
 KEPT = timedelta(days=1)
 """A lapsed mark's row waits this long for a call that began before it lapsed."""
@@ -27,28 +25,31 @@ def live(agent: Agent) -> QuerySet[Mark]:
     return agent.marks.filter(active_at__gt=timezone.now() - IDLE)
 
 
+def current(agent_id: int, session: str, since: datetime) -> dict[str, str]:
+    """The marks that a call which began at `since` meets, each with its source."""
+    return lookup.sources(_met(agent_id, session, since, touch=False))
+
+
 def keep_alive(agent_id: int, session: str, since: datetime) -> dict[str, str]:
-    """Count a call that began at `since` as activity. Returns its marks, each with its source."""
-    return {label: source for _, label, source in _touch(agent_id, session, since)}
+    """Like `current`, and counts the call as activity."""
+    return lookup.sources(_met(agent_id, session, since, touch=True))
 
 
 def leave(agent_id: int, session: str, since: datetime, sources: Mapping[str, str]) -> None:
     """Set marks, by label. One that is already set keeps its first source."""
-    held = {label for its, label, _ in _touch(agent_id, session, since) if its == session}
+    held = {m.label for m in _met(agent_id, session, since, touch=True) if m.session == session}
     now = timezone.now()
     for label in sources.keys() - held:
         fresh = {"source": sources[label], "set_at": now, "active_at": now}
         Mark.objects.update_or_create(fresh, agent_id=agent_id, session=session, label=label)
 
 
-def _touch(agent_id: int, session: str, since: datetime) -> list[tuple[str, str, str]]:
-    """The session, label and source of each mark that a call meets, newest first.
-
-    This runs twice for every call, where the ORM would cost more than the rest of it.
-    """
+def _met(agent_id: int, session: str, since: datetime, touch: bool) -> list[Held]:
+    """Newest first. This runs twice for every call, where the ORM would cost more than the rest."""
     now, stored = timezone.now(), connection.ops.adapt_datetimefield_value
-    met = "agent_id = %s AND active_at > %s" + (" AND session IN ('', %s)" if session else "")
-    values = [agent_id, stored(since - IDLE), *filter(None, [session])]
+    only = lookup.sessions_met(session)
+    met = "agent_id = %s AND active_at > %s" + (" AND session IN (%s, %s)" if only else "")
+    values = [agent_id, stored(since - IDLE), *only]
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT session, label, source, active_at < %s FROM governance_mark "
@@ -56,10 +57,10 @@ def _touch(agent_id: int, session: str, since: datetime) -> list[tuple[str, str,
             [stored(now - TOUCH_EVERY), *values],
         )
         rows = cursor.fetchall()
-        if any(stale for *_, stale in rows):
-            touch = f"UPDATE governance_mark SET active_at = %s WHERE {met}"
-            cursor.execute(touch, [stored(now), *values])
-    return [row[:3] for row in rows]
+        if touch and any(stale for *_, stale in rows):
+            update = f"UPDATE governance_mark SET active_at = %s WHERE {met}"
+            cursor.execute(update, [stored(now), *values])
+    return [Held(*row[:3]) for row in rows]
 
 
 def may_clear(agent: Agent, actor: Actor) -> bool:

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import NamedTuple
 
-from governance.limits.budgets import SESSION_KEPT_SECONDS, Holder, accounts
+from governance.limits.budgets import Holder, accounts
+from governance.limits.counters import SESSION_KEPT_SECONDS
 from governance.models import Agent, Counter, Policy, Tenant
 from governance.policy.schema import Budget, PolicySpec
 

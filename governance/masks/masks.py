@@ -2,7 +2,6 @@
 
 import base64
 import re
-from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import reduce
 from types import MappingProxyType
@@ -15,6 +14,9 @@ from governance.masks.places import Place
 
 Values = dict[str, str]
 """By marker. Text that only looks like a marker stands for itself."""
+
+Issued = dict[tuple[str, str], str]
+"""Markers, by their label and the text that they replace."""
 
 CURSORS = "cursors"
 """The address under which the digests of a server's pagination cursors are kept."""
@@ -31,39 +33,38 @@ _JSON_FILE = re.compile(r"(?i).*\.(?:json|ipynb|har|tfstate).*")
 
 
 class Masks:
+    """It does not change once it is made."""
+
     def __init__(
         self,
         places: Sequence[Place] = (),
         known: Mapping[str, Values] = MappingProxyType({}),
         digest: Callable[[Json], str] = jsontext.digest,
+        params: Object | None = None,
+        labels: Container[str] = (),
     ) -> None:
-        """`known` is by a place's address. `digest` is keyed, so a tag gives no value away."""
+        """`known` is by a place's address. `digest` is keyed, so a tag gives no value away.
+
+        A marker without a tag in the request's `params` is ours only if it has one of `labels`.
+        """
         self.places, self._known, self._digest = places, known, digest
-        self.issued: dict[tuple[str, str], str] = {}
-        """Markers, by their label and the text that they replace."""
         self.written: dict[Place, set[str]] = {}
         """The markers in the request that will be restored, by place."""
         self.strays: list[str] = []
         """Those that cannot be."""
+        self._sort_markers(params or {}, labels)
 
     def was_given(self, cursor: str) -> bool:
         return jsontext.digest(cursor) in self._known.get(CURSORS, ())
 
-    def mask(self, label: str, text: str) -> str:
+    def marker(self, label: str, text: str) -> str:
         """Text from no place cannot be written back, so its marker needs no tag."""
-        if (label, text) not in self.issued:
-            digest = self.places and self._digest([[place.address for place in self.places], text])
-            self.issued[label, text] = tagged(label, digest) if digest else untagged(label, text)
-        return self.issued[label, text]
+        digest = self.places and self._digest([[place.address for place in self.places], text])
+        return tagged(label, digest) if digest else untagged(label, text)
 
-    @property
-    def counts(self) -> dict[str, int]:
-        return dict(Counter(label for label, _ in self.issued))
-
-    @property
-    def new_secrets(self) -> list[str]:
+    def new_secrets(self, issued: Issued) -> list[str]:
         known = set(self.known_secrets)
-        return [text for label, text in self.issued if label == SECRET and text not in known]
+        return [text for label, text in issued if label == SECRET and text not in known]
 
     @property
     def known_secrets(self) -> list[str]:
@@ -71,8 +72,7 @@ class Masks:
         pairs = (pair for values in self._known.values() for pair in values.items())
         return [text for marker, text in pairs if marker.startswith(start) and marker != text]
 
-    def take(self, params: Object, labels: Container[str]) -> None:
-        """Sort the markers in a request. An untagged one is ours only if it has one of `labels`."""
+    def _sort_markers(self, params: Object, labels: Container[str]) -> None:
         if not (marked := {as_found(t): t for t in strings_in(params) if _has_marker(t)}):
             return
         owners = {("arguments", *path): place for place in self.places for path in place.content}
@@ -97,9 +97,9 @@ class Masks:
                 holder[key] = _unmasked({key: holder[key]}, values)[key]
         return copy
 
-    def to_keep(self, answer: Json) -> dict[str, Values]:
+    def to_keep(self, answer: Json, issued: Issued) -> dict[str, Values]:
         """By address, what the markers in a masked answer stand for."""
-        values = {marker: text for (_, text), marker in self.issued.items()}
+        values = {marker: text for (_, text), marker in issued.items()}
         kept: dict[str, Values] = {}
         for text in strings_in(answer) if self.places else ():
             for place, part in self._parts_of(text) if "REDACTED" in text else ():

@@ -1,14 +1,19 @@
 """The consent that lets a call run, an approval or a grant: asking for it, and using it up."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from governance.approvals import confirmation_tokens, grants, lifecycle
 from governance.approvals.lifecycle import Standing, Status
+from governance.decide.verdicts import Ask
+from governance.detect import Finding
 from governance.jsontext import Json, Object
 from governance.net import links
 from governance.text import printable
-from proxy.call.state import Call
+from proxy.call import Call
 from proxy.refusals import Refusal
 from toolregistry.wire import eras
 
@@ -18,23 +23,35 @@ RETRY_AFTER_MS = 5000
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-0[0-3]")
 
 
-def take_token(call: Call) -> None:
+class Consent(NamedTuple):
+    """An approval, which may still be undecided, or a grant."""
+
+    evidence: Object
+    """The `approval` field of a record."""
+    approval: Standing | None = None
+    token: str = ""
+    """The approval's confirmation token."""
+
+
+def with_token_taken(call: Call) -> Call:
     """A confirmation token in `_meta` is ours, and does not go to the server."""
     meta = call.params.get("_meta")
-    if meta and TOKEN in meta:
-        call.token = str(meta[TOKEN])
-        call.params = eras.with_meta(eras.without(call.params, "_meta"), eras.without(meta, TOKEN))
+    if not (meta and TOKEN in meta):
+        return call
+    params = eras.with_meta(eras.without(call.params, "_meta"), eras.without(meta, TOKEN))
+    return replace(call, params=params, token=str(meta[TOKEN]))
 
 
 def meta_to_approve(call: Call) -> Object:
     return eras.without(call.params.get("_meta") or {}, *_trace_of(call))
 
 
-def use_approved_meta(call: Call, approved: Object | None) -> None:
+def with_meta(call: Call, approved: Object | None) -> Call:
     """Clients change `_meta` with each retry, so the server gets the one that the person saw."""
-    if meta_to_approve(call) != (approved or {}):
-        meta = (approved or {}) | _trace_of(call)
-        call.params = eras.with_meta(eras.without(call.params, "_meta"), meta)
+    if meta_to_approve(call) == (approved or {}):
+        return call
+    meta = (approved or {}) | _trace_of(call)
+    return replace(call, params=eras.with_meta(eras.without(call.params, "_meta"), meta))
 
 
 def _trace_of(call: Call) -> Object:
@@ -43,14 +60,14 @@ def _trace_of(call: Call) -> Object:
     return {"traceparent": parent} if _TRACEPARENT.fullmatch(str(parent)) else {}
 
 
-def may_confirm_itself(call: Call) -> bool:
-    return call.approval_terms.by == "agent" and not call.needs_person
+def may_confirm_itself(call: Call, ask: Ask) -> bool:
+    return call.approval_terms.by == "agent" and not ask.needs_person
 
 
-def ask(call: Call) -> tuple[Standing, str] | None:
-    """The call's approval and its token, or None if a grant covers it. Runs in a transaction."""
+def request(call: Call, ask: Ask, findings: Sequence[Finding]) -> Consent:
+    """Find the call's grant or approval, or open an approval. Runs in a transaction."""
     try:
-        return _ask(call, call.token)
+        return _request(call, ask, findings)
     except confirmation_tokens.UnknownToken as error:
         raise _refusal("CONFIRMATION_UNKNOWN", str(error)) from None
     except confirmation_tokens.OtherCall as error:
@@ -60,20 +77,20 @@ def ask(call: Call) -> tuple[Standing, str] | None:
         raise _refusal("RATE_LIMITED", message, retry_after_ms=RETRY_AFTER_MS) from None
 
 
-def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
+def _request(call: Call, ask: Ask, findings: Sequence[Finding]) -> Consent:
     assert call.server
     digest = call.digest()
-    if not may_confirm_itself(call):
+    if not may_confirm_itself(call, ask):
         lifecycle.revoke_own_confirmation(digest)
     if (needed := call.approval_terms.approvers) > 1:
         lifecycle.revoke_if_too_few(digest, needed)
-    if token is not None:
-        return confirmation_tokens.look_up_token(token, call.agent.id, digest), token
-    if (grant := grant_for(call)) and not lifecycle.has_answer(digest):
-        call.approval = grant
-        return None
-    terms, own = call.approval_terms, call.local and may_confirm_itself(call)
-    standing = lifecycle.request_approval(
+    if call.token is not None:
+        approval = confirmation_tokens.look_up_token(call.token, call.agent.id, digest)
+        return Consent(approval.evidence, approval, call.token)
+    if (grant := grant_for(call, ask)) and not lifecycle.has_answer(digest):
+        return Consent(grant)
+    terms, own = call.approval_terms, call.local and may_confirm_itself(call, ask)
+    approval = lifecycle.request_approval(
         lifecycle.Request(
             tenant_id=call.agent.tenant.id,
             agent_id=call.agent.id,
@@ -85,41 +102,38 @@ def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
             pin=call.pin.definition.hash if call.pin else "",
             digest=digest,
             params=eras.without(call.params, "name", "_meta"),
-            recorded_args=call.recorded_args(),
-            findings=[finding._asdict() for finding in call.findings],
-            reasons=call.reasons,
+            recorded_args=call.recorded_args,
+            findings=[finding._asdict() for finding in findings],
+            reasons=list(ask.reasons),
             decide_within_seconds=terms.use_within_seconds if own else terms.decide_within_seconds,
             by_agent=own,
-            needs_person=call.needs_person,
+            needs_person=ask.needs_person,
             traced=call.agent.policy.tracks_flow,
             meta=meta_to_approve(call),
         )
     )
-    return standing, confirmation_tokens.issue_token(standing.id)
+    return Consent(approval.evidence, approval, confirmation_tokens.issue_token(approval.id))
 
 
-def grant_for(call: Call) -> Object | None:
-    if call.needs_person or call.pin is None:
+def grant_for(call: Call, ask: Ask) -> Object | None:
+    if ask.needs_person or call.pin is None:
         return None
     tool, pin = printable(call.subject), call.pin.definition.hash
     return grants.covering(call.agent.id, tool, pin, call.approval_terms)
 
 
-def use(call: Call) -> None:
+def use(call: Call, ask: Ask, consent: Consent) -> None:
     """Use up what lets a write run, inside the transaction of its intent. Raises if it is gone."""
-    if call.claims and call.approval:
-        enough = len(call.approval["approvers"]) >= call.approval_terms.approvers
-        if not (enough or ("confirmed_by" in call.approval and may_confirm_itself(call))):
-            raise outdated()
-        if obstacle := lifecycle.claim(call.claims, call.digest(), call.id):
-            raise not_approved(obstacle)
-    elif call.reasons:
-        if not grant_for(call):
+    if consent.approval is None:
+        if not grant_for(call, ask):
             raise outdated()
         lifecycle.supersede(call.digest())
-    state = call.resumes
-    if state and state["single_use"] and not lifecycle.claim_continuation(state["id"]):
-        raise replayed()
+        return
+    enough = len(consent.evidence["approvers"]) >= call.approval_terms.approvers
+    if not (enough or ("confirmed_by" in consent.evidence and may_confirm_itself(call, ask))):
+        raise outdated()
+    if obstacle := lifecycle.claim(consent.approval.id, call.digest(), call.id):
+        raise not_approved(obstacle)
 
 
 def not_approved(standing: Standing, token: str = "") -> Refusal:

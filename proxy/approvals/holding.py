@@ -3,28 +3,48 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from uuid import UUID
 
 from governance.approvals import lifecycle
 from governance.approvals.lifecycle import Standing, Status
+from governance.decide.verdicts import Ask
+from governance.detect import Finding
+from governance.jsontext import Exact, Object
 from governance.limit_settings import LIMITS
 from governance.net import links
 from proxy.approvals import consent, link_prompt
-from proxy.call.state import Call, Client
-from proxy.metronome import Metronome
+from proxy.approvals.consent import Consent
+from proxy.call import Call, Client
 from proxy.store.fair_queue import Turns
 from proxy.store.thread import Lane
 from proxy.store.writer import StoreUnavailable, Writer
 
 POLL_SECONDS = 0.2
 """Between looks for a new vote, which cost the same however many calls wait."""
-ROLL_CALL_SECONDS = 0.7
+REREAD_SECONDS = 0.7
 """With no vote, approvals are still read this often: they also lapse, and are withdrawn."""
 PROGRESS_SECONDS = 5
 PROGRESS_STEP = 1e-6
-"""Progress must rise, and the server's own has to fit above it once the call is released."""
+
+
+class Progress:
+    """A call's progress must rise, also from its wait for approval to the server's own reports."""
+
+    def __init__(self) -> None:
+        self._last = 0.0
+
+    def step(self) -> float:
+        self._last += PROGRESS_STEP
+        return self._last
+
+    def above_hold(self, params: Object) -> Object:
+        """A server's report, raised if it is no higher than those of the wait."""
+        progress = params.get("progress")
+        if self._last and isinstance(progress, int | float | Exact) and progress <= self._last:
+            return params | {"progress": self.step()}
+        return params
 
 
 class WaitingRoom:
@@ -34,32 +54,25 @@ class WaitingRoom:
         self._turns = Turns(writer)
         self._lane = Lane("approvals", LIMITS.store_seconds)
         self._waiting: dict[UUID, set[asyncio.Future[Standing | None]]] = {}
-        self._seats_of: dict[Client, set[asyncio.Future[Standing | None]]] = {}
+        self._by_client: dict[Client, set[asyncio.Future[Standing | None]]] = {}
         """A merged list of resources is one request, and a call to each server."""
         self._open = True
-        self._progress = Metronome(PROGRESS_SECONDS)
         self._last_vote: int | None = None
-        self._roll_call_at = 0.0
+        self._reread_at = 0.0
 
-    async def hold(self, call: Call) -> None:
-        """Return once the call has a grant or an approval to claim, or raise why it has none."""
-        if (asked := await self.ask(call)) is None:
-            return
-        standing, token = asked
-        if standing.status == Status.PENDING and call.approval_terms.hold_seconds:
-            async with link_prompt.offered(call, standing.id):
-                standing = await self._wait(call, standing.id) or standing
-            call.approval = standing.evidence
-        if standing.status != Status.APPROVED:
-            raise consent.not_approved(standing, token)
-        call.claims = standing.id
-        consent.use_approved_meta(call, standing.meta)
+    async def ask(self, call: Call, ask: Ask, findings: Sequence[Finding]) -> Consent:
+        """The call's grant or approval as it is now."""
+        request = partial(consent.request, call, ask, findings)
+        return await self._turns.run(call.agent.tenant.id, request)
 
-    async def ask(self, call: Call) -> tuple[Standing, str] | None:
-        """Like `hold`, but returns the approval and its token, or None, without waiting."""
-        if asked := await self._turns.run(call.agent.tenant.id, partial(consent.ask, call)):
-            call.approval = asked[0].evidence
-        return asked
+    async def hold(self, client: Client, call: Call, asked: Consent, progress: Progress) -> Consent:
+        """The same consent, once it is decided or the call has waited for as long as it may."""
+        approval, seconds = asked.approval, call.approval_terms.hold_seconds
+        if not (approval and approval.status == Status.PENDING and seconds):
+            return asked
+        async with link_prompt.offered(client, call, approval.id):
+            decided = await self._wait(client, approval.id, seconds, progress)
+        return Consent(decided.evidence, decided, asked.token) if decided else asked
 
     async def poll(self) -> None:
         try:
@@ -79,57 +92,51 @@ class WaitingRoom:
 
     def dismiss(self, client: Client) -> None:
         """Like `close`, for one client's calls."""
-        for decided in self._seats_of.get(client, ()):
+        for decided in self._by_client.get(client, ()):
             if not decided.done():
                 decided.set_result(None)
 
     async def _look(self) -> None:
         vote = await self._lane.run(lifecycle.last_vote)
-        if vote != self._last_vote or time.monotonic() > self._roll_call_at:
-            self._roll_call_at = time.monotonic() + ROLL_CALL_SECONDS
+        if vote != self._last_vote or time.monotonic() > self._reread_at:
+            self._reread_at = time.monotonic() + REREAD_SECONDS
             for standing in await self._lane.run(partial(lifecycle.settled, list(self._waiting))):
                 self._wake(standing.id, standing)
             self._last_vote = vote
 
-    async def _wait(self, call: Call, id: UUID) -> Standing | None:
+    async def _wait(
+        self, client: Client, id: UUID, seconds: float, progress: Progress
+    ) -> Standing | None:
         if not self._open:
             return None
-        with self._seat(id, call.client) as decided, self._reporting(call, id):
-            await asyncio.wait([decided], timeout=call.approval_terms.hold_seconds)
-            return decided.result() if decided.done() else None
-
-    @contextlib.contextmanager
-    def _reporting(self, call: Call, id: UUID) -> Iterator[None]:
         message = f"Waiting for a person to approve this call: {links.approval_url(id)}"
-
-        def report() -> None:
-            if call.client.wants_progress:
-                call.progress_floor += PROGRESS_STEP
-                progress = {"progress": call.progress_floor, "message": message}
-                call.client.notify("notifications/progress", progress)
-
-        report()
-        group = self._progress.join(report)
-        try:
-            yield
-        finally:
-            group.discard(report)
+        with self._waiting_for(id, client) as decided, contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not decided.done():
+                    if client.wants_progress:
+                        params = {"progress": progress.step(), "message": message}
+                        client.notify("notifications/progress", params)
+                    await asyncio.wait([decided], timeout=PROGRESS_SECONDS)
+        return decided.result() if decided.done() else None
 
     @contextlib.contextmanager
-    def _seat(self, id: UUID, client: Client) -> Iterator[asyncio.Future[Standing | None]]:
+    def _waiting_for(self, id: UUID, client: Client) -> Iterator[asyncio.Future[Standing | None]]:
         decided = asyncio.get_running_loop().create_future()
-        seats, own = self._waiting.setdefault(id, set()), self._seats_of.setdefault(client, set())
-        self._roll_call_at = 0  # Its vote may be one that was already seen.
-        seats.add(decided)
+        waiters, own = (
+            self._waiting.setdefault(id, set()),
+            self._by_client.setdefault(client, set()),
+        )
+        self._reread_at = 0  # Its vote may be one that was already seen.
+        waiters.add(decided)
         own.add(decided)
         try:
             yield decided
         finally:
             own.remove(decided)
             if not own:
-                del self._seats_of[client]
-            seats.remove(decided)
-            if not seats:
+                del self._by_client[client]
+            waiters.remove(decided)
+            if not waiters:
                 del self._waiting[id]
 
     def _wake(self, id: UUID, standing: Standing | None) -> None:

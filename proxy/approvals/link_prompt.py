@@ -7,14 +7,13 @@ from uuid import UUID
 
 from governance.net import links
 from governance.text import printable
-from proxy.call.state import Call
+from proxy.call import Call, Client
 from toolregistry.wire import eras
 
 
 @asynccontextmanager
-async def offered(call: Call, approval_id: UUID) -> AsyncIterator[None]:
+async def offered(client: Client, call: Call, approval_id: UUID) -> AsyncIterator[None]:
     """Around the wait for a decision."""
-    client = call.client
     if "url" not in client.capabilities.get("elicitation", ()):
         yield
         return

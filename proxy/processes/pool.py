@@ -5,7 +5,7 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from governance import jsontext, vault
-from proxy.call.state import Call
+from proxy.call import Call, Client
 from proxy.processes import last_used
 from proxy.processes.sessions import Process, Session, Sessions, key_of
 from proxy.snapshot.cache import Snapshots
@@ -40,10 +40,10 @@ class SessionPool(Pool):
         self._retire_own(agent_id, name)
         self.sessions.end(agent_id, name)
 
-    async def attach(self, call: Call, link: Link) -> None:
+    async def attach(self, client: Client, call: Call, link: Link) -> None:
         """Note that the call's session uses this process, and whether it had another before."""
         assert call.server
-        server, client = call.server.name, call.client
+        server = call.server.name
         session, process = self.sessions.open(call.agent.id, client.session), self._process(link)
         declared = jsontext.dumps_sorted(client.capabilities) if client.capabilities else ""
         if session.processes.get(server, {}).get(declared) is process:

@@ -1,7 +1,10 @@
 """Telling a session, once, that a stdio process which it had used was replaced."""
 
-from proxy.call.state import Call
+from typing import NamedTuple
+
+from proxy.call import Call
 from proxy.processes.sessions import Sessions
+from toolregistry.upstream.link import Link
 from toolregistry.upstream.pool import Cause
 from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
@@ -16,18 +19,25 @@ BECAUSE: dict[Cause, str] = {
 }
 
 
-def take_notice(sessions: Sessions, call: Call, reply: Reply) -> str | None:
-    """Note a restart in the call's record. Returns what to say, if this answer has room for it."""
-    if not (call.server and call.link and call.link.target.spec.command):
+class Restart(NamedTuple):
+    server: str
+    cause: Cause
+    notice: str = ""
+    """Empty if the answer has no room for it, so that it waits for the next."""
+
+
+def take(sessions: Sessions, call: Call, link: Link, reply: Reply) -> Restart | None:
+    """The restart that the call's session has not been told of, if there is one."""
+    if not (call.server and link.target.spec.command):
         return None
-    server, session = call.server.name, sessions.find(call.agent.id, call.client.session)
+    server, session = call.server.name, sessions.find(call.agent.id, call.session)
     if not session or not (cause := session.restarts.get(server)):
         return None
-    call.notes["restarted"] = {"server": server, "cause": cause}
     if call.method != "tools/call" or not eras.takes_text(reply):
-        return None
+        return Restart(server, cause)
     del session.restarts[server]
-    return (
+    notice = (
         f"Note from Doorward: the server '{server}' was restarted before this call, because "
         f"{BECAUSE[cause]}. Whatever it held only in memory, such as unsaved work, is gone."
     )
+    return Restart(server, cause, notice)

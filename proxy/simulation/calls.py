@@ -1,111 +1,63 @@
-"""A call that has no client, and what the guards make of it."""
+"""A call that has no client, and what a decision on it comes to."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from governance.jsontext import Json, Object
-from proxy import guards
+from governance.decide import confirmation
+from governance.decide.decision import Decision
+from governance.decide.verdicts import Ask, Deny
+from governance.jsontext import Json
 from proxy.approvals import consent
-from proxy.call.state import Call
+from proxy.call import Call
 from proxy.entry.mcp.surfaces import search_tools
-from proxy.refusals import Refusal
 from proxy.snapshot.config import AgentView
-from toolregistry.wire.messages import Reply
 
-Decision = Literal["allowed", "approval", "denied"]
+Fate = Literal["allowed", "approval", "denied"]
 
 
-class Verdict(NamedTuple):
-    decision: Decision
+class Outcome(NamedTuple):
+    decision: Fate
     guard: str = ""
     code: str = ""
     reason: str = ""
     rule: str = ""
 
 
-ALLOWED = Verdict("allowed")
-
-
-@dataclass(slots=True)
-class Nobody:
-    """Stands where a client would. No guard speaks to one."""
-
-    agent: AgentView
-    session: str
-    key_hash: str = ""
-    modern: bool = False
-    headers: Mapping[str, str] = field(default_factory=dict)
-    size: int = 0
-    capabilities: Object = field(default_factory=dict)
-    log_level: str | None = None
-    committed: bool = False
-    wants_progress: bool = False
-
-    def notify(self, method: str, params: Object) -> None:
-        raise RuntimeError("a rehearsed call has no client to tell")
-
-    async def ask(self, method: str, params: Object) -> Reply:
-        raise RuntimeError("a rehearsed call has no client to ask")
-
-
 def call_of(
     agent: AgentView, method: str, subject: str, asked: Json, session: str, at: float
 ) -> Call:
     """The call whose record has this `method`, `tool` and `args`."""
-    return Addressee(agent, method, subject).call(Nobody(agent, session), asked, at)
+    server, _, name = subject.partition("/")
+    via = method if method in search_tools.NAMES else ""
+    method = "tools/call" if via == search_tools.CONFIRM else method
+    if method == "tools/call" or via:
+        kind, params = "tool", {"name": name, "arguments": asked}
+    else:
+        kind, _, name = name.partition(":")
+        params = asked if isinstance(asked, dict) else {}
+        if kind == "resource" and method != "completion/complete":
+            params = params | {"uri": name}
+    call = Call(agent, method, params, session, subject=subject, via=via, id="", at=at)
+    if subject and kind in ("tool", "prompt", "resource"):
+        return call.aimed_at(server, kind, name)
+    return replace(call, server=agent.tenant.servers.get(server))
 
 
-class Addressee:
-    """What a record's `method` and `tool` name, for one agent."""
-
-    def __init__(self, agent: AgentView, method: str, subject: str) -> None:
-        server_name, _, name = subject.partition("/")
-        server, via = (
-            agent.tenant.servers.get(server_name),
-            method if method in search_tools.NAMES else "",
-        )
-        method = "tools/call" if via == search_tools.CONFIRM else method
-        self._is_tool = method == "tools/call" or bool(via)
-        kind, name = ("tool", name) if self._is_tool else name.partition(":")[::2]
-        pin = server.pins.get((kind, name)) if server and kind in ("tool", "prompt") else None
-        if kind in ("tool", "prompt") and not pin:
-            server = None
-        self._method, self._kind, self._name = method, kind, name
-        self._found = subject, server, pin, via
-
-    def call(self, client: Nobody, asked: Json, at: float) -> Call:
-        if self._is_tool:
-            params = {"name": self._name, "arguments": asked}
-        else:
-            params = asked if isinstance(asked, dict) else {}
-            if self._kind == "resource" and self._method != "completion/complete":
-                params = params | {"uri": self._name}
-        return Call(client, client.agent, self._method, params, *self._found, id="", at=at)
-
-
-def judge(call: Call, chain: Iterable[guards.Guard]) -> Verdict:
-    try:
-        guards.decide(call, chain)
-    except Refusal as refusal:
-        return refused(refusal)
-    return passed(call)
-
-
-def refused(refusal: Refusal) -> Verdict:
-    rule = str(refusal.details.get("rule", ""))
-    return Verdict("denied", refusal.guard, refusal.code, str(refusal), rule)
-
-
-def passed(call: Call) -> Verdict:
-    """Of a call that no guard refused."""
-    if call.reasons and consent.may_confirm_itself(call):
+def outcome_of(call: Call, decision: Decision) -> Outcome:
+    if decision.denial:
+        return denied(*decision.denial)
+    if (ask := decision.ask) and consent.may_confirm_itself(call, ask):
         said = "The agent may confirm it with confirm_action. Without that, it waits for a person."
-        return Verdict("allowed", "confirmation", reason=said)
-    if call.reasons:
-        rule = call.notes.get("rule", "")
-        guard = "flow" if "marks" in call.notes else "rules" if rule else "confirmation"
-        return Verdict("approval", guard, "CONFIRMATION_REQUIRED", " ".join(call.reasons), rule)
-    if rule := (call.approval or {}).get("rule"):
-        return Verdict("allowed", "rules", "", f"The rule {rule} waives its approval.", rule)
-    return ALLOWED
+        return Outcome("allowed", confirmation.NAME, reason=said)
+    if ask:
+        asking = {name: v for name, v in decision.verdicts.items() if isinstance(v, Ask)}
+        guard = next(name for name in ("flow", "rules", confirmation.NAME) if name in asking)
+        rule = asking.get("rules", ask).rule
+        return Outcome("approval", guard, "CONFIRMATION_REQUIRED", " ".join(ask.reasons), rule)
+    if rule := decision.waiver:
+        return Outcome("allowed", "rules", "", f"The rule {rule} waives its approval.", rule)
+    return Outcome("allowed")
+
+
+def denied(guard: str, denial: Deny) -> Outcome:
+    return Outcome("denied", guard, denial.code, denial.reason, denial.rule)

@@ -6,40 +6,50 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from governance import jsontext
+from governance.decide import confirmation
+from governance.decide.decision import Decision, decide
+from governance.decide.guards import GUARDS, flow, rules
+from governance.decide.inputs import Facts
+from governance.decide.verdicts import Ask, Deny, Rewrite
+from governance.detect import Finding
 from governance.errors import Problem
 from governance.flow import marks
-from governance.jsontext import Json, Object
+from governance.jsontext import Object
 from governance.limits import budgets
+from governance.limits.budgets import Account, Overdrawn
 from governance.models import Agent, Counter
-from proxy import guards
 from proxy.approvals import consent
-from proxy.call import marking, masking, metering
-from proxy.call.state import Call
-from proxy.guards import flow, rules
+from proxy.call import Call
+from proxy.pipeline import marking, masking, metering
 from proxy.simulation import wording
-from proxy.simulation.calls import Verdict, call_of, judge, passed
+from proxy.simulation.calls import Outcome, call_of, denied, outcome_of
 from proxy.snapshot.loading import load
 
 METHODS = {"prompt:": "prompts/get", "resource:": "resources/read"}
+SHOWN = [*(guard.name for guard in GUARDS if guard.name != "continuation"), confirmation.NAME]
+"""Only a later round of a call has a continuation."""
+
+Spent = list[tuple[Account, list[int]]]
 
 
 class Step(NamedTuple):
     guard: str
     verdict: str
     """pass, ask, deny, "would deny" and "would ask" under `monitor`, or skipped."""
-    code: str
-    detail: str
+    code: str = ""
+    detail: str = ""
 
 
 @dataclass
 class Explanation:
     call: Call
-    verdict: Verdict
+    outcome: Outcome
+    findings: list[Finding]
     steps: list[Step]
 
     @property
     def summary(self) -> str:
-        decision, guard, code, reason, _ = self.verdict
+        decision, guard, code, reason, _ = self.outcome
         if decision == "denied":
             return f"Denied by the {guard} guard, with {code}. {reason}"
         if decision == "approval":
@@ -53,8 +63,8 @@ class Explanation:
             "agent": f"{call.agent.tenant.name}/{call.agent.name}",
             "tool": call.subject,
             "policy_revision": call.agent.tenant.revision,
-            **{key: value or None for key, value in self.verdict._asdict().items()},
-            "findings": [finding._asdict() for finding in call.findings],
+            **{key: value or None for key, value in self.outcome._asdict().items()},
+            "findings": [finding._asdict() for finding in self.findings],
             "guards": [step._asdict() | {"code": step.code or None} for step in self.steps],
         }
 
@@ -75,65 +85,62 @@ def explain(row: Agent, subject: str, arguments: Object, session: str = "") -> E
     method = next((m for mark, m in METHODS.items() if name.startswith(mark)), "tools/call")
     asked = arguments if method == "tools/call" else {"arguments": arguments}
     call = call_of(agent, method, subject, asked, session, time.time())
-    spent = _meter(call)
-    masking.equip(call)
-    if agent.policy.tracks_flow:
-        held, own = marks.live(row).order_by("-set_at"), marking.session_of(call)
-        held = held.filter(session__in=("", own)) if own else held
-        call.marks = dict(held.values_list("label", "source"))
-
-    steps: list[Step] = []
-    refusal: Verdict | None = None
-    for guard in guards.GUARDS:
-        if guard.name == "continuation":  # Only a later round of a call meets it.
-            continue
-        if refusal and (refusal.guard == "scope" or guard.name == "confirmation"):
-            steps.append(Step(guard.name, "skipped", "", ""))
-            continue
-        asks = len(call.asks)
-        verdict = judge(call, [guard._replace(binds_monitor=True)])
-        binds = call.enforcing or guard.binds_monitor
-        if verdict.decision == "denied":
-            word = "ask" if verdict.code == "CONFIRMATION_REQUIRED" else "deny"
-            detail = wording.reason(call, verdict)
-            step = Step(guard.name, word if binds else f"would {word}", verdict.code, detail)
-            refusal = refusal or (verdict._replace(reason=detail) if binds else None)
-        elif guard.name == "confirmation":
-            step = _confirmation(call, verdict)
-        elif new := call.asks[asks:]:
-            step = Step(guard.name, "ask" if binds else "would ask", "", " ".join(new))
-        else:
-            step = Step(guard.name, "pass", "", _why(guard.name, call, asked, spent))
-        steps.append(step)
-    return Explanation(call, refusal or passed(call), steps)
+    overdrawn, spent = _meter(call)
+    facts = call.facts._replace(
+        overdrawn=overdrawn,
+        marks=marks.current(*marking.holder_of(call)) if agent.policy.tracks_flow else {},
+        masks=masking.masks_of(call),
+    )
+    decision = decide(call.request, facts, thorough=True)
+    outcome = outcome_of(call, decision)
+    steps = [_step(guard, call, facts, decision, spent) for guard in SHOWN]
+    if outcome.decision == "denied":
+        outcome = outcome._replace(reason=wording.reason(call, decision, outcome))
+    elif decision.ask and steps[-1].verdict == "pass" and outcome.decision == "approval":
+        outcome = Outcome("allowed")  # by a grant
+    return Explanation(call, outcome, list(dict.fromkeys(decision.findings)), steps)
 
 
-def _meter(call: Call) -> dict[str, list[int]]:
-    """Charge a copy of its counters. Returns that copy."""
-    usage = defaultdict[str, list[int]](lambda: [0, 0])
-    if charge := metering.open_accounts(call, call.at):
-        stored = Counter.objects.in_bulk([account.key for account in call.accounts])
-        usage |= {key: [counter.requests, counter.tokens] for key, counter in stored.items()}
-        call.overdrawn = budgets.add(charge, usage)
-    return usage
+def _meter(call: Call) -> tuple[Overdrawn | None, Spent]:
+    """Charge a copy of its counters."""
+    if (charge := metering.charge_of(call)) is None:
+        return None, []
+    used = defaultdict[str, list[int]](lambda: [0, 0])
+    stored = Counter.objects.in_bulk([account.key for account in charge.accounts])
+    used |= {key: [counter.requests, counter.tokens] for key, counter in stored.items()}
+    return budgets.add(charge, used), [(account, used[account.key]) for account in charge.accounts]
 
 
-def _why(guard: str, call: Call, asked: Json, spent: dict[str, list[int]]) -> str:
-    spec = call.agent.policy.spec
+def _step(guard: str, call: Call, facts: Facts, decision: Decision, spent: Spent) -> Step:
+    verdict = decision.verdicts.get(guard)
+    if verdict is None:
+        return Step(guard, "skipped")
+    if isinstance(verdict, Deny):
+        detail = wording.reason(call, decision, denied(guard, verdict))
+        return Step(guard, decision.word(guard), verdict.code, detail)
+    if guard == confirmation.NAME:
+        return _confirmation(call, decision)
+    if isinstance(verdict, Ask):
+        return Step(guard, decision.word(guard), "", " ".join(verdict.reasons))
+    return Step(guard, "pass", "", _why_passed(guard, call, facts, decision, spent))
+
+
+def _why_passed(guard: str, call: Call, facts: Facts, decision: Decision, spent: Spent) -> str:
+    policy, verdict = facts.policy, decision.verdicts[guard]
     match guard:
-        case "scope" if glob := wording.matching(spec.allow, call.subject):
+        case "scope" if glob := wording.matching(policy.spec.allow, call.subject):
             return f"The pattern {glob} under allow matches."
         case "pause":
             return "Nothing is paused."
-        case "budget" if call.accounts:
+        case "budget" if spent:
             uses = [
-                f"{used:,} of the {a.holder}'s {limit:,} {unit} per {a.budget.per}"
-                for a in call.accounts
-                for unit, used in zip(("requests", "tokens"), spent[a.key], strict=True)
-                if (limit := getattr(a.budget, unit)) is not None
+                f"{used:,} of the {account.holder}'s {limit:,} {unit} per {account.budget.per}"
+                for account, counts in spent
+                for unit, used in zip(("requests", "tokens"), counts, strict=True)
+                if (limit := getattr(account.budget, unit)) is not None
             ]
             return f"With this call: {'; '.join(uses)}."
-        case "rate" if limits := call.terms.rate_limits:
+        case "rate" if limits := policy.terms(call.subject).rate_limits:
             stated = " and ".join(f"{limit.calls} in {limit.seconds:g} s" for limit in limits)
             return f"The limit is {stated}. Recent calls are not counted here."
         case "budget" | "rate":
@@ -141,24 +148,25 @@ def _why(guard: str, call: Call, asked: Json, spent: dict[str, list[int]]) -> st
         case "pin" if call.pin:
             return f"Pinned as {call.pin.definition.hash[:12]}."
         case "validation" if call.pin and call.method == "tools/call":
-            return f"The arguments fit the schema{' once coerced' * (call.arguments != asked)}."
+            return f"The arguments fit the schema{' once coerced' * isinstance(verdict, Rewrite)}."
         case "sandbox":
             return "The server is remote or confined, or no path in Doorward's home is named."
         case "markers":
-            count = sum(map(len, call.masks.written.values()))
+            count = sum(map(len, facts.masks.written.values()))
             return f"Masked values to restore: {count}." if count else "It holds none."
         case "inspection":
-            found = wording.findings(call)
+            found = wording.findings(verdict.findings)
             return f"Found, and not blocked: {found}." if found else "No findings."
-        case "rules" if call.waiver:
-            return f"The rule {call.waiver} allows it."
+        case "rules" if verdict.rule:
+            return f"The rule {verdict.rule} allows it."
         case "rules":
-            names = ", ".join(rule.name for rule in rules.covering(call))
+            names = ", ".join(rule.name for rule in rules.covering(call.request, facts))
             return f"No condition holds: {names}." if names else "None applies."
-        case "flow" if call.agent.policy.tracks_flow:
-            read = " and ".join(f"{label} ({source})" for label, source in call.marks.items())
-            left = " and ".join(sorted(flow.marks_left(call)))
-            said = [f"It {'can' if flow.sends_out(call) else 'does not'} send data out."]
+        case "flow" if policy.tracks_flow:
+            read = " and ".join(f"{label} ({source})" for label, source in facts.marks.items())
+            left = " and ".join(sorted(flow.marks_left(call.request, facts)))
+            sends = "can" if flow.sends_out(call.request, facts) else "does not"
+            said = [f"It {sends} send data out."]
             said.append(f"The agent is marked {read}." if read else "The agent has no marks.")
             return " ".join([*said, f"It leaves the mark {left}."] if left else said)
         case "flow":
@@ -166,13 +174,15 @@ def _why(guard: str, call: Call, asked: Json, spent: dict[str, list[int]]) -> st
     return ""
 
 
-def _confirmation(call: Call, verdict: Verdict) -> Step:
-    if verdict.decision == "allowed":
-        return Step("confirmation", "pass", "", verdict.reason or "It only reads.")
-    if grant := consent.grant_for(call):
-        call.reasons, call.approval = [], grant
-        return Step("confirmation", "pass", "", f"A grant covers it until {grant['until']}.")
+def _confirmation(call: Call, decision: Decision) -> Step:
+    name, outcome = confirmation.NAME, outcome_of(call, decision)
+    if decision.word(name) == "would ask":
+        return Step(name, "would ask", "CONFIRMATION_REQUIRED", "A person would have been asked.")
+    if decision.ask is None or outcome.decision == "allowed":
+        return Step(name, "pass", "", outcome.reason or "It only reads.")
+    if grant := consent.grant_for(call, decision.ask):
+        return Step(name, "pass", "", f"A grant covers it until {grant['until']}.")
     count = call.approval_terms.approvers
     people = "One person" if count == 1 else f"{count} people"
-    why = "" if call.asks else f"{verdict.reason} "
-    return Step("confirmation", "ask", verdict.code, f"{why}{people} must approve it.")
+    why = "" if decision.ask.needs_person else f"{outcome.reason} "
+    return Step(name, "ask", outcome.code, f"{why}{people} must approve it.")

@@ -1,168 +1,129 @@
 """Judging a call whose record hides part of it.
 
-Such a call is judged twice: as if all that is hidden were harmless, and as if none of it were.
+Such a call is decided twice: as if all that is hidden were harmless, and as if none of it were.
 Where the two agree, what is hidden does not matter.
 """
 
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
 from functools import lru_cache, partial
 
-from governance.audit.history import Past
+from governance.decide import screening
+from governance.decide.decision import Decision, decide
+from governance.decide.guards import GUARDS, inspection, rules, validation
+from governance.decide.inputs import Action, Facts, Request
+from governance.decide.verdicts import PASS, Ask, Deny, Verdict
 from governance.detect import Finding
 from governance.detect.markers import CREDENTIAL, PII_LABELS, SECRET
 from governance.jsontext import Path, dotted
 from governance.policy.conditions import condition
 from governance.policy.decisions import CompiledPolicy
-from proxy.call import inspecting
-from proxy.call.inspecting import ACTION_OF
-from proxy.call.state import Call
-from proxy.guards import inspection, rules, validation
-from proxy.refusals import Blocked, Refusal
-from proxy.simulation.occasions import MARKER, Markers, Occasion, got_past
-from proxy.simulation.trials import Checks, Trial
+from proxy.simulation.recorded import MARKER, Recorded
 
 Doubts = dict[Hashable, str]
 """The questions that a record cannot answer, each with its wording."""
 
 
-def blocking(call: Call, past: Past, in_answer: bool) -> list[Finding]:
-    """The recorded findings, of the request or of the answer, that this call's policy blocks."""
-    actions, waived = call.agent.policy.spec.inspection, inspecting.waived(call)
-    return [
+def blocking(
+    recorded: Recorded, subject: str, facts: Facts, in_answer: bool, wrote: bool = False
+) -> tuple[Finding, ...]:
+    """The recorded findings, of the request or of the answer, that this policy blocks."""
+    waived = screening.waived(subject, facts)
+    return tuple(
         finding
-        for finding in (Finding(**found) for found in past.found)
+        for finding in recorded.findings
         if _in_answer(finding) == in_answer
         if finding.category in ("secret", "pii", "prompt_injection") and finding.rule not in waived
-        if getattr(actions, ACTION_OF.get(finding.category, "injection")) == "block"
+        if screening.action_on(facts.policy, finding) == "block"
         if finding.severity == "critical" or finding.category == "pii"
-        if not (in_answer and call.writes and finding.category == "secret")
-    ]
+        if not (wrote and finding.category == "secret")
+    )
 
 
-class Blanks:
-    """What it means to one agent's policy that these parts of a call to a subject are hidden."""
+class PartlyHidden:
+    """`usual` is the policy in force, under which the record is taken to have been made."""
 
-    def __init__(self, call: Call, markers: Markers) -> None:
-        self.labels = {label for _, label in markers}
-        self.paths = {path for path, _ in markers}
-        if call.method != "tools/call":  # A rule's `args` are then a prompt's, or the URI.
-            self.paths = {p[1:] if p[:1] == ("arguments",) else p for p in self.paths}
+    def __init__(
+        self, request: Request, facts: Facts, recorded: Recorded, usual: CompiledPolicy
+    ) -> None:
+        self._request, self._facts, self._recorded, self._usual = request, facts, recorded, usual
+        self._labels = {label for _, label in recorded.markers or ()}
+        self._paths = {path for path, _ in recorded.markers or ()}
+        if request.action is not Action.CALL_TOOL:  # A rule's `args` are a prompt's, or the URI.
+            self._paths = {p[1:] if p[:1] == ("arguments",) else p for p in self._paths}
         self.doubts: Doubts = {}
-        agent, unknown = call.agent, frozenset(self._rules_in_doubt(call))
-        self.agents = {
-            harmless: replace(agent, policy=_assuming(agent.policy, unknown, harmless))
-            if unknown
-            else agent
-            for harmless in (True, False)
-        }
-        """By whether all that is hidden is taken to be harmless."""
-        self.nameless = bool(MARKER.search(call.subject)) and self._name_matters(call)
-        """Whether even its scope is unknown."""
-        actions, waived = agent.policy.spec.inspection, inspecting.waived(call)
-        own = {label for label, _ in agent.tenant.pii_patterns}
-        personal = actions.pii == "block" and self.labels & (PII_LABELS | own)
-        secret = actions.secrets == "block" and self.labels & {SECRET, CREDENTIAL}
-        cut = "TRUNCATED" in self.labels and "block" in dict(actions).values()
-        self.may_be_blocked = bool(personal or secret or cut)
-        self.is_blocked = bool(personal) and not any(rule.startswith("pii.") for rule in waived)
+        """Complete once it has been decided."""
+        self._unknown_rules = frozenset(self._rules_in_doubt())
+        self.scope_is_unknown = bool(MARKER.search(request.subject)) and self._name_matters()
 
-    def _rules_in_doubt(self, call: Call) -> Iterator[str]:
-        for rule in rules.covering(call):
+    def decide(self, harmless: bool) -> Decision:
+        """What the record says stands in for the two guards that read values."""
+        own = {"validation": self._validate, "inspection": self._inspect}
+        guards = [
+            guard._replace(check=partial(own[guard.name], harmless)) if guard.name in own else guard
+            for guard in GUARDS
+        ]
+        policy = _assuming(self._facts.policy, self._unknown_rules, harmless)
+        return decide(self._request, self._facts._replace(policy=policy), guards)
+
+    def _rules_in_doubt(self) -> Iterator[str]:
+        for rule in rules.covering(self._request, self._facts):
             fields = condition(rule.when).fields if rule.when else ()
-            read = sorted(dotted(p) for p in self.paths if any(_meet(p, f) for f in fields))
+            read = sorted(dotted(p) for p in self._paths if any(_meet(p, f) for f in fields))
             if read:
                 said = f"The rule {rule.name} reads {read[0] or 'the arguments'}"
                 self.doubts[rule.when, rule.then] = f"{said}, which the record hides."
                 yield rule.name
 
-    def _name_matters(self, call: Call) -> bool:
+    def _name_matters(self) -> bool:
         """Only a pattern that goes into a URI or a name can tell two redacted ones apart."""
         globs = tuple(
             (place[0], glob)
-            for place, glob in call.agent.policy.spec.patterns()
+            for place, glob in self._facts.policy.spec.patterns()
             if glob.partition("/resource:")[2] not in ("", "*")
         )
         if globs:
             self.doubts[globs] = "The policy has patterns for URIs, and the record hides this one."
         return bool(globs)
 
-
-class Doubtful:
-    """`usual` is the policy in force, under which the record is taken to have been made."""
-
-    def __init__(
-        self, call: Call, occasion: Occasion, blanks: Blanks, usual: CompiledPolicy, known: Checks
-    ) -> None:
-        """`known` has the guards that pass the part that is not hidden."""
-        self._call, self._usual, self._known = call, usual, known
-        self._past, self._notes = occasion.past, occasion.notes
-        self._params, self.blanks, self.doubts = call.params, blanks, dict(blanks.doubts)
-
-    def at_best(self) -> Trial:
-        return self._trial(self._call, harmless=True)
-
-    def at_worst(self) -> Trial | None:
-        """Ask once the other trial has begun, since that is when doubts come to light."""
-        if not self.doubts:
-            return None
-        call = self._call
-        asked = call.method, self._params, call.subject, call.server, call.pin, call.via
-        return self._trial(Call(call.client, call.agent, *asked, at=call.at), harmless=False)
-
-    def _trial(self, call: Call, harmless: bool) -> Trial:
-        call.agent, past = self.blanks.agents[harmless], self._past
-        plain = past.decision == "allowed" and "would" not in self._notes
-        if (
-            plain
-            and "inspection" in self._known
-            and not (past.findings or self.blanks.may_be_blocked)
-        ):
-            return Trial(call, self._known)
-        validate, inspect = partial(self._validate, harmless), partial(self._inspect, harmless)
-        return Trial(call, {**self._known, "validation": validate, "inspection": inspect})
-
-    def _validate(self, harmless: bool, call: Call) -> None:
+    def _validate(self, harmless: bool, request: Request, facts: Facts) -> Verdict:
         """The schema is the same under every policy, so the record says best how this went."""
-        if self._refused_by("validation"):
-            raise validation.invalid([])
-        if got_past(self._past, "validation"):
-            return
-        try:
-            validation.check(call)
-        except Refusal as refusal:
-            hidden = tuple(dotted(path) for path in self.blanks.paths)
-            if not all(fault["field"].startswith(hidden) for fault in refusal.details["fields"]):
-                raise
-            self.doubts["validation"] = "The tool's schema checks a value that the record hides."
-            if not harmless:
-                raise
+        if self._recorded.refused_by("validation"):
+            return validation.invalid([])
+        if self._recorded.got_past("validation"):
+            return PASS
+        if not isinstance(verdict := validation.check(request, facts), Deny):
+            return verdict
+        hidden = tuple(dotted(path) for path in self._paths)
+        if not all(fault["field"].startswith(hidden) for fault in verdict.details["fields"]):
+            return verdict
+        self.doubts["validation"] = "The tool's schema checks a value that the record hides."
+        return PASS if harmless else verdict
 
-    def _inspect(self, harmless: bool, call: Call) -> None:
-        if "inspection" not in self._known:
-            inspection.check(call)
-        found = blocking(call, self._past, in_answer=False) if self._past.findings else []
-        if found or self.blanks.is_blocked:
-            call.note(found)
-            raise Blocked(found, ran=False, wrote=False)
-        recorded = (Finding(**found) for found in self._past.found)
-        waived = inspecting.waived(call)
-        carried = [f for f in recorded if not _in_answer(f) and f.rule not in waived]
-        if not call.asks:
-            inspection.ask_about_secrets(call, carried)
-        if self.blanks.may_be_blocked and not self._inspected_alike(call):
+    def _inspect(self, harmless: bool, request: Request, facts: Facts) -> Verdict:
+        if isinstance(visible := inspection.check(request, facts), Deny):
+            return visible
+        actions, waived = facts.policy.spec.inspection, screening.waived(request.subject, facts)
+        pii_labels = PII_LABELS.union(label for label, _ in facts.pii_patterns)
+        personal = actions.pii == "block" and self._labels & pii_labels
+        found = blocking(self._recorded, request.subject, facts, in_answer=False)
+        if found or (personal and not any(rule.startswith("pii.") for rule in waived)):
+            return inspection.blocked(found)
+        secret = actions.secrets == "block" and self._labels & {SECRET, CREDENTIAL}
+        cut = "TRUNCATED" in self._labels and "block" in dict(actions).values()
+        if (personal or secret or cut) and not self._inspected_alike(facts.policy):
             said = "Inspection would read a value that the record hides."
-            self.doubts[
-                "inspection", call.agent.policy.spec.inspection, inspecting.waived(call)
-            ] = said
+            self.doubts["inspection", actions, waived] = said
             if not harmless:
-                raise Blocked([], ran=False, wrote=False)
+                return inspection.blocked(())
+        carried = [f for f in self._recorded.findings if not _in_answer(f) and f.rule not in waived]
+        reasons = inspection.reasons_to_ask(request, facts, carried)
+        return Ask(reasons) if reasons and not isinstance(visible, Ask) else visible
 
-    def _inspected_alike(self, call: Call) -> bool:
+    def _inspected_alike(self, policy: CompiledPolicy) -> bool:
         """Whether all that this policy blocks was looked for when the call was made."""
-        now, then = call.agent.policy.spec, self._usual.spec
+        now, then, recorded = policy.spec, self._usual.spec, self._recorded
         return (
-            (got_past(self._past, "inspection") or self._refused_by("inspection"))
+            (recorded.got_past("inspection") or recorded.refused_by("inspection"))
             and all(exception in now.exceptions for exception in then.exceptions)
             and all(
                 getattr(then.inspection, key) != "ignore"
@@ -170,10 +131,6 @@ class Doubtful:
                 if action == "block"
             )
         )
-
-    def _refused_by(self, guard: str) -> bool:
-        noted = [would["guard"] for would in self._notes.get("would", ())]
-        return guard in noted or (self._past.decision, self._past.guard) == ("denied", guard)
 
 
 def _in_answer(finding: Finding) -> bool:
@@ -193,4 +150,4 @@ def _assuming(policy: CompiledPolicy, unknown: frozenset[str], harmless: bool) -
         for rule in policy.spec.rules
         if rule.name not in unknown or (rule.then == "allow") == harmless
     ]
-    return CompiledPolicy(policy.spec.model_copy(update={"rules": settled}))
+    return CompiledPolicy(policy.spec.model_copy(update={"rules": settled})) if unknown else policy

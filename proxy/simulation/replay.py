@@ -7,17 +7,15 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import NamedTuple
 
 from governance.audit.history import Past, Stretch
 from governance.audit.records import timestamp
 from governance.jsontext import Object
-from proxy.guards import scope
-from proxy.simulation.calls import Decision
-from proxy.simulation.likeness import Likeness
-from proxy.simulation.occasions import Occasion
-from proxy.simulation.world import CLEARED, Judged, World
+from proxy.call import ACTIONS
+from proxy.simulation.calls import Fate
+from proxy.simulation.recorded import Recorded
+from proxy.simulation.simulator import CLEARED, Judged, Simulator
 from proxy.snapshot.config import AgentView
 
 CHANGES = {
@@ -28,7 +26,6 @@ CHANGES = {
 }
 WAS = {"allowed": "was allowed", "approval": "needed approval", "denied": "was denied"}
 EXAMPLES = 3
-BATCH = 50
 OVERTAKEN_BY = 2000
 """A record is written when its call ends. One is put back before at most this many others."""
 
@@ -138,32 +135,23 @@ def replay(
     advance: Callable[[int], None],
 ) -> None:
     """Add to the report how the calls among these records would fare. Agents are by name."""
-    likeness = Likeness(current, proposed)
-    was, would_be = World(current, current, likeness), World(proposed, current, likeness)
-
-    def affected() -> Iterator[Occasion]:
-        for at, past in _as_they_began(stretch.read(("call", "round", CLEARED), advance)):
-            report.calls += _is_listed(past)
-            occasion = Occasion(at, past)  # which also finds a damaged one
-            if likeness.may_differ(past):
-                yield occasion
-
-    records = affected()
+    was, would_be = Simulator(current, current), Simulator(proposed, current)
     groups: dict[Kind, Group] = {}
-    while batch := list(islice(records, BATCH)):
-        fates = zip(batch, was.live_through(batch), would_be.live_through(batch), strict=True)
-        for occasion, before, after in fates:
-            if (kind := _difference(past := occasion.past, before, after)) and _is_listed(past):
-                if kind not in groups:
-                    groups[kind] = Group(stretch.tenant, kind, _reason(before, after))
-                groups[kind].add(past)
+    for at, past in _as_they_began(stretch.read(("call", "round", CLEARED), advance)):
+        recorded = Recorded(at, past)
+        before, after = was.run(recorded), would_be.run(recorded)
+        report.calls += _is_listed(past)
+        if _is_listed(past) and (kind := _difference(past, before, after)):
+            if kind not in groups:
+                groups[kind] = Group(stretch.tenant, kind, _reason(before, after))
+            groups[kind].add(past)
     report.groups += groups.values()
     report.notes += _blind_spots(stretch.tenant, current, proposed)
 
 
 def _is_listed(past: Past) -> bool:
     """Searches and earlier rounds use up limits, but only the call that follows is listed."""
-    return past.event == "call" and past.method in scope.GOVERNED
+    return past.event == "call" and past.method in ACTIONS
 
 
 def _as_they_began(records: Iterable[Past]) -> Iterator[tuple[float, Past]]:
@@ -183,8 +171,8 @@ def _as_they_began(records: Iterable[Past]) -> Iterator[tuple[float, Past]]:
 
 
 def _difference(past: Past, before: Judged, after: Judged) -> Kind | None:
-    was, verdict = before.verdict.decision, after.verdict
-    if (was, before.otherwise) == (verdict.decision, after.otherwise) and (
+    was, outcome = before.outcome.decision, after.outcome
+    if (was, before.otherwise) == (outcome.decision, after.otherwise) and (
         before.doubts is after.doubts or (before.doubts or {}).keys() == (after.doubts or {}).keys()
     ):
         return None
@@ -194,9 +182,9 @@ def _difference(past: Past, before: Judged, after: Judged) -> Kind | None:
     tool = f"{server}{marker}*" if marker else past.tool
     if after.doubts:
         return Kind("undecidable", tool, was, "", "", "")
-    if was == verdict.decision:
+    if was == outcome.decision:
         return None
-    return Kind(verdict.decision, tool, was, verdict.guard, verdict.code, verdict.rule)
+    return Kind(outcome.decision, tool, was, outcome.guard, outcome.code, outcome.rule)
 
 
 def _reason(before: Judged, after: Judged) -> str:
@@ -206,7 +194,7 @@ def _reason(before: Judged, after: Judged) -> str:
     return after.reason or f"Before: {' '.join((before.doubts or {}).values()) or before.reason}"
 
 
-def _as_recorded(past: Past) -> Decision:
+def _as_recorded(past: Past) -> Fate:
     evidence = past.evidence
     if past.guard == "confirmation" or evidence.get("approvers"):
         return "approval"

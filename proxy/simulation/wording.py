@@ -1,29 +1,33 @@
 """Reasons as an admin needs them. A refusal's own words are for the model, and tell it less."""
 
+from collections.abc import Iterable
+
+from governance.decide.decision import Decision
+from governance.decide.guards.inspection import BLOCKED
+from governance.detect import Finding
 from governance.policy.patterns import Patterns
 from governance.text import suggestion
-from proxy.call.state import Call
-from proxy.refusals import Blocked
-from proxy.simulation.calls import Verdict
+from proxy.call import Call
+from proxy.simulation.calls import Outcome
 
 FOR_THE_MODEL = (" Do not repeat it.", " Tell the user.")
 
 
-def reason(call: Call, verdict: Verdict) -> str:
-    if verdict.guard == "scope":
+def reason(call: Call, decision: Decision, outcome: Outcome) -> str:
+    if outcome.guard == "scope":
         return _out_of_scope(call)
-    if verdict.code == Blocked.CODE and verdict.reason.startswith("blocked"):
-        found = findings(call) or "a value that the record hides"
-        return f"Inspection blocks {found}."
-    said = verdict.reason.removeprefix("The call did not run").lstrip(":. ")
+    if outcome.code == BLOCKED:
+        found = findings(decision.verdicts[outcome.guard].findings)
+        return f"Inspection blocks {found or 'a value that the record hides'}."
+    said = outcome.reason.removeprefix("The call did not run").lstrip(":. ")
     said = said.replace("Mend its arguments:", "The arguments do not fit the schema:", 1)
     for advice in FOR_THE_MODEL:
         said = said.removesuffix(advice)
     return said if "/" in said.partition(" ")[0] else said[:1].upper() + said[1:]
 
 
-def findings(call: Call) -> str:
-    return ", ".join(f"{finding.rule} at {finding.location}" for finding in call.findings)
+def findings(found: Iterable[Finding]) -> str:
+    return ", ".join(f"{finding.rule} at {finding.location}" for finding in found)
 
 
 def matching(globs: list[str], subject: str) -> str | None:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from governance import jsontext
-from governance.detect import Finding
+from governance.decide.inputs import Pin, mutates
 from governance.jsontext import Object
+from governance.masks.scrubbing import Scrubber
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.identity import IdentitySpec
 from governance.policy.schema import Budget
-from toolregistry.pins.schemas import Checker
-from toolregistry.upstream.scrubbing import Scrubber
+from toolregistry.pins.schemas import Checker, FieldFault
 from toolregistry.upstream.target import Target
 from toolregistry.wire import headers
 
@@ -32,8 +32,11 @@ class Published:
         return body
 
     @cached_property
-    def checker(self) -> Checker:
+    def _checker(self) -> Checker:
         return Checker(self.body.get("inputSchema"))
+
+    def check(self, arguments: Object) -> tuple[Object, list[FieldFault]]:
+        return self._checker.check(arguments)
 
     @cached_property
     def mirrored(self) -> headers.Mirrored:
@@ -41,24 +44,13 @@ class Published:
         return headers.mirrored_by(self.body.get("inputSchema"))
 
 
-@dataclass(frozen=True, slots=True)
-class PinView:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PinView(Pin):
     server: str
     kind: str
-    name: str
-    subject: str
-    status: str
-    reads_only: bool
     was_approved: bool
-    offered_hash: str
     definition: Published
     """The approved version; until there is one, the offered version, which is never served."""
-    findings: tuple[Finding, ...] = ()
-    """In the offered version."""
-
-    @property
-    def served(self) -> bool:
-        return self.status == "pinned"
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,8 +101,7 @@ class AgentView:
     paused: bool = False
 
     def mutates(self, pin: PinView) -> bool:
-        said = self.policy.terms(pin.subject).mutating
-        return not pin.reads_only if said is None else said
+        return mutates(self.policy, pin)
 
 
 @dataclass(frozen=True, slots=True)

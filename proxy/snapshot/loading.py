@@ -9,6 +9,7 @@ from django.db.models import Max, QuerySet
 from governance import jsontext
 from governance.db import database
 from governance.detect import Finding
+from governance.masks.scrubbing import Scrubber
 from governance.models import Agent, Key, Policy, Tenant
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import Budget, PolicySpec
@@ -27,7 +28,6 @@ from proxy.snapshot.names import merged_names
 from toolregistry.access import Access
 from toolregistry.models import Credential, Pin, Server, Version
 from toolregistry.models.pins import reads_only, subject_of
-from toolregistry.upstream.scrubbing import Scrubber
 
 VERSIONS_PER_QUERY = 500
 
@@ -38,21 +38,7 @@ def load(before: Snapshot | None = None) -> Snapshot:
     if _generation() == before.generation:
         return before
     with database.one_moment():
-        servers = _servers(before)
-        tenants = {
-            row.pk: TenantView(
-                id=row.pk,
-                name=row.name,
-                paused=row.paused,
-                revision=row.revision,
-                budgets=[Budget.model_validate(budget) for budget in row.budgets],
-                pii_patterns=tuple(row.pii_patterns.items()),
-                servers=servers[row.pk],
-                merged=merged_names(p for s in servers[row.pk].values() for p in s.pins.values()),
-                scrub=Scrubber(c for s in servers[row.pk].values() for c in s.target.credentials),
-            )
-            for row in Tenant.objects.annotate(revision=Max("revisions__id"))
-        }
+        tenants = _tenants(before, Tenant.objects.all())
         policies = {
             id: _compiled(jsontext.dumps(spec))
             for id, spec in Policy.objects.values_list("id", "spec")
@@ -69,8 +55,32 @@ def load(before: Snapshot | None = None) -> Snapshot:
             revoked=_keys(Key.objects.exclude(revoked_at=None), agents),
             agents_by_id=agents,
             agents={f"{agent.tenant.name}/{agent.name}": agent for agent in agents.values()},
-            servers={s.target.name: s for held in servers.values() for s in held.values()},
+            servers={s.target.name: s for t in tenants.values() for s in t.servers.values()},
         )
+
+
+def load_tenant(name: str) -> TenantView:
+    """One tenant as it is now. One that does not exist yet has nothing."""
+    found = _tenants(Snapshot(), Tenant.objects.filter(name=name)) if name else {}
+    return next(iter(found.values()), TenantView(0, name, None, [], (), {}, {}, Scrubber(())))
+
+
+def _tenants(before: Snapshot, rows: QuerySet[Tenant]) -> dict[int, TenantView]:
+    servers = _servers(before, Server.objects.filter(tenant__in=rows))
+    return {
+        row.pk: TenantView(
+            id=row.pk,
+            name=row.name,
+            paused=row.paused,
+            revision=row.revision,
+            budgets=[Budget.model_validate(budget) for budget in row.budgets],
+            pii_patterns=tuple(row.pii_patterns.items()),
+            servers=servers[row.pk],
+            merged=merged_names(p for s in servers[row.pk].values() for p in s.pins.values()),
+            scrub=Scrubber(c for s in servers[row.pk].values() for c in s.target.credentials),
+        )
+        for row in rows.annotate(revision=Max("revisions__id"))
+    }
 
 
 def _keys(keys: QuerySet[Key], agents: dict[int, AgentView]) -> dict[str, KeyView]:
@@ -91,13 +101,13 @@ def _compiled(spec: str) -> CompiledPolicy:
     return CompiledPolicy(PolicySpec.model_validate_json(spec))
 
 
-def _servers(before: Snapshot) -> defaultdict[int, dict[str, ServerView]]:
-    pins = _pins(before)
+def _servers(before: Snapshot, rows: QuerySet[Server]) -> defaultdict[int, dict[str, ServerView]]:
+    pins = _pins(before, Pin.objects.filter(server__in=rows))
     servers = defaultdict[int, dict[str, ServerView]](dict)
     credentials = defaultdict[int, list[Credential]](list)
-    for credential in Credential.objects.select_related("agent"):
+    for credential in Credential.objects.filter(server__in=rows).select_related("agent"):
         credentials[credential.server_id].append(credential)
-    for row in Server.objects.select_related("tenant"):
+    for row in rows.select_related("tenant"):
         access = Access(row, credentials[row.pk])
         servers[row.tenant_id][row.name] = ServerView(
             name=row.name,
@@ -112,9 +122,9 @@ def _servers(before: Snapshot) -> defaultdict[int, dict[str, ServerView]]:
     return servers
 
 
-def _pins(before: Snapshot) -> defaultdict[int, dict[Name, PinView]]:
+def _pins(before: Snapshot, stored: QuerySet[Pin]) -> defaultdict[int, dict[Name, PinView]]:
     rows = list(
-        Pin.objects.order_by("position", "id").values(
+        stored.order_by("position", "id").values(
             *("server", "server__name", "kind", "name", "status", "effect", "vouched"),
             *("current__hash", "current__findings", "approved__hash", "approved__claims_read_only"),
         )
@@ -138,6 +148,7 @@ def _pins(before: Snapshot) -> defaultdict[int, dict[Name, PinView]]:
             was_approved=bool(row["approved__hash"]),
             offered_hash=row["current__hash"] or "",
             definition=definition,
+            check=definition.check,
             findings=tuple(Finding(**finding) for finding in row["current__findings"] or ()),
         )
     return pins

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from governance.limits import budgets
+from governance.limits import counters
 from governance.limits.budgets import Account, Charge
 from proxy.store.writer import Writer
 
@@ -78,13 +78,13 @@ class Advances:
         unspent = Charge(advance.accounts, -advance.requests, -advance.tokens)
         advance.requests = advance.tokens = 0
         if unspent.requests or unspent.tokens:
-            refund = self._writer.run(partial(budgets.adjust, unspent))
+            refund = self._writer.run(partial(counters.adjust, unspent))
             refund.add_done_callback(asyncio.Future.exception)  # the writer logs a failure
 
 
 def _take(accounts: Sequence[Account]) -> Charge | None:
     requests, counts_tokens = MOST, False
-    for account, (used_requests, used_tokens) in budgets.lock(accounts):
+    for account, (used_requests, used_tokens) in counters.lock(accounts):
         if (limit := account.budget.requests) is not None:
             requests = min(requests, (limit - used_requests) // SHARE)
         if (limit := account.budget.tokens) is not None:
@@ -93,5 +93,5 @@ def _take(accounts: Sequence[Account]) -> Charge | None:
     if requests < FEWEST:
         return None
     taken = Charge(accounts, requests, requests * TOKENS_PER_REQUEST * counts_tokens)
-    budgets.adjust(taken)
+    counters.adjust(taken)
     return taken

@@ -29,7 +29,7 @@ from governance.db import database
 from governance.db.lock_release import Breaks
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
-from governance.limits import budgets
+from governance.limits import counters
 from governance.limits.budgets import Charge, Overdrawn
 
 logger = logging.getLogger(__name__)
@@ -206,7 +206,7 @@ def _commit(batch: Sequence[_Job], appender: Appender) -> None:
         return
     with transaction.atomic() if any(job.action for job in batch) else database.side_by_side():
         if charged := [job for job in batch if job.charge]:
-            verdicts = budgets.settle([job.charge for job in batch if job.charge])
+            verdicts = counters.settle([job.charge for job in batch if job.charge])
             for job, verdict in zip(charged, verdicts, strict=True):
                 job.result = verdict
         entries: list[Object] = []

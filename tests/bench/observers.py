@@ -14,7 +14,8 @@ CALLS, ROUNDS = 500, 15
 
 
 def microseconds(*attached):
-    from proxy.call.state import Call
+    from proxy.pipeline.state import Call
+
     from proxy.observers import Observers
 
     agent = Fields(name="bot", tenant=Fields(name="acme"))

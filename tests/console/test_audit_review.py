@@ -14,8 +14,8 @@ from doorward.operations import audit_maintenance
 from governance import jsontext
 from governance.accounts import users
 from governance.audit import chain, checkpoints, index, progress, records, status, verify
+from governance.decide.guards import GUARDS
 from governance.models import Progress, Record
-from proxy.guards import GUARDS
 from tests import factories
 from tests.console.pages import Visitor
 

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from governance.accounts.pausing import set_paused
-from governance.limits import budgets
+from governance.limits import budgets, counters
 from governance.models import Policy
 from governance.policy.schema import Budget
 from tests import factories
@@ -73,7 +73,7 @@ def test_budgets_show_what_is_spent_now_to_those_who_may_know():
         held = budgets.accounts(
             "agent", factories.agent().pk, map(Budget.model_validate, limits), session
         )
-        budgets.settle([budgets.Charge(held, requests, 400)])
+        counters.settle([budgets.Charge(held, requests, 400)])
     assert "acme/helpdesk 80% 800 of 1,000 tokens per day" in text("owner")
     assert "acme/helpdesk spent 6 of 5 requests in the fullest session" in text("owner")
     assert "of 100,000 requests" in text("auditor")

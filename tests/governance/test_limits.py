@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from governance.limits import budgets, token_estimate
-from governance.limits.budgets import Charge, accounts, settle
+from governance.limits import counters, token_estimate
+from governance.limits.budgets import Charge, accounts
+from governance.limits.counters import settle
 from governance.limits.rates import RateWindows
 from governance.models import Counter
 from governance.policy.schema import Budget, RateLimit
@@ -82,7 +83,7 @@ def test_a_budget_starts_afresh_with_the_calendar(db, monkeypatch, per, now, res
     assert charge.accounts[0].resets_at == datetime.fromisoformat(resets).timestamp()
     set_clock(monkeypatch, resets.replace("Z", ":01Z"))
     assert passes(Charge(own(requests=1, per=per), 1, 0)) == [True]
-    budgets.forget_old_windows()
+    counters.forget_old_windows()
     assert Counter.objects.get().requests == 1
 
 

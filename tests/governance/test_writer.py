@@ -10,7 +10,8 @@ from django.db import OperationalError, connection
 
 from governance.audit import chain, records, verify
 from governance.limit_settings import LIMITS
-from governance.limits.budgets import Charge, accounts, lock
+from governance.limits.budgets import Charge, accounts
+from governance.limits.counters import lock
 from governance.models import Record, Tenant
 from governance.policy.schema import Budget
 from proxy.store.advances import Advances

@@ -1,12 +1,12 @@
 from types import SimpleNamespace
 
 import pytest
+from proxy.pipeline.state import Call
 
+from governance.decide import guards
+from governance.decide.guards import scope
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import PolicySpec
-from proxy import guards
-from proxy.call.state import Call
-from proxy.guards import scope
 from proxy.refusals import Refusal
 from proxy.snapshot.config import AgentView
 

@@ -9,7 +9,18 @@ from proxy.snapshot.names import LONGEST, merged_names
 
 def pin(name, server="shop", approved=True):
     subject, definition = f"{server}/{name}", Published("", "{}")
-    return PinView(server, "tool", name, subject, "pinned", True, approved, "", definition)
+    return PinView(
+        server=server,
+        kind="tool",
+        name=name,
+        subject=subject,
+        status="pinned",
+        reads_only=True,
+        was_approved=approved,
+        offered_hash="",
+        definition=definition,
+        check=definition.check,
+    )
 
 
 def names(*pins):

@@ -5,12 +5,12 @@ from urllib.parse import quote
 import pytest
 
 from doorward.config.export import export
+from governance.masks.scrubbing import Scrubber
 from governance.models import Tenant
 from governance.policy.document import PolicyError
 from tests.installation import apply_text, everything, other_keys
 from toolregistry.access import target_of
 from toolregistry.models import Server
-from toolregistry.upstream.scrubbing import Scrubber
 
 pytestmark = pytest.mark.django_db
 

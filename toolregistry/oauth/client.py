@@ -12,10 +12,10 @@ from governance import jsontext
 from governance.detect import sanitize
 from governance.errors import Problem
 from governance.jsontext import Json
+from governance.masks.scrubbing import Scrubber
 from governance.text import printable
 from toolregistry.oauth.discovery import Provider
 from toolregistry.oauth.web import JSON, Answer, Web, is_loopback, shown
-from toolregistry.upstream.scrubbing import Scrubber
 from toolregistry.upstream.target import Target
 
 BASIC, POST, PUBLIC = "client_secret_basic", "client_secret_post", "none"

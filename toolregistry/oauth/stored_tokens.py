@@ -9,11 +9,11 @@ from django.db import Error, connection
 
 from governance.errors import Problem
 from governance.limit_settings import LIMITS
+from governance.masks.scrubbing import Scrubber
 from governance.net.links import public_url
 from toolregistry.background import Background
 from toolregistry.oauth.refreshing import RETRY_SECONDS, Gone, Lapsed, Usable, usable_token
 from toolregistry.upstream.errors import NotSent
-from toolregistry.upstream.scrubbing import Scrubber
 from toolregistry.upstream.target import Target
 
 POLL_SECONDS = 0.1

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from governance import detect
+from governance.decide.guards.pin import RUG_PULL
 from governance.detect import Finding
 from governance.jsontext import Object
 from governance.models import Tenant
@@ -15,7 +16,6 @@ from toolregistry.models import Pin, Version
 from toolregistry.models.pins import subject_of
 from toolregistry.pins.definitions import Definition
 
-RUG_PULL = Finding("pin.changed", "rug_pull", "critical", "definition")
 FIRST_USE = Finding("pin.first_use", "rug_pull", "warning", "definition")
 LOOKALIKE = Finding("pin.lookalike", "tool_poisoning", "warning", "name")
 EXPLANATIONS = {

@@ -5,10 +5,10 @@ from typing import Protocol
 from urllib.parse import urlsplit
 
 from governance import jsontext, keyring
+from governance.masks.scrubbing import Scrubber
 from governance.policy.identity import LOOPBACK
 from governance.policy.schema import ServerSpec, connection_of
 from toolregistry.upstream.errors import NotSent
-from toolregistry.upstream.scrubbing import Scrubber
 from toolregistry.upstream.secret_settings import without_identifiers
 
 

@@ -46,4 +46,4 @@ def explained(agent: Agent, data: QueryDict | None) -> dict[str, Any]:
         form.add_error("arguments", str(problem))
         return context
     steps = [(step, TONES.get(step.verdict, "quiet")) for step in found.steps]
-    return context | {"found": found, "steps": steps, "tone": NOTES[found.verdict.decision]}
+    return context | {"found": found, "steps": steps, "tone": NOTES[found.outcome.decision]}

@@ -16,14 +16,22 @@ from governance.access.roles import Right, tenants_with
 from governance.audit import checkpoints, status
 from governance.jsontext import Object
 from governance.models import Record, User
-from proxy.guards import GUARDS
+
+WORDS = {
+    "pass": ("passed", "good"),
+    "rewrite": ("rewrote the request", "good"),
+    "waive": ("waived by a rule", "good"),
+    "ask": ("asked for approval", "wait"),
+    "would ask": ("would ask", "wait"),
+    "would deny": ("would refuse", "wait"),
+    "deny": ("refused", "bad"),
+}
 
 
 class Verdict(NamedTuple):
     guard: str
     word: str
     tone: str
-    code: str = ""
 
 
 class Records(Trail):
@@ -65,31 +73,9 @@ def _audited(request: HttpRequest, name: str) -> str:
 
 
 def verdicts(record: Object) -> list[Verdict]:
-    """A record names the guard that refused. Those before it passed, and those after never ran."""
-    names = [guard.name for guard in GUARDS]
-    ran = record["decision"] == "allowed"
-    if not ran and record["guard"] not in names:
-        return []
-    reached = names if ran else names[: names.index(record["guard"]) + 1]
-    would = _would(record["details"])
-
-    def verdict(name: str) -> Verdict:
-        if name not in reached:
-            return Verdict(name, "not reached", "quiet")
-        if name == record["guard"]:
-            return Verdict(name, "withheld the answer" if ran else "refused", "bad", record["code"])
-        if name in would:
-            return Verdict(name, "would refuse", "wait", would[name])
-        if name == "confirmation" and record["approval"]:
-            by_rule = isinstance(record["approval"], dict) and "rule" in record["approval"]
-            return Verdict(name, "waived by a rule" if by_rule else "approved", "good")
-        return Verdict(name, "passed", "good")
-
-    return [verdict(name) for name in names]
-
-
-def _would(details: Any) -> dict[str, str]:
-    try:
-        return {noted["guard"]: noted["code"] for noted in details["would"]}
-    except (KeyError, TypeError):  # none, or a damaged column
-        return {}
+    """Those that the record holds, which an older or a damaged one may not."""
+    stored = record["details"].get("verdicts") if isinstance(record["details"], dict) else None
+    return [
+        Verdict(guard, *WORDS.get(str(word), (str(word), "quiet")))
+        for guard, word in (stored.items() if isinstance(stored, dict) else ())
+    ]

@@ -1,17 +1,25 @@
-"""What a policy's patterns, as typed so far, would make of a tenant's tools."""
+"""What a policy, as typed so far, would make of a tenant's tools."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from governance.decide.decision import decide
+from governance.decide.guards import GUARDS
+from governance.jsontext import Object
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.patterns import Patterns
 from governance.policy.schema import PolicySpec
-from toolregistry.models import Pin
+from proxy.simulation.calls import call_of
+from proxy.snapshot.config import AgentView, PinView
+from proxy.snapshot.loading import load_tenant
 
 SHOWN = 200
-TONES = {"runs": "good", "asks": "wait", "not pinned": "quiet", "denied": "bad"}
+TONES = {"runs": "good", "asks": "wait", "not pinned": "quiet", "denied": "bad", "withheld": "bad"}
+DENIED_BY = {"pin": "not pinned", "inspection": "withheld"}
+WITHOUT_ARGUMENTS = [guard for guard in GUARDS if guard.name not in ("validation", "pause")]
+"""Missing arguments would misfit a schema, and a pause is not the policy's doing."""
 
 
 class Matches(NamedTuple):
@@ -24,18 +32,20 @@ class Matches(NamedTuple):
     """Patterns that match nothing, which is often a misspelling."""
 
 
-def matches(tenant: str, patterns: Mapping[str, list[str]]) -> Matches:
-    offered = Pin.objects.filter(server__tenant__name=tenant).exclude(current=None)
-    pins = list(
-        offered.exclude(kind=Pin.Kind.INSTRUCTIONS)
-        .select_related("server", "approved")
-        .defer("server__sealed", "server__lock", "approved__text")
-        .order_by("server__name", "-kind", "name")
-    )
-    sound = {key: list(filter(_is_sound, globs)) for key, globs in patterns.items()}
-    policy, allow = CompiledPolicy(PolicySpec.model_validate(sound)), Patterns(sound["allow"])
-    subjects = [pin.subject for pin in pins]
-    fates = [(s, _fate(pin, policy)) for s, pin in zip(subjects, pins, strict=True) if s in allow]
+def matches(tenant: str, patterns: Mapping[str, list[str]], rest: Object) -> Matches:
+    """`rest` is the remainder of the policy. What is not valid yet is left out."""
+    view = load_tenant(tenant)
+    offered = (pin for server in view.servers.values() for pin in server.pins.values())
+    pins = [pin for pin in offered if pin.offered_hash and pin.kind != "instructions"]
+    pins.sort(key=lambda pin: (pin.server, pin.kind != "tool", pin.name))
+    typed = {key: [g for g in globs if _is_valid({key: [g]})] for key, globs in patterns.items()}
+    sound = {key: value for key, value in rest.items() if _is_valid({key: value})}
+    spec = PolicySpec.model_validate(sound | typed)
+    unconditional = [rule for rule in spec.rules if rule.when is None]
+    policy = CompiledPolicy(spec.model_copy(update={"rules": unconditional}))
+    agent, allow = AgentView(0, "", view, policy), Patterns(spec.allow)
+    allowed, subjects = [p for p in pins if p.subject in allow], [pin.subject for pin in pins]
+    fates = [(pin.subject, _fate(agent, pin)) for pin in allowed[:SHOWN]]
     idle = [
         glob
         for glob in dict.fromkeys(glob for globs in patterns.values() for glob in globs)
@@ -44,25 +54,25 @@ def matches(tenant: str, patterns: Mapping[str, list[str]]) -> Matches:
     ]
     return Matches(
         total=len(pins),
-        allowed=len(fates),
-        tools=[(subject, fate, TONES[fate]) for subject, fate in fates[:SHOWN]],
-        more=max(0, len(fates) - SHOWN),
+        allowed=len(allowed),
+        tools=[(subject, fate, TONES[fate]) for subject, fate in fates],
+        more=max(0, len(allowed) - SHOWN),
         idle=idle,
     )
 
 
-def _fate(pin: Pin, policy: CompiledPolicy) -> str:
-    terms = policy.terms(pin.subject)
-    if not terms.allowed:
-        return "denied"
-    if pin.status != Pin.Status.PINNED:
-        return "not pinned"
-    return "asks" if (not pin.reads_only if terms.mutating is None else terms.mutating) else "runs"
+def _fate(agent: AgentView, pin: PinView) -> str:
+    method = "tools/call" if pin.kind == "tool" else "prompts/get"
+    call = call_of(agent, method, pin.subject, {}, "", 0)
+    decision = decide(call.request, call.facts, WITHOUT_ARGUMENTS)
+    if decision.denials:
+        return DENIED_BY.get(decision.denials[0], "denied")
+    return "asks" if decision.ask else "runs"
 
 
-def _is_sound(glob: str) -> bool:
+def _is_valid(spec: Object) -> bool:
     try:
-        PolicySpec(allow=[glob])
+        PolicySpec.model_validate(spec)
     except ValidationError:
         return False
     return True

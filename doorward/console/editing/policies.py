@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 from doorward.console.editing.channels import Channels
-from doorward.console.editing.editor import Editor, Group
+from doorward.console.editing.editor import NAMING, Editor, Group
 from doorward.console.editing.fields import Choice, Expression, Flag, Flags, Lines, Number, Text
 from doorward.console.editing.matches import matches
 from doorward.console.editing.rows import Rows
@@ -107,4 +107,13 @@ class PolicyEditor(Editor):
             key: field.to_python(field.prepare_value(self.inputs[key].value()))
             for key, field in SCOPE.items()
         }
-        return super().context() | {"matches": matches(self.part.tenant, patterns)}
+        return super().context() | {"matches": matches(self.part.tenant, patterns, self._typed())}
+
+    def _typed(self) -> Object:
+        """The policy with those changes that are valid so far."""
+        if self.data is None:
+            return self.stored
+        self.is_valid()
+        lists = {key: self.lists[key] for key in ("exceptions", "rules")}
+        rows = {key: rows.value() for key, rows in lists.items() if rows.is_valid()}
+        return self.inputs.laid_over(self.stored, *NAMING) | rows

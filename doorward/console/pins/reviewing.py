@@ -8,12 +8,13 @@ from django.db.models import Q, QuerySet
 from django.http import QueryDict
 
 from doorward.console.pins.showing import Shown, shown
+from governance.decide.guards.pin import RUG_PULL
 from governance.errors import Conflict, Problem
 from governance.models import User
 from toolregistry.models import Pin, Server
 from toolregistry.pins import review
 from toolregistry.pins.changes import grouped
-from toolregistry.pins.findings import RUG_PULL, Waivers
+from toolregistry.pins.findings import Waivers
 from toolregistry.pins.lookalikes import Lookalike, lookalikes_of
 
 AT_ONCE = 300

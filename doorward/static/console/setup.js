@@ -42,7 +42,6 @@ async function match(form) {
 }
 
 matches?.closest("form").addEventListener("input", ({ target }) => {
-  if (target.tagName !== "TEXTAREA") return;
   clearTimeout(timer);
   timer = setTimeout(match, PAUSE_MS, target.form);
 });

@@ -70,7 +70,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
             refusal = error if isinstance(error, RpcError) else _failure(error)
             if refusal.status != 200:
                 whose = request.agent.tenant.name if request else ""
-                self._gateway.ledger.observers.turned_away[whose, str(refusal.status)] += 1
+                self._gateway.observers.turned_away[whose, str(refusal.status)] += 1
                 await refused.record(self._gateway, scope, _server_in(scope), request, refusal)
             id = message.get("id") if "method" in message else None
             await stream.finish(messages.response(id, refusal.reply), refusal.status)

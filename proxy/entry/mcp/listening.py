@@ -3,21 +3,26 @@
 import asyncio
 import contextlib
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NoReturn
 
+from governance.decide.decision import decide
+from governance.decide.guards import scope
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
-from proxy import guards
-from proxy.call import forwarding, pipeline
-from proxy.call.relay import Relay
-from proxy.call.state import Call
+from proxy.approvals.holding import Progress
+from proxy.call import Call
 from proxy.entry.mcp.exchange import Request
 from proxy.entry.mcp.stream import Stream
 from proxy.entry.mcp.surfaces import resources
 from proxy.entry.mcp.surfaces.choice import surface_of
-from proxy.guards import scope
+from proxy.pipeline.connecting import connect
+from proxy.pipeline.history import History
+from proxy.pipeline.relay import Relay
+from proxy.pipeline.screen import Screen
 from proxy.refusals import Refusal
+from proxy.snapshot.config import ServerView
 from proxy.store.writer import StoreUnavailable
 from toolregistry.upstream.errors import UpstreamError
 from toolregistry.upstream.link import Link
@@ -38,6 +43,8 @@ MAX_RECORDED = 10
 class _Subscription:
     call: Call
     link: Link | None = None
+    confirmed: bool = False
+    """Whether the server has answered the request for it."""
 
 
 class Listener:
@@ -57,7 +64,7 @@ class Listener:
         self._wanted: Collection[str] = ()
         self._tag: Object = {}
         self._recorded = 0
-        self._gateway.hearers.add(self)
+        self._gateway.listeners.add(self)
 
     async def subscribe(self, request: Request, params: Object) -> Reply:
         self.agent, self.key_hash, self.size = request.agent, request.key_hash, request.size
@@ -69,23 +76,25 @@ class Listener:
         known = uri in self._subscriptions
         # Noted first, because an update may come before the answer.
         subscription = self._subscriptions.setdefault(uri, _Subscription(call))
-        reply = await pipeline.run(self._gateway, call)
-        subscription.link = call.link or subscription.link
-        if "error" in reply and not known:
+        on_link = partial(setattr, subscription, "link")
+        reply, decided, _ = await self._gateway.pipeline.run(self, call, on_link=on_link)
+        if "error" not in reply:
+            subscription.call, subscription.confirmed = decided, True
+        elif not known:
             self.unsubscribe(uri)
         return reply
 
     def unsubscribe(self, uri: object) -> None:
         ended = self._subscriptions.pop(uri, None) if isinstance(uri, str) else None
-        if ended and (link := ended.link or ended.call.link):
+        if ended and (link := ended.link):
             own = ended.call.params["uri"]
-            if not any(hearer.holds(link, own) for hearer in self._gateway.hearers):
+            if not any(listener.holds(link, own) for listener in self._gateway.listeners):
                 link.unsubscribe(own)
 
     def close(self) -> None:
         for uri in list(self._subscriptions):
             self.unsubscribe(uri)
-        self._gateway.hearers.discard(self)
+        self._gateway.listeners.discard(self)
 
     def holds(self, link: Link, uri: str) -> bool:
         return any(s.call.params["uri"] == uri for _, s in self._over(link))
@@ -117,7 +126,7 @@ class Listener:
     async def ask(self, method: str, params: Object) -> Reply:
         return messages.error(messages.METHOD_NOT_FOUND, "Nobody is there to ask")
 
-    def hear(self, link: Link, method: str, params: Object) -> None:
+    def on_notice(self, link: Link, method: str, params: Object) -> None:
         tenant, _, name = link.target.name.partition("/")
         if (
             not self._streams
@@ -136,7 +145,7 @@ class Listener:
         elif method == eras.RESOURCE_UPDATED and isinstance(params.get("uri"), str):
             self._pass_update(link, name, params)
         elif method in eras.ABOUT_CALLS and not self.modern and isolation != "shared":
-            self._pass(Call(self, self.agent, method, {}, f"{name}/", server), params)
+            self._pass(method, f"{name}/", server, params)
 
     def _pass_update(self, link: Link, server: str, params: Object) -> None:
         """An update may be about a part of what was subscribed to."""
@@ -144,23 +153,22 @@ class Listener:
         for asked, subscription in self._over(link):
             own = subscription.call.params["uri"]
             within = uri == own or uri.startswith(f"{own.rstrip('/')}/")
-            if within and scope.may_read(self.agent, server, uri):
+            if within and scope.may_read(self.agent.policy, server, uri):
                 subject, view = subscription.call.subject, self.agent.tenant.servers[server]
                 shown = uri if asked == own else resources.qualified(server, uri)
-                call = Call(self, self.agent, eras.RESOURCE_UPDATED, {}, subject, view)
-                self._pass(call, params | {"uri": shown})
+                self._pass(eras.RESOURCE_UPDATED, subject, view, params | {"uri": shown})
                 return
 
-    def _pass(self, call: Call, params: Object) -> None:
-        Relay(call, self._gateway.marker.in_passing).notify(call.method, params)
-        if call.findings and self._recorded < MAX_RECORDED:
+    def _pass(self, method: str, subject: str, server: ServerView, params: Object) -> None:
+        call = replace(Call.by(self, self.agent, method, {}), subject=subject, server=server)
+        screen = Screen(call, call.facts)
+        Relay(self, call, screen, self._gateway.marker, Progress()).notify(method, params)
+        if screen.findings and self._recorded < MAX_RECORDED:
             self._recorded += 1
-            self._gateway.ledger.note_notice(call)
+            self._gateway.ledger.note_notice(History(call, screen=screen))
 
     def _over(self, link: Link) -> Iterator[tuple[str, _Subscription]]:
-        return (
-            (uri, s) for uri, s in self._subscriptions.items() if link is (s.link or s.call.link)
-        )
+        return ((uri, s) for uri, s in self._subscriptions.items() if s.link is link)
 
     async def _watch(self, stream: Stream) -> None:
         """Runs until the key or the server is gone, or the worker drains."""
@@ -184,16 +192,18 @@ class Listener:
 
     async def _keep_links(self) -> NoReturn:
         """Keep each subscription's link from idling, and subscribe again over a new one."""
-        gateway = self._gateway
         while True:
             for subscription in list(self._subscriptions.values()):
-                call = subscription.call
-                with contextlib.suppress(Refusal, UpstreamError, StoreUnavailable):
-                    if subscription.link:
-                        call.rebind(self.agent)
-                        guards.decide(call)
-                        link = await forwarding.connect(gateway.pool, gateway.catalogues, call)
-                        if link is not subscription.link:
-                            await link.request(call.method, call.params)
-                            subscription.link = link
+                if subscription.confirmed:
+                    with contextlib.suppress(Refusal, UpstreamError, StoreUnavailable):
+                        await self._keep_link(subscription)
             await asyncio.sleep(CHECK_SECONDS)
+
+    async def _keep_link(self, subscription: _Subscription) -> None:
+        call = subscription.call.under(self.agent)
+        if (decision := decide(call.request, call.facts)).denial:
+            return
+        link = await connect(self._gateway.pool, self._gateway.catalogues, self, call)
+        if link is not subscription.link:
+            await link.request(call.method, call.with_body(decision.body).params)
+            subscription.link = link

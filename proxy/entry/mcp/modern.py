@@ -13,7 +13,7 @@ from proxy.entry.mcp import sessions, tickets
 from proxy.entry.mcp.exchange import Exchange, Request, refuse_unanswerable
 from proxy.entry.mcp.listening import Listener
 from proxy.entry.mcp.stream import Stream
-from proxy.guards.continuation import PER_ROUND
+from proxy.pipeline.rounds import PER_ROUND
 from toolregistry.wire import eras, headers, messages
 from toolregistry.wire.messages import INVALID_PARAMS, INVALID_REQUEST, Reply, RpcError
 

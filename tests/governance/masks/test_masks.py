@@ -12,14 +12,14 @@ REPO = {"owner": "acme", "repo": "shop", "path": ".env"}
 def read(arguments, text="§", secret=SECRET):
     """The marker that a read gives, and what is kept for it."""
     masks = Masks(places_in(arguments))
-    marker = masks.mask("SECRET", secret)
-    return marker, masks.to_keep({"text": text.replace("§", marker)})
+    marker = masks.marker("SECRET", secret)
+    return marker, masks.to_keep({"text": text.replace("§", marker)}, {("SECRET", secret): marker})
 
 
 def write(arguments, known, declared=None):
     """What the server receives, or None if the call is refused."""
-    masks = Masks(places_in(arguments, declared), known)
-    masks.take({"arguments": arguments}, {"SECRET"})
+    places, params = places_in(arguments, declared), {"arguments": arguments}
+    masks = Masks(places, known, params=params, labels={"SECRET"})
     return None if masks.strays else masks.restored(arguments)
 
 

@@ -1,15 +1,14 @@
 """The direct surface: the agent's tools and prompts as they are, from one server or from all."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from governance.decide.screening import objections
 from governance.jsontext import Json, Object
 from proxy.approvals import consent
-from proxy.call import pipeline
-from proxy.call.inspecting import objections
-from proxy.call.state import Call, Client
+from proxy.call import BY_URI, RESOURCE_LISTS, Call, Client
 from proxy.entry.mcp.surfaces import resources
 from proxy.gateway import Gateway
-from proxy.guards import scope
 from proxy.snapshot.config import AgentView, PinView, ServerView
 from toolregistry.models.pins import subject_of
 from toolregistry.wire import eras, messages
@@ -25,6 +24,7 @@ class Direct:
     def __init__(self, agent: AgentView, server: ServerView | None) -> None:
         self._agent = agent
         self._server = server
+        self._pins = server.pins if server else agent.tenant.merged
 
     def greeting(self) -> Object:
         """The capabilities and instructions of `initialize` and `server/discover`."""
@@ -45,8 +45,7 @@ class Direct:
 
     def listed(self, kind: str) -> Iterator[tuple[str, PinView]]:
         """What the agent may use, under the names that it uses."""
-        pins = self._server.pins if self._server else self._agent.tenant.merged
-        for (its_kind, name), pin in pins.items():
+        for (its_kind, name), pin in self._pins.items():
             if its_kind == kind and self._usable(pin):
                 yield name, pin
 
@@ -62,10 +61,9 @@ class Direct:
             if params.get("cursor"):
                 return messages.error(INVALID_PARAMS, "This list has one page, and no cursors.")
             return {"result": {f"{kind}s": self.definitions(kind)}}
-        if method in scope.RESOURCE_LISTS and not self._server:
+        if method in RESOURCE_LISTS and not self._server:
             return await self._list_resources(gateway, client, method, params)
-        call = self.address(client, method, params)
-        reply = await pipeline.run(gateway, call)
+        reply, call, _ = await gateway.pipeline.run(client, self.address(client, method, params))
         result = reply.get("result", {})
         if call.server and "contents" in result and params.get("uri") != call.params.get("uri"):
             contents = resources.with_qualified(call.server.name, result["contents"])
@@ -90,42 +88,38 @@ class Direct:
     def address(self, client: Client, method: str, params: Object) -> Call:
         """Find what a request is for, and give it the name that its server knows."""
         # Tasks are not offered, and MCP has a receiver without them ignore the request for one.
-        params = eras.without(params, "task") if "task" in params else params
-        call = Call(client, self._agent, method, params, server=self._server)
-        if kind := BY_NAME.get(call.method):
-            call.params = self._by_name(call, kind, params)
-            consent.take_token(call)
-        elif call.method in scope.BY_URI:
-            call.params = self._by_uri(call, params)
-        elif call.method == "completion/complete":
+        params = eras.without(params, "task")
+        call = Call.by(client, self._agent, method, params)
+        if kind := BY_NAME.get(method):
+            call, params = self._by_name(call, kind, params)
+            return consent.with_token_taken(replace(call, params=params))
+        if method in BY_URI:
+            call, params = self._by_uri(call, params)
+            return replace(call, params=params)
+        if method == "completion/complete":
             ref = params.get("ref")
-            if isinstance(ref, dict) and ref.get("type") == "ref/prompt":
-                call.params = params | {"ref": self._by_name(call, "prompt", ref)}
-            else:
-                call.params = params | {"ref": self._by_uri(call, ref)}
-        elif self._server:
-            call.subject = f"{self._server.name}/"
-        return call
+            is_prompt = isinstance(ref, dict) and ref.get("type") == "ref/prompt"
+            call, ref = self._by_name(call, "prompt", ref) if is_prompt else self._by_uri(call, ref)
+            return replace(call, params=params | {"ref": ref})
+        server = self._server
+        return replace(call, server=server, subject=f"{server.name}/") if server else call
 
-    def _by_name(self, call: Call, kind: str, holder: Object) -> Object:
+    def _by_name(self, call: Call, kind: str, holder: Json) -> tuple[Call, Object]:
         name = _text(holder, "name")
-        tenant = self._agent.tenant
-        call.pin = pin = (self._server.pins if self._server else tenant.merged).get((kind, name))
         server, _, own = (self._server.name, "", name) if self._server else name.partition("__")
-        call.spelled = subject_of(server, kind, own) if own else name
-        if pin is None:
-            call.subject, call.server = call.spelled, None
-            return holder
-        call.subject, call.server = pin.subject, tenant.servers[pin.server]
-        return holder | {"name": pin.name}
+        spelled = subject_of(server, kind, own) if own else name
+        if (pin := self._pins.get((kind, name))) is None:
+            return replace(call, subject=spelled), holder
+        call = call.aimed_at(pin.server, kind, pin.name)
+        call = call if spelled == call.subject else replace(call, spelled=spelled)
+        return call, holder | {"name": pin.name}
 
-    def _by_uri(self, call: Call, holder: Json) -> Object:
-        uri = _text(holder, "uri")
-        if not self._server:
-            name, uri = resources.locate(self._agent, self._with_resources(), uri)
-            call.server = self._agent.tenant.servers.get(name or "")
-        call.subject = subject_of(call.server.name, "resource", uri) if call.server else uri
-        return {**holder, "uri": uri}
+    def _by_uri(self, call: Call, holder: Json) -> tuple[Call, Object]:
+        server, uri = self._server and self._server.name, _text(holder, "uri")
+        if not server:
+            server, uri = resources.locate(self._agent, self._with_resources(), uri)
+        call = call.aimed_at(server or "", "resource", uri)
+        return call if call.server else replace(call, subject=uri), {**holder, "uri": uri}
 
     def _with_resources(self) -> list[ServerView]:
         return [server for server in self._servers() if "resources" in server.capabilities]
@@ -144,7 +138,8 @@ class Direct:
         return self._may_show(pin) and self._agent.policy.terms(pin.subject).allowed
 
     def _may_show(self, pin: PinView) -> bool:
-        return pin.served and not (self._agent.policy.enforcing and objections(self._agent, pin))
+        policy = self._agent.policy
+        return pin.served and not (policy.enforcing and objections(policy, pin))
 
 
 def _text(holder: Json, key: str) -> str:

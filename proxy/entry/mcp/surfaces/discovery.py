@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 from governance import jsontext
 from governance.jsontext import Json, Object
-from proxy.guards.validation import invalid
+from proxy.entry.mcp.surfaces.search_tools import invalid
 from proxy.search_indexes import Scope
 from proxy.snapshot.config import AgentView, PinView
-from toolregistry.pins.schemas import FieldFault
 from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
 
@@ -48,7 +47,7 @@ def search(agent: AgentView, scope: Scope, index: "Index", asked: Object) -> Obj
         return {"results": [_result(agent, scope.pins[name], score) for name, score in found]}
     domains = sorted({domain_of(pin) for pin in scope.pins.values()})[:DOMAINS_NAMED]
     if domain and not any(map(in_domain, scope.pins.values())):
-        raise invalid([FieldFault("domain", f"leave it out, or use one of {', '.join(domains)}")])
+        raise invalid(("domain", f"leave it out, or use one of {', '.join(domains)}"))
     hint = "Nothing matches. Try other words, or an empty query with a domain."
     return {"results": [], "hint": hint, "domains": domains}
 

@@ -12,9 +12,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from cachetools import LRUCache
 
 from governance import jsontext
+from governance.decide.guards import scope
 from governance.jsontext import Json, Object
-from proxy.call.state import Call
-from proxy.guards import scope
+from proxy.call import RESOURCE_LISTS, Call
 from proxy.snapshot.config import AgentView, ServerView
 from toolregistry.wire import eras
 from toolregistry.wire.messages import INVALID_PARAMS, Reply, RpcError
@@ -35,7 +35,7 @@ def locate(agent: AgentView, servers: Sequence[ServerView], uri: str) -> tuple[s
     """The server that a URI belongs to, and the URI as that server knows it."""
     if match := _QUALIFIED.fullmatch(uri):
         return match[1], match[2]
-    names = [server.name for server in servers if scope.may_read(agent, server.name, uri)]
+    names = [server.name for server in servers if scope.may_read(agent.policy, server.name, uri)]
     if (giver := _givers.get((agent.id, uri))) in names:
         return giver, uri
     if len(names) > 1:
@@ -89,7 +89,7 @@ async def merged_list(
     pages = {name: reply["result"] for name, reply in replies.items() if "result" in reply}
     if replies and not pages:
         return next(iter(replies.values()))
-    key = scope.RESOURCE_LISTS[method]
+    key = RESOURCE_LISTS[method]
     field = "uri" if key == "resources" else "uriTemplate"
     listed = [e for name, page in pages.items() for e in with_qualified(name, page[key], field)]
     more = {name: page["nextCursor"] for name, page in pages.items() if page.get("nextCursor")}

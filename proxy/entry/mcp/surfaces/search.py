@@ -1,6 +1,7 @@
 """The search surface: four tools in place of all the others. Prompts and resources stay direct."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
@@ -10,8 +11,8 @@ from governance.audit.records import timestamp
 from governance.jsontext import Json, Object
 from governance.net import links
 from proxy.approvals import consent
-from proxy.call import pipeline
-from proxy.call.state import Call, Client
+from proxy.approvals.consent import Consent
+from proxy.call import Call, Client
 from proxy.entry.mcp.surfaces import discovery, search_tools
 from proxy.entry.mcp.surfaces.direct import Direct
 from proxy.gateway import Gateway
@@ -44,47 +45,38 @@ class Search(Direct):
         tool = params.get("name")
         if method != "tools/call" or not isinstance(tool, str) or tool not in search_tools.NAMES:
             return await super().answer(gateway, client, method, params)
-        given = params.get("arguments")
-        call = Call(client, self._agent, tool, {"arguments": given}, via=tool)
+        given, run = params.get("arguments"), partial(gateway.pipeline.run, client)
+        call = replace(Call.by(client, self._agent, tool, {"arguments": given}), via=tool)
         try:
             asked = search_tools.checked(tool, given)
         except Refusal as refusal:
-            refusal.guard = "validation"
-            return _as_result(await pipeline.run(gateway, call, partial(_raise, refusal)))
+            return _as_result((await run(call, partial(_raise, refusal))).reply)
         if tool == search_tools.SEARCH:
-            reply = await pipeline.run(gateway, call, partial(self._search, gateway, asked))
-            return _as_result(reply)
-        self._aim(call, asked["name"])
+            return _as_result((await run(call, partial(self._search, gateway, asked))).reply)
+        server, _, name = asked["name"].partition("/")
+        call = replace(call.aimed_at(server, "tool", name), subject=asked["name"] or "(no name)")
         if tool == search_tools.DESCRIBE:
-            reply = await pipeline.run(gateway, call, partial(self._describe, call))
+            answered = await run(call, self._describe)
         else:
-            call.method, call.token = "tools/call", asked.get("confirmation_token") or None
-            named = {"name": call.pin.name if call.pin else "", "arguments": asked.get("args", {})}
-            call.params = eras.without(params, "task") | named
-            consent.take_token(call)
-            own = partial(_confirm, gateway, call) if tool == search_tools.CONFIRM else None
-            reply = await pipeline.run(gateway, call, own)
-        if call.forwarded:
-            return self._passed(call, reply)
-        return _as_result(await self._with_near_names(gateway, reply, asked["name"]))
-
-    def _aim(self, call: Call, name: str) -> None:
-        server, _, tool = name.partition("/")
-        view = self._agent.tenant.servers.get(server)
-        call.subject = name or "(no name)"
-        call.pin = view.pins.get(("tool", tool)) if view else None
-        call.server = view if call.pin else None
+            named = {"name": name if call.pin else "", "arguments": asked.get("args", {})}
+            params, token = eras.without(params, "task") | named, asked.get("confirmation_token")
+            call = replace(call, method="tools/call", params=params, token=token or None)
+            local = _confirm if tool == search_tools.CONFIRM else None
+            answered = await run(consent.with_token_taken(call), local)
+        if answered.forwarded:
+            return self._passed(answered.call, answered.reply)
+        return _as_result(await self._with_near_names(gateway, answered.reply, asked["name"]))
 
     async def _scope(self, gateway: Gateway) -> Scope:
         return await gateway.indexes.scope(self._agent, (pin for _, pin in self.listed("tool")))
 
-    async def _search(self, gateway: Gateway, asked: Object) -> Reply:
+    async def _search(self, gateway: Gateway, asked: Object, *_: object) -> Reply:
         scope = await self._scope(gateway)
         index = await gateway.indexes.best(scope)
         found = await asyncio.to_thread(discovery.search, self._agent, scope, index, asked)
         return discovery.as_reply(found)
 
-    async def _describe(self, call: Call) -> Reply:
+    async def _describe(self, call: Call, _: Consent | None) -> Reply:
         assert call.pin
         assert call.server
         instructions = self.instructions(call.server)
@@ -101,14 +93,12 @@ class Search(Direct):
         return reply
 
 
-async def _confirm(gateway: Gateway, call: Call) -> Reply:
-    asked = await gateway.waiting_room.ask(call) if call.reasons else None
+async def _confirm(call: Call, asked: Consent | None) -> Reply:
     answer: Object = {"confirmation_token": None, "status": "not_required", "expires_at": None}
-    if asked:
-        standing, token = asked
+    if asked and (standing := asked.approval):
         if standing.status not in (Status.PENDING, Status.APPROVED):
             raise consent.not_approved(standing)
-        answer = {"confirmation_token": token, "status": standing.status}
+        answer = {"confirmation_token": asked.token, "status": standing.status}
         answer["expires_at"] = timestamp(standing.expires_at)
         if standing.status == Status.PENDING:
             answer |= {"approval_id": str(standing.id), "url": links.approval_url(standing.id)}
@@ -122,7 +112,7 @@ def _brief(arguments: Json) -> Json:
     return arguments if size <= PREVIEW_CHARACTERS else f"as sent ({size} characters)"
 
 
-async def _raise(refusal: Refusal) -> NoReturn:
+async def _raise(refusal: Refusal, *_: object) -> NoReturn:
     raise refusal
 
 

@@ -1,10 +1,11 @@
 """The four tools of the search surface: what a model is told of them, and what they take."""
 
 from governance import jsontext
+from governance.decide.guards import validation
 from governance.jsontext import Json, Object
 from governance.limit_settings import LIMITS
-from proxy.guards.validation import invalid
-from toolregistry.pins.schemas import Checker, FieldFault
+from proxy.refusals import Refusal
+from toolregistry.pins.schemas import Checker
 
 SEARCH, DESCRIBE, CONFIRM, INVOKE = "search_tools", "describe_tool", "confirm_action", "invoke_tool"
 MAX_RESULTS = 50
@@ -64,17 +65,21 @@ NAMES = tuple(_CHECKERS)
 def checked(tool: str, given: Json) -> Object:
     """A tool's own arguments, as models really send them: with nulls, and `args` as JSON text."""
     if not isinstance(given := {} if given is None else given, dict):
-        raise invalid([FieldFault("", "arguments must be an object")])
+        raise invalid(("", "arguments must be an object"))
     given = {key: value for key, value in given.items() if value is not None}
     args = given.get("args")
     if isinstance(args, str):
         try:
             args = jsontext.loads(args, LIMITS.nesting, unique_keys=True)
         except jsontext.BadJson as error:
-            raise invalid([FieldFault("args", f"must be a JSON object: {error}")]) from None
+            raise invalid(("args", f"must be a JSON object: {error}")) from None
     # The tool's own arguments are for the validation guard, and may be large.
     outline = given | {"args": {} if isinstance(args, dict) else args} if "args" in given else given
     coerced, faults = _CHECKERS[tool].check(outline)
     if faults:
-        raise invalid(faults)
+        raise invalid(*faults)
     return coerced | {"args": args} if "args" in given else coerced
+
+
+def invalid(*faults: tuple[str, str]) -> Refusal:
+    return Refusal.of("validation", validation.invalid(faults))

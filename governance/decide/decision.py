@@ -1,0 +1,95 @@
+"""The one decision on a request."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from governance.decide import confirmation
+from governance.decide.guards import GUARDS, Guard
+from governance.decide.inputs import Facts, Request
+from governance.decide.verdicts import PASS, Ask, Deny, Rewrite, Verdict
+from governance.detect import Finding
+from governance.jsontext import Object
+
+logger = logging.getLogger(__name__)
+
+UNAVAILABLE = Deny(
+    "GATEWAY_UNAVAILABLE",
+    "Doorward could not check or record this call, so it was refused. Try again shortly.",
+    {"retry_after_ms": 1000},
+    failed=True,
+)
+
+
+class Decision(NamedTuple):
+    verdicts: Mapping[str, Verdict]
+    """By guard, in order. A guard that was not reached has none."""
+    body: Object
+    """As the server will receive it."""
+    denials: tuple[str, ...]
+    """The guards whose `Deny` is enforced."""
+    enforcing: bool
+
+    @property
+    def denial(self) -> tuple[str, Deny] | None:
+        """The guard that stops the call, and its verdict."""
+        if self.denials and isinstance(verdict := self.verdicts[self.denials[0]], Deny):
+            return self.denials[0], verdict
+        return None
+
+    @property
+    def ask(self) -> Ask | None:
+        """Why the call must wait for consent, if it must."""
+        last = self.verdicts.get(confirmation.NAME)
+        return last if isinstance(last, Ask) and self.enforcing else None
+
+    @property
+    def waiver(self) -> str:
+        """The rule that lets the call write without approval."""
+        return self.verdicts.get(confirmation.NAME, PASS).rule
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for verdict in self.verdicts.values() for finding in verdict.findings]
+
+    def word(self, guard: str) -> str:
+        """A guard's verdict as records keep it."""
+        match self.verdicts[guard]:
+            case Deny():
+                return "deny" if guard in self.denials else "would deny"
+            case Ask():
+                return "ask" if self.enforcing else "would ask"
+            case Rewrite() if self.enforcing:
+                return "rewrite"
+        return "waive" if guard == confirmation.NAME and self.waiver else "pass"
+
+
+def decide(
+    request: Request, facts: Facts, guards: Iterable[Guard] = GUARDS, *, thorough: bool = False
+) -> Decision:
+    """Deny beats Ask, no guard can take back another's Ask, and a guard that raises denies.
+
+    The first denial ends it, unless it is `thorough`. Under `monitor`, most are only noted.
+    """
+    enforcing = facts.policy.enforcing
+    verdicts: dict[str, Verdict] = {}
+    denials: tuple[str, ...] = ()
+    for guard in guards:
+        try:
+            verdict = verdicts[guard.name] = guard.check(request, facts)
+        except Exception:
+            logger.exception("the %s guard failed", guard.name)
+            verdict = verdicts[guard.name] = UNAVAILABLE
+        if verdict is PASS:
+            continue
+        if isinstance(verdict, Deny):
+            if enforcing or guard.binds_monitor or verdict is UNAVAILABLE:
+                denials += (guard.name,)
+                if not thorough or verdict.code == "OUT_OF_SCOPE":
+                    break
+        elif enforcing and isinstance(verdict, Rewrite | Ask) and verdict.body is not None:
+            request = request._replace(body=verdict.body)
+    if not denials:
+        verdict = verdicts[confirmation.NAME] = confirmation.check(request, facts, verdicts)
+        denials = (confirmation.NAME,) if isinstance(verdict, Deny) else ()
+    return Decision(verdicts, request.body, denials, enforcing)

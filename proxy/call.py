@@ -1,0 +1,201 @@
+"""One request, in the form that belongs to neither era, and the client that sent it."""
+
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from django.utils.functional import cached_property
+
+from governance import jsontext, vault
+from governance.audit.arguments import for_the_record
+from governance.decide.inputs import Action, Facts, Request, Server
+from governance.detect.strings import strings_in
+from governance.jsontext import Json, Object
+from governance.policy.schema import ApprovalSpec
+from proxy.snapshot.config import AgentView, PinView, ServerView
+from toolregistry.models.pins import subject_of
+from toolregistry.sandbox.launch import is_confined
+from toolregistry.sandbox.mentions import names_home
+from toolregistry.wire import eras
+from toolregistry.wire.messages import Reply
+
+RESOURCE_LISTS = {"resources/list": "resources", "resources/templates/list": "resourceTemplates"}
+"""Each method, and the key of its entries."""
+BY_URI = ("resources/read", "resources/subscribe")
+ACTIONS = {
+    "tools/call": Action.CALL_TOOL,
+    "prompts/get": Action.GET_PROMPT,
+    "completion/complete": Action.COMPLETE,
+    **dict.fromkeys(BY_URI, Action.READ_RESOURCE),
+    **dict.fromkeys(RESOURCE_LISTS, Action.LIST_RESOURCES),
+}
+"""The methods that can reach a server."""
+
+
+class Client(Protocol):
+    """The other end of a request, whichever era it speaks."""
+
+    key_hash: str
+    session: str
+    modern: bool
+    headers: Mapping[str, str]
+    size: int
+    """The bytes of its request."""
+    capabilities: Object
+    """The questions that it can answer."""
+    log_level: str | None
+    committed: bool
+    """Set once a write is under way, which a dropped connection alone may then leave running."""
+
+    @property
+    def wants_progress(self) -> bool: ...
+
+    def notify(self, method: str, params: Object) -> None: ...
+
+    async def ask(self, method: str, params: Object) -> Reply: ...
+
+
+@dataclass(frozen=True)
+class Call:
+    agent: AgentView
+    method: str
+    params: Object
+    session: str = ""
+    session_is_named: bool = False
+    """Whether the client chose the session's name."""
+    subject: str = ""
+    """What is asked for, as patterns and records name it."""
+    spelled: str = ""
+    """The subject as the client wrote it, where that may differ."""
+    server: ServerView | None = None
+    pin: PinView | None = None
+    via: str = ""
+    """The tool of the search surface that it came through."""
+    token: str | None = None
+    """The confirmation token that it names."""
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    at: float = field(default_factory=time.time)
+    """The time that rules see."""
+
+    @classmethod
+    def by(cls, client: Client, agent: AgentView, method: str, params: Object) -> "Call":
+        named = client.session == client.headers.get("doorward-session")
+        return cls(agent, method, params, client.session, named)
+
+    def aimed_at(self, server_name: str, kind: str, name: str) -> "Call":
+        """Find a tool, prompt or resource. Without a pin, a tool or prompt has no server either."""
+        server, pin = self.agent.tenant.servers.get(server_name), None
+        if server and kind != "resource":
+            pin = server.pins.get((kind, name))
+            server = server if pin else None
+        return replace(self, subject=subject_of(server_name, kind, name), server=server, pin=pin)
+
+    def under(self, agent: AgentView) -> "Call":
+        """The same call, looked up in a newer snapshot."""
+        server = self.server and agent.tenant.servers.get(self.server.name)
+        call, pin = replace(self, agent=agent, server=server), self.pin
+        return call.aimed_at(pin.server, pin.kind, pin.name) if pin else call
+
+    def with_body(self, body: Object) -> "Call":
+        """With the body that a decision gave its request."""
+        if body is self.request.body:
+            return self
+        kept = {key: self.params[key] for key in self._not_in_body if key in self.params}
+        return replace(self, params=kept | body)
+
+    @cached_property
+    def request(self) -> Request:
+        action = ACTIONS.get(self.method, Action.LOOK_UP if self.via else Action.UNKNOWN)
+        return Request(
+            agent=self.agent.name,
+            action=action,
+            subject=self.subject,
+            body=eras.without(self.params, *self._not_in_body),
+            spelled=self.method if action is Action.UNKNOWN else self.spelled,
+            local=self.local,
+            has_token=bool(self.token),
+        )
+
+    @cached_property
+    def facts(self) -> Facts:
+        """Those that the configuration holds. Usage, marks and masks are in the database."""
+        agent, tenant, server = self.agent, self.agent.tenant, self.server
+        paused = (("tenant", tenant), ("agent", agent), ("server", server))
+        return Facts(
+            policy=agent.policy,
+            now=self.at,
+            server=_facts_of(server, agent) if server else None,
+            pin=self.pin,
+            paused=next((what for what, view in paused if view and view.paused), ""),
+            pii_patterns=tenant.pii_patterns,
+        )
+
+    @property
+    def approval_terms(self) -> ApprovalSpec:
+        return self.agent.policy.spec.approval
+
+    @property
+    def enforcing(self) -> bool:
+        return self.agent.policy.enforcing
+
+    @property
+    def arguments(self) -> Json:
+        return self.params.get("arguments")
+
+    @property
+    def asked(self) -> Json:
+        """What budgets count and records keep."""
+        is_tool = self.method == "tools/call" or self.via
+        return self.arguments if is_tool else eras.without(self.params, "_meta")
+
+    @property
+    def local(self) -> bool:
+        """Whether Doorward answers it itself, and no server hears of it."""
+        return self.via != "" and (self.via, self.method) != ("invoke_tool", "tools/call")
+
+    @property
+    def mutating(self) -> bool:
+        return self.method == "tools/call" and self.pin is not None and self.agent.mutates(self.pin)
+
+    @cached_property
+    def recorded_args(self) -> Json:
+        return self.for_the_record(self.asked)
+
+    @property
+    def recorded_session(self) -> str:
+        """A client that names its session may name it after a person."""
+        return str(self.for_the_record(self.session)) if self.session_is_named else self.session
+
+    @property
+    def recorded_subject(self) -> str:
+        """Any name but a clean pin's may hold anything."""
+        clean = self.pin and not self.pin.findings
+        return self.subject if clean else str(self.for_the_record(self.subject))
+
+    def for_the_record(self, value: Json) -> Json:
+        tenant = self.agent.tenant
+        return for_the_record(tenant.scrub.value(value), tenant.pii_patterns)
+
+    def digest(self, *ignored: str) -> str:
+        """Equal for identical calls: the same agent, subject, parameters, pin and server."""
+        params = eras.without(self.params, "_meta", *ignored) | {"arguments": self.arguments or {}}
+        identity = [
+            *(self.agent.id, self.method, self.subject, params),
+            self.pin and self.pin.definition.hash,
+            self.server and self.server.target_for(self.agent).fingerprint,
+        ]
+        return vault.mac("call", jsontext.digest(identity))
+
+    @property
+    def _not_in_body(self) -> tuple[str, ...]:
+        """A pinned name was inspected with its definition, and Doorward sealed the state."""
+        return ("name", "requestState") if self.pin else ("requestState",)
+
+
+def _facts_of(server: ServerView, agent: AgentView) -> Server:
+    spec, is_on_this_host = server.target_for(agent).spec, server.target.is_on_this_host
+    if spec.command and not is_confined(spec):
+        return Server(server.name, is_on_this_host, lambda v: names_home(strings_in(v), spec))
+    return Server(server.name, is_on_this_host)

@@ -1,1 +1,0 @@
-"""The life of a call, which `pipeline` tells from top to bottom."""

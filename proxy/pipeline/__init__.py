@@ -1,0 +1,1 @@
+"""The life of a call, in `lifecycle.py`, and its steps."""

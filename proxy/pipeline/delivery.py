@@ -1,0 +1,108 @@
+"""Taking an allowed call to its server, and bringing back the answer."""
+
+import asyncio
+import logging
+import time
+from functools import partial
+
+from governance.jsontext import Object
+from proxy import refusals
+from proxy.call import Call
+from proxy.catalogues import Catalogues
+from proxy.pipeline import translation
+from proxy.pipeline.relay import Relay
+from proxy.refusals import Refusal
+from toolregistry.upstream.errors import NotSent, TooLarge, UpstreamError
+from toolregistry.upstream.link import Link
+from toolregistry.wire import eras, headers
+from toolregistry.wire.messages import Reply
+
+logger = logging.getLogger(__name__)
+
+MAX_ROUNDS = 32
+ROUND_PAUSE_SECONDS = 0.25
+"""Before retrying for a server that asked nothing, which is how it sheds load."""
+
+
+class Delivery:
+    def __init__(self, link: Link, call: Call, relay: Relay, writes: bool) -> None:
+        self.link, self._call, self._relay, self._writes = link, call, relay, writes
+        self.forwarded = False
+        """Whether the server may have received it."""
+        self.times = (0.0, 0.0)
+        """When it was first sent and last answered."""
+
+    async def forward(self, catalogues: Catalogues, params: Object) -> Reply:
+        """Send the call. For a legacy client, also play the rounds that a modern server wants."""
+        client = self._relay.client
+        for _ in range(MAX_ROUNDS):
+            reply = await self._send(catalogues, params)
+            if "error" in reply:
+                reply = translation.for_client(client, self._call.method, reply, self.link.modern)
+            result = reply.get("result", {})
+            if not eras.needs_input(result):
+                return reply
+            questions = self._questions(result)
+            if client.modern:
+                for question in questions.values():
+                    self._relay.screen.note_question(question["method"])
+                return reply
+            params = eras.without(params, "requestState", "inputResponses")
+            params |= {key: result[key] for key in ("requestState",) if key in result}
+            if questions:
+                params["inputResponses"] = await self._answers(questions)
+            else:
+                await asyncio.sleep(ROUND_PAUSE_SECONDS)
+        raise self._broken_off(f"the server still wanted input after {MAX_ROUNDS} rounds")
+
+    async def _send(self, catalogues: Catalogues, params: Object) -> Reply:
+        link, call, sent = self.link, self._call, None
+        if call.pin and call.method == "tools/call" and call.pin.definition.mirrored:
+            sent = headers.parameters(call.pin.definition.mirrored, params.get("arguments"))
+        first, self.forwarded = not self.forwarded, True
+        sent_at, offered = time.monotonic(), partial(catalogues.offers, link, call.pin)
+        try:
+            return await link.request(
+                call.method, params, self._relay, sent, not self._writes, offered
+            )
+        except UpstreamError as error:
+            if first and isinstance(error, NotSent):
+                self.forwarded = False
+                raise unavailable(call, error) from None
+            logger.warning("%s: %s", link.target.name, error.for_operator)
+            if isinstance(error, TooLarge):
+                message = f"The call ran, but {error}. Ask for less at a time."
+                raise Refusal("TOO_LARGE", message, ran=True) from None
+            raise self._broken_off(str(error)) from None
+        finally:
+            self.times = self.times[0] or sent_at, time.monotonic()
+
+    def _questions(self, result: Object) -> Object:
+        asked = result.get("inputRequests") or {}
+        if not isinstance(asked, dict) or not all(isinstance(q, dict) for q in asked.values()):
+            raise self._broken_off("the server's request for input is malformed")
+        if not all(self._relay.may_ask(question.get("method")) for question in asked.values()):
+            raise self._broken_off("the server asked for input of a kind that is not relayed")
+        return asked
+
+    async def _answers(self, questions: Object) -> Object:
+        answers = {}
+        for key, question in questions.items():
+            method, params = question["method"], question.get("params")
+            reply = await self._relay.put(method, params if isinstance(params, dict) else {})
+            if "error" in reply:
+                raise self._broken_off(f"the client did not answer {method}")
+            answers[key] = reply["result"]
+        return answers
+
+    def _broken_off(self, why: str) -> Refusal:
+        if self._writes:
+            return refusals.outcome_unknown(why)
+        return Refusal("UPSTREAM_UNAVAILABLE", f"No answer came: {why}.")
+
+
+def unavailable(call: Call, error: UpstreamError) -> Refusal:
+    assert call.server
+    logger.warning("%s: %s", call.server.target.name, error.for_operator)
+    message = f"The call did not run: {error}."
+    return Refusal("UPSTREAM_UNAVAILABLE", message, server=call.server.name)

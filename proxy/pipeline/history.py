@@ -1,0 +1,162 @@
+"""What has happened to a call so far, and the record that says so."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from governance.audit import records
+from governance.audit.details import CallDetails
+from governance.decide import confirmation
+from governance.decide.decision import Decision
+from governance.decide.guards.inspection import BLOCKED
+from governance.decide.verdicts import PASS, Ask, Deny
+from governance.detect import Finding
+from governance.jsontext import Object
+from proxy import refusals
+from proxy.approvals.consent import Consent
+from proxy.call import ACTIONS, Call, Client
+from proxy.observers import Ended
+from proxy.pipeline.delivery import Delivery
+from proxy.pipeline.metering import Usage
+from proxy.pipeline.rounds import Sealed
+from proxy.pipeline.screen import Screen, most_severe
+from proxy.processes.restarts import Restart
+from proxy.refusals import Refusal
+from toolregistry.wire.messages import Reply
+
+OUTCOMES = {"OUTCOME_UNKNOWN": "unknown", "UPSTREAM_UNAVAILABLE": "error"}
+"""Of an allowed call that ended in a refusal. Any other refusal blocked its answer."""
+
+
+@dataclass(slots=True, eq=False)
+class History:
+    """Each field is the value of one step, in the order of the steps. A call may end after any."""
+
+    call: Call
+    started: float = field(default_factory=time.monotonic)
+    usage: Usage = field(default_factory=Usage)
+    round: Sealed | None = None
+    decisions: tuple[Decision, ...] = ()
+    """A call that waited has two."""
+    consent: Consent | None = None
+    screen: Screen | None = None
+    delivery: Delivery | None = None
+    answer_tokens: int = 0
+    restart: Restart | None = None
+
+    @property
+    def ask(self) -> Ask | None:
+        return next((decision.ask for decision in reversed(self.decisions) if decision.ask), None)
+
+    @property
+    def writes(self) -> bool:
+        """Whether it is handled as a write: on disk before it is sent, and never sent twice."""
+        return (self.call.mutating or self.ask is not None) and not self.call.local
+
+    @property
+    def forwarded(self) -> bool:
+        return self.delivery is not None and self.delivery.forwarded
+
+    @property
+    def findings(self) -> list[Finding]:
+        in_request = [finding for decision in self.decisions for finding in decision.findings]
+        return most_severe(in_request + (self.screen.findings if self.screen else []))
+
+    @property
+    def approval(self) -> Object | None:
+        """What lets it write: an approval, a grant, a rule, or one of these in an earlier round."""
+        if self.consent or not self.decisions:
+            return self.consent and self.consent.evidence
+        if waiver := self.decisions[-1].waiver:
+            return {"rule": waiver}
+        resumed = self.round and self.round.is_resumed_by(self.decisions[-1])
+        return self.round.approval if self.round and resumed else None
+
+    def failure(self) -> Refusal:
+        """What to say when Doorward itself fails."""
+        if self.forwarded and self.writes:
+            return refusals.outcome_unknown("Doorward failed while handling its answer")
+        return refusals.gateway_unavailable(sent=self.forwarded)
+
+    def ended(self, client: Client, told: Reply | Refusal | None) -> Ended:
+        """`told` is what the client is told, or None if it has left."""
+        if isinstance(told, Refusal):
+            result, findings = told.code, most_severe([*self.findings, *told.findings])
+        else:
+            result, findings = outcome_of(told) if told else "cancelled", self.findings
+        at_server = self.delivery.times if self.delivery and self.forwarded else None
+        times = self.started, time.monotonic()
+        return Ended(self.call, client.headers, result, findings, self.approval, times, at_server)
+
+    def refused(self, refusal: Refusal) -> Object:
+        outcome = OUTCOMES.get(refusal.code, "blocked" if self.forwarded else None)
+        entry = self.entry("allowed" if outcome else "denied", outcome, refusal.findings)
+        return entry | {"guard": refusal.guard, "code": refusal.code}
+
+    def entry(
+        self, decision: str, outcome: str | None = None, more: Iterable[Finding] = ()
+    ) -> Object:
+        call = self.call
+        method = call.method if call.method in ACTIONS else call.for_the_record(call.method)
+        return records.entry(
+            call.agent.tenant.name,
+            "call",
+            agent=call.agent.name,
+            session=call.recorded_session,
+            call_id=call.id,
+            method=call.via if call.local else method,
+            tool=call.recorded_subject,
+            args=call.recorded_args,
+            decision=decision,
+            outcome=outcome,
+            approval=self.approval,
+            policy_revision=call.agent.tenant.revision,
+            duration_ms=round((time.monotonic() - self.started) * 1000, 3),
+            findings=[finding._asdict() for finding in most_severe([*self.findings, *more])],
+            details=self._details().as_json() or None,
+        )
+
+    def _details(self) -> CallDetails:
+        details = _of_decisions(self.decisions) if self.decisions else CallDetails()
+        details = details._replace(via="" if self.call.local else self.call.via)
+        if (screen := self.screen) is None:
+            return details._replace(answer_tokens=self.answer_tokens)
+        would, blocked = list(details.would), {"guard": "inspection", "code": BLOCKED}
+        written = screen.facts.masks.written.values() if self.delivery else ()
+        return details._replace(
+            would=[*would, blocked] if screen.would_block and blocked not in would else would,
+            read=sorted(screen.marks_left) if screen.warned or self.decisions else (),
+            warned=screen.warned,
+            listed=sorted(screen.listed),
+            masked=dict(Counter(label for label, _ in screen.masked)),
+            restored=sum(map(len, written)),
+            questions=screen.questions,
+            dropped=screen.dropped,
+            restarted=self.restart and {"server": self.restart.server, "cause": self.restart.cause},
+            answer_tokens=self.answer_tokens,
+        )
+
+
+def outcome_of(reply: Reply) -> str:
+    return "error" if "error" in reply or reply["result"].get("isError") is True else "ok"
+
+
+def _of_decisions(decisions: tuple[Decision, ...]) -> CallDetails:
+    """The verdicts of the last decision, and what any of them gave as a cause."""
+    last = decisions[-1]
+    words = {guard: last.word(guard) for guard in last.verdicts}
+    would = [
+        {"guard": guard, "code": v.code if isinstance(v, Deny) else "CONFIRMATION_REQUIRED"}
+        for guard, v in last.verdicts.items()
+        if words[guard] == "would deny" or (words[guard], guard) == ("would ask", confirmation.NAME)
+    ]
+    objections = [v for d in decisions for v in d.verdicts.values() if isinstance(v, Ask | Deny)]
+    by_rule = next((verdict for verdict in reversed(objections) if verdict.rule), PASS)
+    return CallDetails(
+        verdicts=words,
+        would=would,
+        rule=by_rule.rule,
+        rule_failed=isinstance(by_rule, Deny) and by_rule.failed,
+        marks=next((dict(v.marks) for v in objections if isinstance(v, Ask) and v.marks), None),
+    )

@@ -1,0 +1,183 @@
+"""What a call leaves in the database: its charge, its intent and its record."""
+
+import asyncio
+import time
+from functools import partial
+from typing import TYPE_CHECKING
+
+from governance.approvals import lifecycle
+from governance.audit import chain, intents
+from governance.decide.guards import budget
+from governance.jsontext import Object
+from governance.limit_settings import LIMITS
+from governance.limits import counters
+from governance.limits.budgets import Charge, Overdrawn
+from governance.limits.rates import RateWindows
+from proxy.approvals import consent
+from proxy.call import Call
+from proxy.pipeline import metering, rounds
+from proxy.pipeline.history import History, outcome_of
+from proxy.pipeline.metering import Usage
+from proxy.refusals import Refusal
+from proxy.store import redis_rates
+from proxy.store.advances import Advances
+from proxy.store.orphans import Orphans
+from proxy.store.writer import StoreUnavailable, Writer
+from toolregistry.wire import eras
+from toolregistry.wire.messages import Reply
+
+if TYPE_CHECKING:
+    from proxy.store.redis import Shared
+
+
+class Ledger:
+    def __init__(self, writer: Writer, shared: "Shared | None") -> None:
+        self._writer = writer
+        self._advances = Advances(writer)
+        self._rates, self._shared = RateWindows(), shared
+        self._intended: set[History] = set()
+        """The writes whose intent is on disk. Only the writer's thread adds to it."""
+        self._running: set[str] = set()
+        self._orphans = Orphans(writer, self._running)
+
+    async def meter(self, call: Call) -> Usage:
+        """Count the attempt in its rate windows and charge it. The guards judge what that found."""
+        window, now, throttled = metering.window_of(call), time.monotonic(), None
+        limits = call.agent.policy.terms(call.subject).rate_limits
+        if window and self._shared:
+            throttled = await redis_rates.take(self._shared, window, limits, call.id)
+        elif window:
+            throttled = self._rates.take(window, limits, now)
+        if (charge := metering.charge_of(call, throttled)) is None:
+            return Usage(throttled=throttled)
+        overdrawn = await self._charge(charge)
+        refund = metering.refund_of(charge, overdrawn)
+        if window and overdrawn and call.enforcing and not throttled:
+            try:
+                if self._shared:
+                    await redis_rates.give_back(self._shared, window, limits, call.id)
+                else:
+                    self._rates.give_back(window, limits, now)
+            except BaseException:
+                self._refund(refund)
+                raise
+        return Usage(charge.accounts, overdrawn, throttled, refund)
+
+    async def commit_intent(self, history: History) -> None:
+        """Use up the approval and put the write on disk, both or neither."""
+        await self._writer.run(partial(self._begin, history, history.entry("allowed")))
+
+    async def close(self, history: History, ending: Reply | Refusal) -> Reply | Refusal:
+        """Commit how the call ended. Returns what the client may then be told."""
+        try:
+            if not isinstance(ending, Refusal):
+                return await self._record_answer(history, ending)
+            self._refund(None if history.forwarded else history.usage.refund)
+            recorded = self._record(history, history.refused(ending))
+            if ending.code == "GATEWAY_UNAVAILABLE":
+                _unawaited(recorded)
+            else:
+                await recorded
+        except StoreUnavailable:
+            return history.failure()
+        return ending
+
+    def close_cancelled(self, history: History) -> None:
+        if history.forwarded:
+            entry = history.entry("allowed", "cancelled")
+        else:
+            self._refund(history.usage.refund)
+            held = "confirmation" if history.ask else None
+            entry = history.entry("denied") | {"guard": held, "code": "CANCELLED"}
+        _unawaited(self._record(history, entry))
+
+    def note_notice(self, history: History) -> None:
+        """Record the findings in a notification that belongs to no call."""
+        decision = "denied" if history.screen and history.screen.dropped else "allowed"
+        entry = history.entry(decision) | {"event": "notice", "guard": "inspection"}
+        _unawaited(self._record(history, entry))
+
+    async def tidy(self) -> None:
+        """Mark as unknown the writes that a crash or a failed commit left without an outcome."""
+        self._rates.forget_idle(time.monotonic())
+        await self._orphans.look()
+
+    def stop(self) -> None:
+        self._advances.close()
+
+    async def _charge(self, charge: Charge) -> Overdrawn | None:
+        if self._advances.spend(charge):
+            return None
+        charging = self._writer.charge(charge)
+        try:
+            return await asyncio.shield(charging)
+        except asyncio.CancelledError:  # The charge is committed all the same.
+            charging.add_done_callback(partial(self._refund_abandoned, charge))
+            raise
+
+    def _refund_abandoned(self, charge: Charge, charged: asyncio.Future[Overdrawn | None]) -> None:
+        if not charged.exception():
+            self._refund(metering.refund_of(charge, charged.result()))
+
+    def _refund(self, refund: Charge | None) -> None:
+        """Ahead of the call's record in the writer's queue, so it is made before the answer."""
+        if refund:
+            _unawaited(self._writer.charge(refund))
+
+    async def _record_answer(self, history: History, reply: Reply) -> Reply | Refusal:
+        entry, state_id = history.entry("allowed", outcome_of(reply)), ""
+        if eras.needs_input(result := reply.get("result", {})):
+            result, state_id = rounds.seal(history.call, result, history.approval, history.writes)
+            reply, entry = {"result": result}, entry | {"event": "round", "outcome": "paused"}
+        charge = Charge(history.usage.accounts, 0, history.answer_tokens)
+        owed = charge if charge.tokens and not self._advances.spend(charge) else None
+        return _withheld(history, await self._record(history, entry, owed, state_id)) or reply
+
+    def _record(
+        self, history: History, entry: Object, charge: Charge | None = None, state_id: str = ""
+    ) -> asyncio.Future[Overdrawn | None]:
+        def judged(overdrawn: Overdrawn | None) -> Object:
+            refusal = _withheld(history, overdrawn)
+            return history.refused(refusal) if refusal else entry
+
+        def finish_write() -> Overdrawn | None:
+            # Only here, behind it in the writer's queue, is it known whether the intent was made.
+            overdrawn = counters.settle([charge])[0] if charge else None
+            if history in self._intended:
+                intents.finish(judged(overdrawn))
+            else:
+                chain.append([entry])
+            if state_id:
+                lifecycle.allow_continuation(state_id, LIMITS.input_seconds)
+            return overdrawn
+
+        if not history.writes:
+            return self._writer.record(judged, charge)
+        finished = self._writer.run(finish_write)
+        finished.add_done_callback(lambda _: self._forget(history))
+        return finished
+
+    def _begin(self, history: History, entry: Object) -> None:
+        self._intended.discard(history)  # The writer runs this again if its batch is rolled back.
+        if history.consent and history.ask:
+            consent.use(history.call, history.ask, history.consent)
+        if history.round:
+            history.round.use()
+        self._running.add(history.call.id)
+        intents.begin(entry)
+        self._intended.add(history)
+
+    def _forget(self, history: History) -> None:
+        if history in self._intended:
+            self._intended.remove(history)
+            self._running.discard(history.call.id)
+
+
+def _withheld(history: History, overdrawn: Overdrawn | None) -> Refusal | None:
+    if overdrawn and history.call.enforcing:
+        return Refusal.of("budget", budget.exceeded(overdrawn, time.time(), ran=True))
+    return None
+
+
+def _unawaited(commit: asyncio.Future[Overdrawn | None]) -> None:
+    commit.add_done_callback(asyncio.Future.exception)  # the writer has logged any failure

@@ -1,0 +1,208 @@
+"""The life of a call: gather, decide, wait, record, forward, screen, record.
+
+Every way of making a call comes through `Pipeline.run`. Each step returns a value, and only this
+file writes to the call's `History`.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from governance.approvals.lifecycle import Status
+from governance.decide.decision import Decision, decide
+from governance.decide.inputs import Facts
+from proxy.approvals import consent
+from proxy.approvals.consent import Consent
+from proxy.approvals.holding import Progress, WaitingRoom
+from proxy.call import Call, Client
+from proxy.catalogues import Catalogues
+from proxy.observers import Observers
+from proxy.pipeline import metering, rounds
+from proxy.pipeline.connecting import connect
+from proxy.pipeline.delivery import Delivery
+from proxy.pipeline.history import History
+from proxy.pipeline.ledger import Ledger
+from proxy.pipeline.marking import Marker
+from proxy.pipeline.masking import Masker
+from proxy.pipeline.offloading import size_of, without_stalling
+from proxy.pipeline.relay import Relay
+from proxy.pipeline.screen import Screen
+from proxy.processes import restarts
+from proxy.processes.pool import SessionPool
+from proxy.refusals import Refusal
+from proxy.snapshot.cache import TRUSTED_SECONDS, Snapshots
+from proxy.snapshot.config import AgentView
+from proxy.store.writer import StoreUnavailable
+from toolregistry.upstream.link import Link
+from toolregistry.wire import eras, headers
+from toolregistry.wire.messages import Reply
+
+logger = logging.getLogger(__name__)
+
+LocalAnswer = Callable[[Call, Consent | None], Awaitable[Reply]]
+"""Answers in place of a server, given the call as decided and any consent asked for it."""
+OnLink = Callable[[Link], None]
+
+
+class Answered(NamedTuple):
+    reply: Reply
+    call: Call
+    """As it was decided."""
+    forwarded: bool
+
+
+@dataclass
+class Pipeline:
+    snapshots: Snapshots
+    pool: SessionPool
+    catalogues: Catalogues
+    ledger: Ledger
+    marker: Marker
+    masker: Masker
+    waiting_room: WaitingRoom
+    observers: Observers
+
+    async def run(
+        self,
+        client: Client,
+        call: Call,
+        local: LocalAnswer | None = None,
+        on_link: OnLink | None = None,
+    ) -> Answered:
+        """However the call ends, its record is committed before the client gets an answer."""
+        history, told = History(call), None
+        self.observers.begin(call)
+        try:
+            ending: Reply | Refusal
+            try:
+                ending = await self._govern(client, history, local, on_link)
+            except Refusal as refusal:
+                ending = refusal
+            except asyncio.CancelledError:
+                self.ledger.close_cancelled(history)
+                raise
+            except Exception as error:
+                if not isinstance(error, StoreUnavailable):
+                    logger.exception("call %s failed", history.call.id)
+                ending = history.failure()
+            told = await self.ledger.close(history, ending)
+        finally:
+            self.observers.end(history.ended(client, told))
+        reply = told.reply(call.method, client.modern) if isinstance(told, Refusal) else told
+        if history.restart and history.restart.notice:
+            reply = eras.with_text(reply, history.restart.notice)
+        return Answered(reply, history.call, history.forwarded)
+
+    async def _govern(
+        self, client: Client, history: History, local: LocalAnswer | None, on_link: OnLink | None
+    ) -> Reply:
+        # Gather.
+        sent = history.call
+        usage = history.usage = await self.ledger.meter(sent)
+        stored = await self.masker.load(sent, client.size)
+        history.round = rounds.opened(sent)
+
+        async def gather(call: Call) -> Facts:
+            return call.facts._replace(
+                overdrawn=usage.overdrawn,
+                throttled=usage.throttled,
+                marks=await self.marker.load(call),
+                masks=stored.masks,
+                round=history.round and history.round.as_fact(call),
+            )
+
+        # Decide.
+        facts = await gather(sent)
+        ask = (await self._decide(client, history, sent, facts)).ask
+
+        # Wait for a person.
+        progress = Progress()
+        if ask:
+            history.consent = await self.waiting_room.ask(history.call, ask, history.findings)
+        if local:
+            reply = await local(history.call, history.consent)
+            history.answer_tokens = metering.tokens_in(usage.accounts, reply)
+            return reply
+        if history.consent:
+            history.consent = await self.waiting_room.hold(
+                client, history.call, history.consent, progress
+            )
+        if history.consent and (approval := history.consent.approval):
+            if approval.status != Status.APPROVED:
+                raise consent.not_approved(approval, history.consent.token)
+            sent = consent.with_meta(sent, approval.meta)
+
+        # Meanwhile its key, policy or pin may have changed, so a call that waited is decided again.
+        link = await connect(self.pool, self.catalogues, client, history.call)
+        if ask or time.monotonic() - history.started > TRUSTED_SECONDS:
+            agent = await self._current_agent(client)
+            if ask or agent is not sent.agent:
+                first, sent = history.call, sent.under(agent)
+                facts = await gather(sent)
+                asks_now = (await self._decide(client, history, sent, facts)).ask
+                if history.call.digest() != first.digest() or (asks_now and not ask):
+                    raise consent.outdated()
+
+        # Record what must outlive a crash: the marks that it leaves, and that a write was sent.
+        call, writes = history.call, history.writes
+        screen = history.screen = Screen(call, facts, ran=True, wrote=writes)
+        await self.marker.before(call, facts.marks, screen.marks_left)
+        if writes:
+            await self.ledger.commit_intent(history)
+            client.committed = True
+
+        # Forward.
+        if on_link:
+            on_link(link)
+        relay = Relay(client, call, screen, self.marker, progress)
+        delivery = history.delivery = Delivery(link, call, relay, writes)
+        raw = await delivery.forward(self.catalogues, stored.restored(call.params))
+
+        # Screen the answer, and commit its marks and masks before the agent can act on it.
+        size = relay.answer_bytes or size_of(raw)
+        history.answer_tokens = await without_stalling(
+            size, metering.tokens_in, usage.accounts, raw
+        )
+        reply = await without_stalling(size, screen.answer, raw)
+        await self.marker.after(call, client.size, reply, screen.marks_left)
+        reply = await self.masker.keep(history, screen, stored, raw, reply)
+        history.restart = restarts.take(self.pool.sessions, call, link, reply)
+        return reply
+
+    async def _decide(self, client: Client, history: History, sent: Call, facts: Facts) -> Decision:
+        """Note the decision and the call as it leaves it. Raises if it is denied."""
+        request = sent.request._replace(mismatched_header=_mismatched_header(client, sent))
+
+        def judge() -> tuple[Decision, Call]:
+            decision = decide(request, facts)
+            call = sent.with_body(decision.body)
+            if history.round and history.round.is_resumed_by(decision):
+                call = history.round.resumed(call)
+            _ = call.recorded_args  # Redacted now, so that a large call stalls no other.
+            return decision, call
+
+        decision, history.call = await without_stalling(client.size, judge)
+        history.decisions += (decision,)
+        self.observers.follow(history.call)
+        if decision.denial:
+            raise Refusal.of(*decision.denial)
+        return decision
+
+    async def _current_agent(self, client: Client) -> AgentView:
+        await self.snapshots.refresh()
+        if agent := await self.snapshots.agent(client.key_hash):
+            return agent
+        said = "The call did not run: its key or token has ended. Send it again with a valid one."
+        raise Refusal("OUT_OF_SCOPE", said, guard="scope")
+
+
+def _mismatched_header(client: Client, call: Call) -> str:
+    """A modern client repeats some arguments in headers, by which a proxy may have routed it."""
+    arguments = {} if call.arguments is None else call.arguments
+    if not (client.modern and call.pin and not call.via and isinstance(arguments, dict)):
+        return ""
+    mirrored = call.pin.definition.mirrored
+    return (mirrored and headers.mismatched(mirrored, arguments, client.headers)) or ""

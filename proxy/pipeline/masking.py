@@ -1,0 +1,148 @@
+"""A call's masks in the store: looked up before its guards, and committed before its answer."""
+
+from functools import partial
+from typing import NamedTuple
+
+from governance import jsontext, vault
+from governance.detect.cursors import CURSOR, cursors_in
+from governance.detect.markers import CREDENTIAL, INJECTION, PII_LABELS, SECRET
+from governance.detect.strings import strings_in
+from governance.jsontext import Json, Object
+from governance.limit_settings import LIMITS
+from governance.masks import revealing, store
+from governance.masks.masks import CURSORS, Masks, Values
+from governance.masks.places import Place, places_in
+from governance.masks.store import Stored
+from governance.net import links
+from governance.text import printable
+from proxy.call import Call
+from proxy.pipeline.history import History
+from proxy.pipeline.offloading import size_of, without_stalling
+from proxy.pipeline.screen import Screen
+from proxy.store.thread import Lane
+from proxy.store.writer import Writer
+from toolregistry.wire import eras
+from toolregistry.wire.messages import Reply
+
+MAX_PLACES = 200
+"""A call that names more has none."""
+
+Known = dict[str, dict[str, Stored]]
+
+
+class Loaded(NamedTuple):
+    masks: Masks
+    known: Known
+    """What is stored for the call, by address."""
+
+    def restored(self, params: Object) -> Object:
+        """With the values that its markers stand for, which nothing but the server may see."""
+        if not self.masks.written:
+            return params
+        return params | {"arguments": self.masks.restored(params["arguments"])}
+
+
+class Masker:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._lane = Lane("masks", LIMITS.store_seconds)
+
+    async def load(self, call: Call, size: int) -> Loaded:
+        places, addresses = await without_stalling(size, _wanted, call)
+        known = await self._lane.run(partial(_load, call, addresses)) if addresses else {}
+        return Loaded(await without_stalling(size, _masks, call, places, known), known)
+
+    async def keep(
+        self, history: History, screen: Screen, loaded: Loaded, raw: Reply, masked: Reply
+    ) -> Reply:
+        """Commit what the markers in an answer stand for, before the agent can send them back."""
+        call, (masks, known) = history.call, loaded
+        if not (masks.places or screen.masked or screen.findings):
+            return masked
+        found, lines = await without_stalling(
+            size_of(masked), _to_keep, history, screen, raw, masked
+        )
+        news = {a: v for a, v in found.items() if not store.is_current(known.get(a, {}), v)}
+        if news:
+            keyed = {_key(call, address): values for address, values in news.items()}
+            await self._writer.run(partial(store.keep, call.agent.id, keyed))
+        if not lines:
+            return masked
+        tool, approval = printable(call.recorded_subject, 2000), (history.approval or {}).get("id")
+        keep = partial(revealing.keep, call.agent.id, call.id, tool, approval, lines)
+        url = links.masked_result_url(await self._writer.run(keep))
+        if call.method != "tools/call":
+            return masked
+        return eras.with_text(
+            masked,
+            "Doorward masked a secret in this result. The call ran, so there is no need to repeat "
+            f"it. For a day, whoever approved it can reveal the secret at {url}",
+        )
+
+    def close(self) -> None:
+        self._lane.close()
+
+
+def masks_of(call: Call) -> Masks:
+    """Like `Masker.load`, for code that may wait for the database."""
+    places, addresses = _wanted(call)
+    return _masks(call, places, _load(call, addresses))
+
+
+def _wanted(call: Call) -> tuple[list[Place], list[str]]:
+    """A call's places, and the addresses to look up."""
+    if not call.server:
+        return [], []
+    places = []
+    if call.method == "resources/read":
+        places = places_in({"uri": call.params["uri"]})
+    elif call.method == "tools/call" and call.pin:
+        schema = call.pin.definition.body.get("inputSchema")
+        declared = schema.get("properties") if isinstance(schema, dict) else None
+        places = places_in(call.arguments, declared if isinstance(declared, dict) else None)
+    places = places if len(places) <= MAX_PLACES else []
+    may_page = any(".ey" in text or ".ew" in text for text in strings_in(call.params))
+    return places, [place.address for place in places] + [CURSORS] * may_page
+
+
+def _load(call: Call, addresses: list[str]) -> Known:
+    keys = {_key(call, address): address for address in addresses}
+    return {keys[key]: stored for key, stored in store.load(call.agent.id, keys).items()}
+
+
+def _masks(call: Call, places: list[Place], known: Known) -> Masks:
+    def digest(text: Json) -> str:
+        return vault.mac("mask", jsontext.dumps([call.agent.id, text]))
+
+    values = {a: {marker: s.text for marker, s in stored.items()} for a, stored in known.items()}
+    return Masks(places, values, digest, call.params, _labels(call))
+
+
+def _labels(call: Call) -> set[str]:
+    """Those that this agent's results can be given."""
+    actions, labels = call.agent.policy.spec.inspection, {SECRET, CREDENTIAL}
+    if actions.injection == "redact":
+        labels.add(INJECTION)
+    if actions.pii == "redact":
+        labels |= PII_LABELS | {label for label, _ in call.agent.tenant.pii_patterns}
+    return labels
+
+
+def _to_keep(
+    history: History, screen: Screen, raw: Reply, masked: Reply
+) -> tuple[dict[str, Values], list[str]]:
+    """The values by address, and the lines that a person may have revealed."""
+    masks = screen.facts.masks
+    found = masks.to_keep(masked, screen.masked)
+    if any(finding.rule == CURSOR.id for finding in screen.findings):
+        found[CURSORS] = dict.fromkeys(map(jsontext.digest, cursors_in(masked)), "")
+    if not (history.writes and (secrets := masks.new_secrets(screen.masked))):
+        return found, []
+    sent = "\0".join(strings_in(history.call.params))
+    return found, revealing.excerpts(raw, [secret for secret in secrets if secret not in sent])
+
+
+def _key(call: Call, address: str) -> str:
+    assert call.server
+    target = call.server.target_for(call.agent)
+    return vault.mac("place", f"{target.name}:{target.fingerprint}:{address}")

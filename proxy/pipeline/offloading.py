@@ -1,0 +1,23 @@
+"""Keeping work on large messages off the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar, TypeVarTuple
+
+from governance.jsontext import Json
+from governance.limits import token_estimate
+
+INLINE_BYTES = 64 * 1024
+
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
+
+
+def size_of(value: Json) -> int:
+    """Exact for a value that is small enough to inspect on the event loop."""
+    return token_estimate.size(value, enough=INLINE_BYTES)
+
+
+async def without_stalling(size: int, work: Callable[[*Ts], T], *args: *Ts) -> T:
+    """Do work whose cost grows with a size: in a thread, if that is large."""
+    return await asyncio.to_thread(work, *args) if size > INLINE_BYTES else work(*args)

@@ -1,0 +1,95 @@
+"""What a server says and asks in the middle of a call, on its way to the client."""
+
+import logging
+
+from governance.detect.base import Place
+from governance.jsontext import Json, Object
+from governance.limits import token_estimate
+from proxy.approvals.holding import Progress
+from proxy.call import Call, Client
+from proxy.pipeline.marking import Marker
+from proxy.pipeline.offloading import size_of, without_stalling
+from proxy.pipeline.screen import Screen
+from proxy.refusals import Blocked
+from toolregistry.wire import eras, messages
+from toolregistry.wire.messages import Reply
+
+logger = logging.getLogger(__name__)
+
+MAX_NOTICE_BYTES = 1024 * 1024
+"""Notices keep their order by being inspected on the event loop, so a huge one is dropped."""
+
+
+class Relay:
+    """The client as a link sees it: with only the capabilities that its policy relays."""
+
+    def __init__(
+        self, client: Client, call: Call, screen: Screen, marker: Marker, progress: Progress
+    ) -> None:
+        self.client, self.screen = client, screen
+        self._call, self._marker, self._progress = call, marker, progress
+        self.audience = f"{call.agent.id}:{client.session}"
+        self.log_level = client.log_level
+        self.wants_progress = client.wants_progress
+        self.capabilities = relayed(client, call)
+        self.answer_bytes: int | None = None
+
+    def mask(self, label: str, text: str) -> str:
+        return self.screen.mask(label, text)
+
+    def notify(self, method: str, params: Object) -> None:
+        if method == "notifications/progress":
+            params = self._progress.above_hold(params)
+        elif method == eras.LOG and not self._wants(params.get("level")):
+            return
+        try:
+            if token_estimate.size(params, enough=MAX_NOTICE_BYTES) <= MAX_NOTICE_BYTES:
+                passed = self.screen.message(params, "result", method)
+                self._mark_if_warned()
+                self.client.notify(method, passed)
+                return
+        except Blocked:
+            pass
+        except Exception:
+            logger.exception("a message of call %s could not be inspected", self._call.id)
+        self.screen.note_dropped()
+
+    async def ask(self, method: str, params: Object) -> Reply:
+        """For a legacy server, which is told of a refusal and goes on."""
+        if not self.may_ask(method):
+            return messages.error(messages.METHOD_NOT_FOUND, f"The client does not take {method}")
+        try:
+            return await self.put(method, params)
+        except Blocked as blocked:
+            return blocked.reply(method, modern=False)
+
+    async def put(self, method: str, params: Object) -> Reply:
+        """Put a question to the client, inspecting it and the answer."""
+        self.screen.note_question(method)
+        question = await self._screened(params, "result", method)
+        self._mark_if_warned()
+        reply = await self.client.ask(method, question)
+        ((kind, body),) = reply.items()
+        return {kind: await self._screened(body, "request", f"{method}.{kind}")}
+
+    def may_ask(self, method: object) -> bool:
+        return isinstance(method, str) and eras.QUESTIONS.get(method) in self.capabilities
+
+    async def _screened(self, value: Json, place: Place, root: str) -> Json:
+        return await without_stalling(size_of(value), self.screen.message, value, place, root)
+
+    def _mark_if_warned(self) -> None:
+        if self.screen.warned:
+            self._marker.in_passing(self._call, self.screen.marks_left)
+
+    def _wants(self, level: object) -> bool:
+        levels = eras.LOG_LEVELS
+        return self.log_level is not None and level in levels[levels.index(self.log_level) :]
+
+
+def relayed(client: Client, call: Call) -> Object:
+    """The client's capabilities that the server is told of."""
+    allowed = set(call.agent.policy.spec.relay)
+    if call.server and call.server.target.spec.isolation == "shared":
+        allowed.discard("roots")  # a server keeps them, and would apply them to every agent
+    return {name: body for name, body in client.capabilities.items() if name in allowed}

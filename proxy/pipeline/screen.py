@@ -1,0 +1,98 @@
+"""Screening each message of one call, and keeping what was found in them."""
+
+from collections.abc import Iterable
+
+from governance.decide import screening
+from governance.decide.guards import flow, scope
+from governance.decide.inputs import Facts
+from governance.decide.screening import Screened
+from governance.detect import Finding
+from governance.detect.base import Place
+from governance.jsontext import Json, Object
+from governance.masks.masks import Issued
+from proxy.call import RESOURCE_LISTS, Call
+from proxy.refusals import Blocked
+from toolregistry.wire import eras
+from toolregistry.wire.messages import Reply
+
+MAX_FINDINGS = 100
+MAX_QUESTIONS = 50
+
+
+class Screen:
+    def __init__(self, call: Call, facts: Facts, ran: bool = False, wrote: bool = False) -> None:
+        self._call, self.facts, self._ran, self._wrote = call, facts, ran, wrote
+        self.findings: list[Finding] = []
+        self.masked: Issued = {}
+        self.warned = self.would_block = False
+        self.listed: set[str] = set()
+        """The flow labels of the resources in its answer."""
+        self.questions: list[str] = []
+        self.dropped = 0
+        """Notices that did not pass."""
+
+    @property
+    def marks_left(self) -> set[str]:
+        if not self.facts.policy.tracks_flow:
+            return set()
+        return flow.marks_left(self._call.request, self.facts, self.warned, self.listed)
+
+    def answer(self, reply: Reply) -> Reply:
+        """The reply after masking. Raises if it is blocked."""
+        ((kind, body),) = reply.items()
+        aside: Object = {}
+        if kind == "result" and (key := RESOURCE_LISTS.get(self._call.method)):
+            aside[key] = self._entries(key, body.get(key))
+        elif kind == "result" and eras.needs_input(body) and "requestState" in body:
+            aside["requestState"] = body["requestState"]  # sealed before the client gets it
+        passed = self.message(eras.without(body, *aside) if aside else body, "result", kind)
+        return {kind: passed | aside if aside else passed}
+
+    def message(self, value: Json, place: Place, root: str) -> Json:
+        """What may pass of it. Raises if it is blocked."""
+        screened = self._screened(value, place, root, self._call.subject)
+        if screened.blocked:
+            raise Blocked(screened.findings, self._ran, self._wrote)
+        return screened.value
+
+    def mask(self, label: str, text: str) -> str:
+        return self.masked.setdefault((label, text), self.facts.masks.marker(label, text))
+
+    def note_question(self, method: str) -> None:
+        self.questions = [*self.questions, method][:MAX_QUESTIONS]
+
+    def note_dropped(self) -> None:
+        self.dropped += 1
+
+    def _entries(self, key: str, listed: Json) -> list[Object]:
+        """The resources that are in scope. A poisoned one is withheld alone."""
+        assert self._call.server
+        server, policy = self._call.server.name, self.facts.policy
+        field, kept = "uri" if key == "resources" else "uriTemplate", []
+        for index, entry in enumerate(listed if isinstance(listed, list) else []):
+            uri = entry.get(field) if isinstance(entry, dict) else None
+            if not (isinstance(uri, str) and scope.may_read(policy, server, uri)):
+                continue
+            subject = f"{server}/resource:{uri}"
+            screened = self._screened(entry, "definition", f"result.{key}[{index}]", subject)
+            if not screened.blocked:
+                kept.append(screened.value)
+                self.listed.update(policy.terms(subject).labels if key == "resources" else ())
+        return kept
+
+    def _screened(self, value: Json, place: Place, root: str, subject: str) -> Screened:
+        screened = screening.screen(
+            value, place, subject, self.facts, root=root, wrote=self._wrote, masked=self.masked
+        )
+        if screened.findings:
+            self.findings = most_severe([*self.findings, *screened.findings])
+        if not screened.blocked:
+            self.masked |= screened.masked
+        self.warned |= screened.warned
+        self.would_block |= screened.would_block
+        return screened
+
+
+def most_severe(findings: Iterable[Finding]) -> list[Finding]:
+    """As many as a record keeps, each once."""
+    return sorted(dict.fromkeys(findings), key=lambda f: f.severity != "critical")[:MAX_FINDINGS]
