@@ -48,12 +48,13 @@ class SessionPool(Pool):
         declared = jsontext.dumps_sorted(client.capabilities) if client.capabilities else ""
         if session.processes.get(server, {}).get(declared) is process:
             return
+        is_first = server not in session.processes
+        session.use(server, declared, process)  # At once, or the process could be swept as idle.
         # Stored, for the worker that takes over after a restart or from another in a cluster.
         key = vault.mac("process", repr((*key_of(call.agent.id, client.session), server)))
         stored = await self._writer.run(partial(last_used.swap, key, process.id))
-        if server not in session.processes and stored not in (None, process.id):
+        if is_first and stored not in (None, process.id):
             session.restarts[server] = "gateway"
-        session.use(server, declared, process)
 
     def retire(self, link: Link, cause: Cause) -> None:
         if link.target.spec.command:

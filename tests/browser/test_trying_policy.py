@@ -52,7 +52,7 @@ async def test_a_restore_is_refused_once_someone_else_has_saved(page, sign_in, t
     tenant.add_agent(deny="main/*")
     await restore.click()
     await expect(page.get_by_role("alert")).to_contain_text("after you opened this page")
-    assert (await tenant.new_key().call("read")).code == "OUT_OF_SCOPE"
+    assert (await tenant.new_key().at("/mcp").call("main__write")).code == "OUT_OF_SCOPE"
 
 
 async def test_an_auditor_has_a_call_explained(page, sign_in, accessible, tenant, server):

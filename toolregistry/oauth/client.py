@@ -88,7 +88,7 @@ class Client:
             sent = [form.get(key, "") for key in ("code", "code_verifier", "refresh_token")]
             known = [*self._target.credentials, self.own.secret, self._basic, *sent]
             failure = Refused if self._is_final(answer) else Problem
-            raise failure(f"the provider answered {_said(answer, Scrubber(known))}")
+            raise failure(f"the provider answered {_said(answer, Scrubber(known, words=True))}")
         access = _word(body.get("access_token"))
         if not access or str(body.get("token_type", "bearer")).lower() != "bearer":
             raise Problem("the provider's answer holds no bearer token")

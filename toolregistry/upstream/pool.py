@@ -140,6 +140,7 @@ class Pool:
             return error
         finally:
             del self._opening[key]
+        link.used_at = time.monotonic()  # A slow start is no idleness.
         link.listen()
         return link
 
