@@ -1,1 +1,1 @@
-"""The admin site: signing in, the overview, and the frame around each app's pages."""
+"""The web console, built on Django's admin. Each screen has a folder."""

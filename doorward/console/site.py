@@ -10,9 +10,9 @@ from django.urls import URLPattern, URLResolver, path
 from django.views.decorators.http import require_safe
 
 from doorward.console.agents.page import Agents
-from doorward.console.approvals.context import Approvals
 from doorward.console.approvals.grants import Grants
 from doorward.console.approvals.masked_results import MaskedResults
+from doorward.console.approvals.queue import Approvals
 from doorward.console.audit.page import Records
 from doorward.console.common.section import Section, viewer
 from doorward.console.editing import views as editing

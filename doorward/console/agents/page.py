@@ -1,19 +1,27 @@
-"""An agent's page, with what only the call path knows."""
+"""An agent's page: its keys, marks, sign-ins and context cost."""
 
+from datetime import timedelta
 from functools import lru_cache
 from typing import Any
 
+from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import URLPattern, reverse
 from django.views.decorators.debug import sensitive_post_parameters
 
-from doorward.console.agents import keys
 from doorward.console.agents.explaining import explained
-from doorward.console.common.section import View, viewer
+from doorward.console.common.editable import Pausable
+from doorward.console.common.section import View, reporting, viewer
 from doorward.console.servers import logins
-from governance.access.roles import Right, may
+from governance.access.roles import Right, agents_for, may
+from governance.accounts import keys
+from governance.clients import CLIENTS, config_for
+from governance.errors import Problem
+from governance.flow import marks
 from governance.models import Agent, Generation, User
+from governance.net.links import public_url
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import PolicySpec
 from proxy.entry.mcp.surfaces.cost import ContextCost, context_cost
@@ -21,8 +29,25 @@ from proxy.snapshot.loading import load
 from toolregistry.agent_credentials import shown_credentials
 from toolregistry.models import Server
 
+MARKS_SHOWN = 50
+LIFETIMES = {
+    "never": None,
+    "in 30 days": timedelta(days=30),
+    "in 90 days": timedelta(days=90),
+    "in a year": timedelta(days=365),
+}
 
-class Agents(keys.Agents):
+
+class Agents(Pausable[Agent]):
+    rights = (Right.VIEW_SETUP, Right.OWN_AGENTS)
+    list_display = ("agent", "state", "policy_name", "owner", "active_keys")
+    when_empty = "There are no agents yet."
+    page_template = "console/agent.html"
+
+    def visible(self, user: User) -> QuerySet[Agent]:
+        agents = agents_for(user, Right.VIEW_SETUP)
+        return agents.select_related("tenant", "policy").prefetch_related("keys")
+
     def get_urls(self) -> list[URLPattern]:
         view = sensitive_post_parameters()(self._on_row(self.explain))
         return [*super().get_urls(), self.route("<object_id>/explain/", view, "explain")]
@@ -35,9 +60,20 @@ class Agents(keys.Agents):
         return self.render(request, "console/explain.html", context)
 
     def describe(self, row: Agent, user: User) -> dict[str, Any]:
+        sees_policy = may(user, row.tenant, Right.VIEW_SETUP)
+        credentials = shown_credentials(row) if sees_policy else {}
         own = [s for s in _reached(row) if s.spec.get("oauth", {}).get("per") == "agent"]
-        credentials = shown_credentials(row) if may(user, row.tenant, Right.VIEW_SETUP) else {}
-        return super().describe(row, user) | {
+        context = super().describe(row, user)
+        if row.subject:  # The tenant's `identity` made it, so there is nothing to edit.
+            context |= {"edit_url": "", "remove_url": ""}
+        return context | {
+            "keeps_keys": agents_for(user, Right.MANAGE).filter(pk=row.pk).exists(),
+            "sees_policy": sees_policy,
+            "tracks_flow": "flow" in row.policy.spec,
+            "marks": list(marks.live(row)[:MARKS_SHOWN]),
+            "clears_marks": marks.may_clear(row, user),
+            "lifetimes": list(LIFETIMES),
+            "endpoint": public_url("/mcp"),
             "cost": _cost(str(row), Generation.objects.values_list("number").first()),
             "logins": logins.rows_for(user, [(server, row) for server in own]),
             "sign_in_url": reverse("admin:governance_agent_sign_in", args=[row.pk]),
@@ -50,11 +86,59 @@ class Agents(keys.Agents):
 
     def posts(self) -> dict[str, View]:
         return super().posts() | {
+            "create_key": self.create_key,
+            "revoke_key": self.revoke_key,
+            "clear_marks": self.clear_marks,
             "sign_in": lambda request, row: logins.sign_in(
                 self, request, _named(request, row), row
             ),
             "sign_out": lambda request, row: logins.sign_out(request, _named(request, row), row),
         }
+
+    def clear_marks(self, request: HttpRequest, agent: Agent) -> HttpResponse:
+        with reporting(request):
+            marks.clear(agent, by=viewer(request))
+            messages.success(request, f"Cleared the marks of {agent}.")
+        return self.back_to(agent)
+
+    def create_key(self, request: HttpRequest, agent: Agent) -> HttpResponse:
+        """Answers with the key itself: a redirect would have to keep it in a cookie or session."""
+        with reporting(request):
+            expires = request.POST.get("expires", "never")
+            if expires not in LIFETIMES:
+                raise Problem(f"a key expires {', '.join(LIFETIMES)}")
+            secret = keys.create_key(agent, by=viewer(request), lifetime=LIFETIMES[expires])
+            url = public_url("/mcp")
+            context = {
+                "title": f"New key for {agent}",
+                "agent": agent,
+                "secret": secret,
+                "endpoint": url,
+                "configs": [(c, config_for(id, url, secret)) for id, c in CLIENTS.items()],
+            }
+            return self.render(request, "console/key.html", context)
+        return self.back_to(agent)
+
+    def revoke_key(self, request: HttpRequest, agent: Agent) -> HttpResponse:
+        key = {str(key.pk): key for key in agent.keys.all()}.get(request.POST.get("key", ""))
+        if key is None:
+            raise Http404
+        with reporting(request):
+            keys.revoke_key(key, by=viewer(request))
+            messages.success(request, f"The key {key}… is revoked.")
+        return self.back_to(agent)
+
+    def agent(self, agent: Agent) -> str:
+        return str(agent)
+
+    @admin.display(description="Policy")
+    def policy_name(self, agent: Agent) -> str:
+        return agent.policy.name
+
+    def active_keys(self, agent: Agent) -> int | str:
+        if agent.subject:
+            return "access tokens"
+        return sum(key.status == "active" for key in agent.keys.all())
 
 
 @lru_cache(maxsize=1024)

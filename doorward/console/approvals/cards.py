@@ -7,14 +7,23 @@ from django.db.models.functions import Length
 from django.utils import timezone
 
 from doorward.console.common import values
+from doorward.console.pins.showing import explained
+from governance.access.roles import records_for
 from governance.approvals import decisions
+from governance.audit.search import Search
+from governance.detect.engine import Finding
+from governance.jsontext import Json
 from governance.masks import revealing
-from governance.models import Approval, User
+from governance.models import Approval, Record, User
+from toolregistry.models import Version
 
 GRANTS = {900: "15 minutes", 3600: "1 hour", 28800: "8 hours"}
 QUEUE_BYTES = 16_000
 QUEUE_ROWS = 60
 """Past either, a call is read and approved on its own page, so that the queue stays light."""
+QUEUE_CHARACTERS = 400
+"""Of a server's text. The queue says when there is more, and the call's own page has it all."""
+RECENT_CALLS = 4
 
 
 def lean(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
@@ -25,13 +34,14 @@ def lean(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     )
 
 
-def card(approval: Approval, user: User, *, whole: bool) -> dict[str, Any]:
+def card(approval: Approval, user: User, *, whole: bool = False) -> dict[str, Any]:
     terms = decisions.terms(approval)
     pending = approval.status == Approval.Status.PENDING
     votes = decisions.counted(approval) if pending else list(approval.votes.select_related("user"))
     sent = _sent(approval, whole)
     cannot_approve = decisions.cannot_approve(approval, user)
     has_voted = decisions.awaits_others(user, votes, terms.approvers)
+    recent = _recent_calls(approval)
     return sent | {
         "approval": approval,
         "whole": whole,
@@ -45,6 +55,10 @@ def card(approval: Approval, user: User, *, whole: bool) -> dict[str, Any]:
         "grants": [] if approval.needs_person else _grants(terms.max_grant_seconds),
         "masked_results": [] if pending else revealing.results_for(user).filter(approval=approval),
         "max_reason": decisions.MAX_REASON,
+        "findings": explained([Finding(**found) for found in approval.findings]),
+        "pinned": _pinned(approval, sent.get("arguments"), None if whole else QUEUE_CHARACTERS),
+        "recent": recent,
+        "reads_records": recent and records_for(user).filter(pk=recent[0].pk).exists(),
     }
 
 
@@ -73,3 +87,41 @@ def _grants(longest: int) -> list[tuple[int, str]]:
 
 def _duration(seconds: int) -> str:
     return GRANTS.get(seconds, f"{seconds:,} seconds" if seconds else "")
+
+
+def _pinned(approval: Approval, arguments: Json, limit: int | None) -> dict[str, Any] | None:
+    version = Version.objects.filter(
+        pin__server__tenant=approval.tenant_id, pin__server__name=approval.server, hash=approval.pin
+    ).first()
+    if version is None:
+        return None
+    definition = version.definition
+    given = arguments if isinstance(arguments, dict) else {}
+    texts = [
+        ("", _at(definition, "description")),
+        *((n, _at(definition, "inputSchema", "properties", n, "description")) for n in given),
+    ]
+    return {
+        "texts": [
+            (name, text[:limit], len(text) - len(text[:limit]))
+            for name, text in texts
+            if isinstance(text, str) and text
+        ],
+        "destroys": _at(definition, "annotations", "destructiveHint") is True,
+        "findings": explained([Finding(**found) for found in version.findings]),
+    }
+
+
+def _at(value: Json, *keys: str) -> Json:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _recent_calls(approval: Approval) -> list[Record]:
+    """Names and endings only: an approver need not have the right to read records."""
+    trail = {"tenant": approval.tenant.name, "agent": approval.agent.name}
+    # Some records are of listings, which name no tool.
+    ids = Search([trail], {"event": "call"}, until=approval.created_at).ids(10 * RECENT_CALLS)
+    calls = Record.objects.filter(id__in=ids).exclude(tool="").only("ts", "tool", "outcome", "code")
+    return list(calls.order_by("-id")[:RECENT_CALLS])

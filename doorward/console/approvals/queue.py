@@ -46,11 +46,8 @@ class Approvals(Section[Approval]):
         waiting_first = Case(When(waiting, then=0), default=1)
         return self.visible(user).order_by(waiting_first, "-created_at")
 
-    def card(self, approval: Approval, user: User, *, whole: bool = False) -> dict[str, Any]:
-        return cards.card(approval, user, whole=whole)
-
     def describe(self, row: Approval, user: User) -> dict[str, Any]:
-        return {"title": row.tool, "card": self.card(row, user, whole=True)}
+        return {"title": row.tool, "card": cards.card(row, user, whole=True)}
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -71,7 +68,7 @@ class Approvals(Section[Approval]):
         waiting = with_status(self.visible(user), Status.PENDING).order_by("created_at")
         context = {
             "title": self.label,
-            "cards": [self.card(approval, user) for approval in waiting[:CARDS]],
+            "cards": [cards.card(approval, user) for approval in waiting[:CARDS]],
             "count": waiting.count(),
             "room": CARDS,
             "max_reason": decisions.MAX_REASON,
@@ -79,7 +76,7 @@ class Approvals(Section[Approval]):
         return self.render(request, "console/approvals/queue.html", context)
 
     def one_card(self, request: HttpRequest, approval: Approval, problem: str = "") -> HttpResponse:
-        context = {"card": self.card(approval, viewer(request), whole="whole" in request.GET)}
+        context = {"card": cards.card(approval, viewer(request), whole="whole" in request.GET)}
         return TemplateResponse(
             request, "console/approvals/card.html", context | {"problem": problem}
         )

@@ -14,7 +14,7 @@ from governance.models import Tenant, User
 
 
 class Editable(Section[M]):
-    """Links to the forms, which the project serves as `add_NAME`, `edit_NAME`, `remove_NAME`."""
+    """Links to the forms, which `editing` serves as `add_NAME`, `edit_NAME`, `remove_NAME`."""
 
     list_template = "console/editable_list.html"
 

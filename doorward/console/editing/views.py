@@ -1,4 +1,4 @@
-"""The forms' pages. They span the apps, so they stand beside the sections and not in them."""
+"""The pages that add, edit and remove a row, each around an `Editor`."""
 
 from typing import Any
 

@@ -23,12 +23,6 @@ def hourly(user: User, since: datetime) -> list[Hour]:
     return [Hour(*row) for row in index.engine.hours(trails_for(user), first)]
 
 
-def recent(tenant: str, agent: str, before: datetime, limit: int) -> list[Record]:
-    """An agent's last calls that ended before this moment, newest first."""
-    values = {"agent": agent, "event": "call"}
-    return Search([{"tenant": tenant}], values, until=before).first(limit)
-
-
 def latest(user: User, limit: int) -> list[Record]:
     """The newest records that this user may see."""
     return Search(trails_for(user)).first(limit)

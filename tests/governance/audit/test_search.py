@@ -147,7 +147,8 @@ def test_recent_calls_are_the_agents_own_before_a_moment(settle):
     call_at(NOON, "acme/reports")
     call_at(NOON, "globex/helpdesk")
     settle()
-    assert activity.recent("acme", "helpdesk", made[3].ts, 2) == [made[2], made[1]]
+    calls = Search([{"tenant": "acme"}], {"agent": "helpdesk", "event": "call"}, until=made[3].ts)
+    assert calls.first(2) == [made[2], made[1]]
 
 
 def test_a_nul_in_a_filter_finds_nothing(settle):
