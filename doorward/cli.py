@@ -5,6 +5,8 @@ import os
 import sys
 from importlib.metadata import version
 
+from doorward.exit_codes import BAD_INPUT
+
 
 def main() -> None:
     if sys.argv[1:] == ["--version"]:
@@ -30,7 +32,7 @@ def main() -> None:
         django.setup()
     except ImproperlyConfigured as error:
         print(f"doorward: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(BAD_INPUT)
 
     commands = management.get_commands()
     asked = sys.argv[1] if sys.argv[1:] else "--help"
@@ -42,4 +44,4 @@ def main() -> None:
         management.execute_from_command_line(["doorward", *sys.argv[1:]])
     else:
         print(f"doorward: no command {asked!r}{suggestion(asked, commands)}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(BAD_INPUT)

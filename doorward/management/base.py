@@ -1,4 +1,4 @@
-"""What every command shares: a ready home, a named actor, and the exit codes."""
+"""What every command shares: a prepared home, a named actor, and how errors are reported."""
 
 import argparse
 import getpass
@@ -14,11 +14,10 @@ from django.core.management.base import BaseCommand, CommandParser
 from django.db import DatabaseError
 
 from doorward import home
+from doorward.exit_codes import BAD_INPUT
 from governance.errors import Problem
 from governance.text import printable
 
-CHECK_FAILED = 1
-BAD_INPUT = 2
 NEVER_EMPTY = ("tenant", "server", "agent", "user", "policy", "file", "checkpoint")
 """Left out, these mean "all" or "no check", which an unset shell variable must not come to."""
 

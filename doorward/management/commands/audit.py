@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
+from doorward.exit_codes import CHECK_FAILED
 from doorward.management import bars, base
 from governance.accounts.lookup import find_tenant
 from governance.audit import checkpoints, export, index, records, search, status, verify
@@ -79,7 +80,7 @@ class Command(base.WithActions):
                 found = status.check(find_tenant(tenant).name, _bar(tenant))
         except verify.Broken as broken:
             self.say(f"FAILED: {broken}")
-            sys.exit(base.CHECK_FAILED)
+            sys.exit(CHECK_FAILED)
         self.say(f"OK: {found.count} records of {found.tenant} verify, ending in {found.hash}.")
         if found.cut:
             self.say(f"{found.pruning} The cut is signed by key {found.cut.public_key}.")
@@ -127,7 +128,7 @@ class Command(base.WithActions):
         if broken_chains < len(names) and not settings.CLUSTER:
             self._erase()
         if broken_chains:
-            sys.exit(base.CHECK_FAILED)
+            sys.exit(CHECK_FAILED)
 
     def _erase(self) -> None:
         try:

@@ -8,6 +8,7 @@ from django.core.management.base import CommandParser
 from django.db import connection
 
 from doorward import home
+from doorward.exit_codes import CHECK_FAILED
 from doorward.management import base
 from doorward.operations import sqlite_to_postgres
 from governance import keyring
@@ -60,7 +61,7 @@ class Command(base.WithActions):
             chains = sqlite_to_postgres.move(source)
         except verify.Broken as broken:
             self.note(f"Nothing was moved, because a chain does not verify: {broken}")
-            sys.exit(base.CHECK_FAILED)
+            sys.exit(CHECK_FAILED)
         self.table(["TENANT", "LAST RECORD", "HASH"], [(c.tenant, c.seq, c.hash) for c in chains])
         self.note(f"Moved. Every chain verifies, and {source} will not start again.")
 

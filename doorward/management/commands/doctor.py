@@ -5,6 +5,7 @@ from typing import Any
 
 from django.conf import settings
 
+from doorward.exit_codes import CHECK_FAILED
 from doorward.management import base
 from doorward.tools.doctor import Symptom
 from governance.detect import sanitize
@@ -43,7 +44,7 @@ class Command(base.Command):
             self.say("skipped  keys, approvals and servers, which need the database")
         self.say(f"\nFaults: {self.found['fault']}. Warnings: {self.found['warning']}.")
         if self.found["fault"]:
-            sys.exit(base.CHECK_FAILED)
+            sys.exit(CHECK_FAILED)
 
     def report(self, subject: str, symptoms: Iterable[Symptom]) -> bool:
         """Returns whether it has no fault."""

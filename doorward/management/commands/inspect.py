@@ -6,6 +6,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from doorward.exit_codes import BAD_INPUT, CHECK_FAILED
 from doorward.management import base
 from governance import jsontext
 from governance.detect import Finding, inspect
@@ -37,11 +38,11 @@ class Command(base.Command):
                 # It keeps its place in the output, with no `findings` to be taken for a clean one.
                 self.say(jsontext.dumps({"error": f"line {number}: {problem}"}))
                 self.note(f"{file}, line {number}: {problem}")
-                code = base.BAD_INPUT
+                code = BAD_INPUT
                 continue
             self.say(jsontext.dumps({"findings": [finding._asdict() for finding in findings]}))
             if fail_on and any(finding.severity in FAILING[fail_on] for finding in findings):
-                code = code or base.CHECK_FAILED
+                code = code or CHECK_FAILED
         if empty:
             self.note(f"warning: {file} holds no messages")
         if code:

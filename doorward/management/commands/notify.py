@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from doorward.exit_codes import CHECK_FAILED
 from doorward.management import base
 from governance.accounts.lookup import find_in_tenant, find_tenant
 from governance.models import Policy
@@ -22,7 +23,7 @@ class Command(base.WithActions):
         results = sending.send_test(find_in_tenant(Policy.objects.all(), policy), by=self.actor)
         self.table(("CHANNEL", "RESULT"), ((to, failure or "sent") for to, failure in results))
         if any(failure for _, failure in results):
-            sys.exit(base.CHECK_FAILED)
+            sys.exit(CHECK_FAILED)
 
     def secret(self, tenant: str, **options: Any) -> None:
         """Print the secret of a tenant's webhooks that have none of their own."""

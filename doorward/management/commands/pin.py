@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from doorward.exit_codes import CHECK_FAILED
 from doorward.management import base
 from doorward.management.targets import TargetCommand
 from governance.errors import Problem
@@ -32,7 +33,7 @@ class Command(TargetCommand):
                 f"Nothing was pinned. {reports.summary(report)}.\n"
                 "If a finding is harmless, add an exception to a policy file and pass --policy."
             )
-            sys.exit(base.CHECK_FAILED)
+            sys.exit(CHECK_FAILED)
         try:
             _replace(path, text)
         except OSError as error:

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from doorward.exit_codes import CHECK_FAILED
 from doorward.management import base
 from doorward.operations import backups, sealed
 from governance.audit import verify
@@ -35,4 +36,4 @@ class Command(base.Command):
         )
         if faults:
             self.say("\n".join(faults))
-            sys.exit(base.CHECK_FAILED)
+            sys.exit(CHECK_FAILED)

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from doorward.exit_codes import BAD_INPUT, CHECK_FAILED
 from doorward.management import base
 from doorward.management.targets import TargetCommand
 from governance import jsontext
@@ -36,9 +37,9 @@ class Command(TargetCommand):
         if pins and not pins.vouches:
             self.note(f"{lock} covers only tools' names, descriptions and input schemas.")
         if report.fails(fail_on):
-            sys.exit(base.CHECK_FAILED)
+            sys.exit(CHECK_FAILED)
         if report.gaps:
-            sys.exit(base.BAD_INPUT)
+            sys.exit(BAD_INPUT)
 
 
 def _verdict(report: Report, lock: str | None) -> str:

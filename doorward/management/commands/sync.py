@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from doorward.exit_codes import BAD_INPUT
 from doorward.management import base
 from governance.accounts.lookup import find_in_tenant
 from governance.detect import sanitize
@@ -45,7 +46,7 @@ class Command(base.Command):
             else:
                 self.note(f"{row}: {sanitize(reading.for_operator)}")
         if not all(isinstance(reading, Catalogue) for reading in readings):
-            sys.exit(base.BAD_INPUT)
+            sys.exit(BAD_INPUT)
 
     def report(self, server: Server, catalogue: Catalogue, approve: bool) -> None:
         pins = list(server.pins.select_related("current", "approved").exclude(current=None))

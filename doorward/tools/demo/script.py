@@ -6,7 +6,7 @@ from pathlib import Path
 
 import httpx
 
-from doorward.management.base import BAD_INPUT, CHECK_FAILED
+from doorward.exit_codes import BAD_INPUT, CHECK_FAILED
 from doorward.tools.demo import handover
 from doorward.tools.demo.chapters import CHAPTERS
 from doorward.tools.demo.narrator import Failed, Narrator

@@ -1,6 +1,6 @@
 import json
 
-from doorward.management.base import CHECK_FAILED
+from doorward.exit_codes import CHECK_FAILED
 from doorward.tools.demo import approver
 from doorward.tools.demo.stage import TENANT, Stage, doorward
 
