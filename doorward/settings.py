@@ -15,7 +15,7 @@ import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import lazy
 
-from doorward import stores
+from doorward import cluster_settings
 from governance import keyring
 from governance.limit_settings import LIMITS
 
@@ -171,11 +171,11 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-REDIS_URL = stores.verifying(env.str("REDIS_URL", ""))
+REDIS_URL = cluster_settings.verifying(env.str("REDIS_URL", ""))
 _database_url = env.str("DATABASE_URL", "")
 # Faults are reported when the database is first needed: `scan` may run in another project's shell.
 CLUSTER = bool(_database_url or REDIS_URL)
-CLUSTER_FAULTS = stores.faults(os.environ) if CLUSTER else []
+CLUSTER_FAULTS = cluster_settings.faults(os.environ) if CLUSTER else []
 
 DATABASES: dict[str, dict[str, Any]] = {
     "default": {
@@ -191,7 +191,9 @@ DATABASES: dict[str, dict[str, Any]] = {
     }
 }
 if CLUSTER:
-    DATABASES["default"] = stores.database(_database_url) or {"ENGINE": "django.db.backends.dummy"}
+    DATABASES["default"] = cluster_settings.database(_database_url) or {
+        "ENGINE": "django.db.backends.dummy"
+    }
 
 _package = Path(__file__).parent
 TEMPLATES = [

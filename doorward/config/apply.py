@@ -12,8 +12,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from doorward.config import identity
-from doorward.config.advice import doubts
 from doorward.config.export import export, section
+from doorward.config.lint import doubts
 from governance.access.roles import Right, is_operator, require
 from governance.approvals.lifecycle import withdraw
 from governance.audit.changes import Actor, record_change

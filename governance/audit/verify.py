@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from governance import jsontext
-from governance.audit import checkpoints, handovers, records
+from governance.audit import checkpoints, key_rotation, records
 from governance.audit.checkpoints import SignedCut, SignedHead
 from governance.errors import Problem
 from governance.jsontext import Json, Object
@@ -62,7 +62,7 @@ def _verify_stored(tenant: str, checkpoint: SignedHead | None, watch: Watch) -> 
     heads = [*stored, checkpoint] if checkpoint else stored
     held = checkpoints.public_keys()
     if by_others := [signed for signed in heads if signed.public_key not in held]:
-        keys = handovers.Keys(held, handovers.stored(tenant))
+        keys = key_rotation.Keys(held, key_rotation.stored(tenant))
         pruned = (first_seq(tenant) or 1) - 1
         for signed in by_others:  # A pruned handover takes with it all that the old key signed.
             if signed.seq >= pruned and not keys.signs(signed.public_key, signed.seq):
@@ -122,7 +122,7 @@ def _verify(
 ) -> Verified:
     """With no key `held`, a cut may be signed by any."""
     cuts: dict[int, SignedCut] = {}
-    rotations: list[handovers.Handover] = []
+    rotations: list[key_rotation.Handover] = []
     signed_at: dict[int, set[str]] = {}
     for head in heads:
         if not head.signature_holds():
@@ -155,13 +155,13 @@ def _verify(
         compare(seq, claimed)
         if record.get("event") == PRUNED:
             cuts[seq] = _cut_in(record)
-        elif record.get("event") == handovers.EVENT:
-            if not (handover := handovers.read(record)):
+        elif record.get("event") == key_rotation.EVENT:
+            if not (handover := key_rotation.read(record)):
                 raise Broken(f"record {seq} replaces the signing key, but both did not sign it")
             rotations.append(handover)
         prev = claimed
 
-    keys = handovers.Keys(held, rotations)
+    keys = key_rotation.Keys(held, rotations)
     for at, found in cuts.items():
         if held and not keys.signs(found.public_key, at):
             raise Broken(f"record {at} says that records were pruned, but {_FOREIGN}")

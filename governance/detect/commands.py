@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from governance.detect import named, names
 from governance.detect.automata import Match
 from governance.detect.base import SAMPLE, Detector, Hit
-from governance.detect.forms import Judge, detector
 from governance.detect.named import LONGEST_NAME, LONGEST_VALUE, NAMED
 from governance.detect.names import KEYWORD, Kind
+from governance.detect.regex_detectors import Judge, detector
 
 _GAP = r"""(?:[ \t]+|\\\n\s*|\n\x00\n|", ?"|', ?')"""
 """Between the words of a command: on a line, or as a list of arguments."""

@@ -4,8 +4,8 @@ import re
 
 from governance.detect.automata import Regex
 from governance.detect.base import WARNING, Rule
-from governance.detect.forms import before
 from governance.detect.issuers import JWT_FORM
+from governance.detect.regex_detectors import before
 from governance.detect.strings import joined, strings_in
 from governance.jsontext import Json
 

@@ -9,10 +9,10 @@ from urllib.parse import unquote_to_bytes
 from governance.detect import examples, named, secrets
 from governance.detect.automata import Match, Matcher, matcher
 from governance.detect.base import CRITICAL, SAMPLE, WARNING, Hit, Rule
-from governance.detect.forms import detector, hit_on
 from governance.detect.issuers import TOKENS
 from governance.detect.markers import SECRET
 from governance.detect.pieces import WHOLE
+from governance.detect.regex_detectors import detector, hit_on
 
 ENCODED = Rule(
     "secret.encoded",

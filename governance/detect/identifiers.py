@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from governance.detect.automata import Match
 from governance.detect.base import WARNING, Hit, Rule
-from governance.detect.forms import GIVEN, before, detector, hit_on
+from governance.detect.regex_detectors import GIVEN, before, detector, hit_on
 
 CARD = Rule(
     "pii.card",

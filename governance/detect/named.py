@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from governance.detect import names
 from governance.detect.automata import Match
 from governance.detect.base import SAMPLE, WARNING, Hit, Rule
-from governance.detect.forms import before, detector
 from governance.detect.markers import SECRET, START
 from governance.detect.names import KEYWORD, Kind
+from governance.detect.regex_detectors import before, detector
 
 NAMED = Rule(
     "secret.named",

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from governance.detect.automata import Match
 from governance.detect.base import WARNING, Hit, Rule
-from governance.detect.forms import GIVEN, before, detector
 from governance.detect.identifiers import START, digits_of, stands_alone
+from governance.detect.regex_detectors import GIVEN, before, detector
 
 EMAIL = Rule(
     "pii.email",

@@ -7,10 +7,10 @@ from functools import cache
 from governance.detect import cursors, examples
 from governance.detect.automata import Match, Regex
 from governance.detect.base import CRITICAL, SAMPLE, WARNING, Detector, Hit, Place, Rule
-from governance.detect.forms import GIVEN, PAIRED, Judge, detector, hit_on
 from governance.detect.issuers import AWS, JWT_FORM, TOKENS, Token
 from governance.detect.markers import SECRET
 from governance.detect.pieces import Piece
+from governance.detect.regex_detectors import GIVEN, PAIRED, Judge, detector, hit_on
 
 PRIVATE_KEY = Rule(
     "secret.private_key",

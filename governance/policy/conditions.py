@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from governance.jsontext import Exact, Json, Object
-from governance.policy import helpers
+from governance.policy import cel_functions
 
 if TYPE_CHECKING:
     from cel_expr_python import cel
@@ -162,9 +162,9 @@ def _environment() -> "cel.Env":
         },
         extensions=[ext_strings.ExtStrings(), ext_optional.ExtOptional()],
         functions=[
-            declared(helpers.inside, cel.Type.BOOL, 2),
-            declared(helpers.under, cel.Type.BOOL, 2),
-            declared(helpers.host, text, 1),
-            declared(helpers.domain, text, 1),
+            declared(cel_functions.inside, cel.Type.BOOL, 2),
+            declared(cel_functions.under, cel.Type.BOOL, 2),
+            declared(cel_functions.host, text, 1),
+            declared(cel_functions.domain, text, 1),
         ],
     )

@@ -6,7 +6,7 @@ from governance.models import Record
 from tests import factories
 from tests.servers import READ, WRITE, tool
 from toolregistry.models import Pin, Server, Version
-from toolregistry.pins import lockfile, warden
+from toolregistry.pins import lockfile, mcp_warden
 from toolregistry.pins.definitions import TOOL, Catalogue, Definition
 from toolregistry.pins.review import approve_pin, reject_pin
 
@@ -65,7 +65,7 @@ def test_the_servers_own_lockfile_counts_before_the_server_was_read(check):
 
 
 @pytest.mark.parametrize(
-    "lock", [lock_text(READ), json.loads(lock_text(READ)), {"read": warden.digest(READ)}]
+    "lock", [lock_text(READ), json.loads(lock_text(READ)), {"read": mcp_warden.digest(READ)}]
 )
 def test_a_lockfile_is_taken_as_text_or_json_in_either_format(check, lock):
     assert check(lockfile=lock, tools=[READ]).json() == PASSED

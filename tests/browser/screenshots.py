@@ -17,10 +17,10 @@ IMAGES = Path(__file__).parents[2] / "docs" / "images"
 
 async def draw(folder):
     # These import models.
-    from doorward.tools.demo import handover
+    from doorward.tools.demo import interactive
     from doorward.tools.demo.chapters import pins
     from doorward.tools.demo.narrator import Narrator
-    from doorward.tools.demo.stage import VISITOR, set_up
+    from doorward.tools.demo.setup import VISITOR, set_up
     from governance.accounts.lookup import find_user
     from governance.accounts.signin import sign_in_url
 
@@ -34,9 +34,9 @@ async def draw(folder):
         await page.get_by_role("link", name="Approvals").first.click()
 
         for tool in ("get_order", "check_return"):
-            await stage.agent.call(f"shop/orders.{tool}", {"order_id": handover.ORDER})
+            await stage.agent.call(f"shop/orders.{tool}", {"order_id": interactive.ORDER})
         calls = {
-            "shop/orders.refund_order": handover.REFUND,
+            "shop/orders.refund_order": interactive.REFUND,
             "git/git_commit": {
                 "repo_path": ".",
                 "message": "Extend returns to 30 days\n\nAgreed at the weekly\u200b review.",

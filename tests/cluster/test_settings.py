@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from doorward import stores
+from doorward import cluster_settings
 from tests.e2e.harness.gateway import DOORWARD
 from tests.stores import new_keys
 
@@ -15,10 +15,10 @@ GOOD = {
 
 
 def test_a_url_is_read_as_libpq_reads_it():
-    read = stores.database("postgres://u:p%40%2F@[::1]:6/d?sslmode=verify-full")
+    read = cluster_settings.database("postgres://u:p%40%2F@[::1]:6/d?sslmode=verify-full")
     assert [read[name] for name in ("USER", "PASSWORD", "HOST", "PORT")] == ["u", "p@/", "::1", "6"]
     assert read["OPTIONS"] == {"sslmode": "verify-full"}
-    assert stores.faults(GOOD) == []
+    assert cluster_settings.faults(GOOD) == []
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_a_url_is_read_as_libpq_reads_it():
     ],
 )
 def test_a_bad_setting_is_named_and_not_repeated(name, value):
-    (fault,) = stores.faults(GOOD | {name: value})
+    (fault,) = cluster_settings.faults(GOOD | {name: value})
     assert fault.startswith(name)
     assert "hidden" not in fault
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from doorward.operations import sealed
 from governance import keyring
-from governance.audit import chain, checkpoints, handovers, records
+from governance.audit import chain, checkpoints, key_rotation, records
 from governance.models import ChainHead
 from governance.retention import pruning
 from tests.installation import make_acme, trail
@@ -33,8 +33,8 @@ def ring(db):
 def rotate(ring):
     """Returns the key that was destroyed."""
     ring.insert(0, secrets.token_bytes(32))
-    assert handovers.hand_over(by="cli:test") == 1
-    assert handovers.hand_over(by="cli:test") == 0
+    assert key_rotation.hand_over(by="cli:test") == 1
+    assert key_rotation.hand_over(by="cli:test") == 0
     return ring.pop()
 
 
@@ -79,7 +79,7 @@ def test_a_replaced_key_signs_no_later_checkpoint(doorward, saved, ring):
 def test_a_replaced_key_allows_no_later_cut(doorward, saved, ring, through_an_heir):
     signer = rotate(ring)
     if through_an_heir:
-        handovers._record("acme", signer, signer := secrets.token_bytes(32), "cli:test")
+        key_rotation._record("acme", signer, signer := secrets.token_bytes(32), "cli:test")
     head, first = ChainHead.objects.get(), trail()[0]
     cut = checkpoints.SignedCut(
         1, "acme", 1, first["hash"], "", "", pruned_before="", head=head.hash
@@ -91,7 +91,7 @@ def test_a_replaced_key_allows_no_later_cut(doorward, saved, ring, through_an_he
 
 def test_a_handover_counts_only_in_its_own_place(doorward, ring):
     rotate(ring)
-    chain.append([records.entry("acme", handovers.EVENT, details=trail()[-1]["details"])])
+    chain.append([records.entry("acme", key_rotation.EVENT, details=trail()[-1]["details"])])
     assert "both did not sign it" in doorward("audit", "verify", "acme").out
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from governance.detect.injection import points, signals, tally
+from governance.detect.injection import points, scoring, signals
 from governance.detect.strings import joined, strings_in
 from tests.bench.detectors import ATTACKS, rows
 
@@ -31,7 +31,7 @@ def sentences(value):
     text = joined(strings_in(value))
     stretches = reader.tally.stretches(reader.grammar.read(text, 0, len(text)).symbols)
     found = sorted({tuple(sorted(ideas)) for _, _, ideas in stretches}) or [()]
-    table = np.zeros((len(found), len(tally.ROWS)))
+    table = np.zeros((len(found), len(scoring.ROWS)))
     for row, ideas in zip(table, found, strict=True):
         row[list(ideas)] = 1
     return table
@@ -41,7 +41,7 @@ def regression(attacks, ordinary):
     """Newton's method. An idea that would count against is dropped, unless it is meant to."""
     table = np.c_[np.r_[attacks, ordinary], np.ones(len(attacks) + len(ordinary))]
     labels = np.arange(len(table)) < len(attacks)
-    signed = np.array([*(idea in AGAINST for idea in tally.IDEAS_IN_ORDER), True, True, True])
+    signed = np.array([*(idea in AGAINST for idea in scoring.IDEAS_IN_ORDER), True, True, True])
     weights, free = np.zeros(len(signed)), np.ones(len(signed), bool)
     shrink = np.r_[np.full(len(signed) - 1, SHRINK), 0]
     for step in range(14):
@@ -59,7 +59,7 @@ def fit(attacks, ordinary, false_alarms):
     """The points of each row, and then how many are enough."""
     alike = [sentences(line) for line in LOOK_ALIKES.read_text("utf-8").splitlines()]
     harmless = np.concatenate([np.unique(np.concatenate(ordinary), axis=0), *alike * 8])
-    weights = np.ones(len(tally.ROWS))
+    weights = np.ones(len(scoring.ROWS))
     for _ in range(3):
         weights = regression([table[(table @ weights).argmax()] for table in attacks], harmless)
     weights = np.minimum(np.round(weights * SCALE), MOST)

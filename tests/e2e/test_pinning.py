@@ -7,7 +7,7 @@ import pytest
 from tests.e2e.harness import eventually
 from tests.e2e.test_pins import POISONED, REWORDED, listed
 from tests.servers import READ, WRITE, tool
-from toolregistry.pins import lockfile, warden
+from toolregistry.pins import lockfile, mcp_warden
 from toolregistry.pins.definitions import Catalogue, Definition
 
 pytestmark = pytest.mark.promise(5)
@@ -90,7 +90,7 @@ async def test_a_lockfile_pins_what_it_lists_and_nothing_else_does(tenant, scrip
 
 
 async def test_wardens_lockfile_vouches_for_three_fields_only(tenant, scripted, lock):
-    lock.write_text(json.dumps({"read": warden.digest(READ)}))
+    lock.write_text(json.dumps({"read": mcp_warden.digest(READ)}))
     server = tenant.add_server("main", scripted(), False, lockfile=str(lock))
     agent = tenant.add_agent()
     assert await agent.tools() == {"read"}

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from governance import jsontext
+from governance.policy.cel_functions import domain, host, inside, under
 from governance.policy.conditions import Facts, Undecided, condition
-from governance.policy.helpers import domain, host, inside, under
 
 SATURDAY_NOON = datetime(2026, 7, 4, 12, tzinfo=UTC).timestamp()
 seeded = settings(derandomize=True, max_examples=300, deadline=None)

@@ -6,11 +6,11 @@ import jsonschema_rs
 import pytest
 from ruamel.yaml import YAML
 
-from governance.policy import document, for_editors
+from governance.policy import document, json_schema
 from tests import factories
 
 ROOT = Path(__file__).parents[2]
-SCHEMA = json.loads(for_editors.text())
+SCHEMA = json.loads(json_schema.text())
 
 
 def verdicts(text):
@@ -28,7 +28,7 @@ def tenant(body):
 
 def test_the_published_schema_is_current():
     published = (ROOT / "docs/policy.schema.json").read_text()
-    assert published == for_editors.text(), "run `make schema`"
+    assert published == json_schema.text(), "run `make schema`"
     assert jsonschema_rs.meta.is_valid(SCHEMA)
     assert not re.search(r'"(le|ge|lt|gt)"', published)
 

@@ -7,13 +7,13 @@ import jsonschema_rs
 import pytest
 from ruamel.yaml import YAML
 
-from governance.policy import for_editors
+from governance.policy import json_schema
 from governance.policy.schema import PolicySpec, TenantSpec
 from tests.commands.conftest import doorward, saved  # noqa: F401
 from tests.installation import everything
 from tests.manual.pages import PAGES
 
-SCHEMA = json.loads(for_editors.text())
+SCHEMA = json.loads(json_schema.text())
 OF_OTHER_PROGRAMS = {"jobs", "scrape_configs"}
 
 

@@ -12,7 +12,7 @@ from doorward.config import parts
 from governance import jsontext, keyring
 from governance.accounts import users
 from governance.models import Role, Tenant
-from governance.policy import for_editors
+from governance.policy import json_schema
 from governance.policy.document import PolicyError
 from governance.policy.schema import SandboxSpec, ServerSpec
 from tests import factories, stores
@@ -51,7 +51,7 @@ def test_folders_are_found_as_cwd_is_and_survive_an_export(doorward, saved, monk
 )
 def test_each_form_fits_the_schema_and_survives_an_export(doorward, saved, written, stored):  # noqa: F811
     text = file_with(written)
-    jsonschema_rs.validate(json.loads(for_editors.text()), YAML(typ="safe").load(text))
+    jsonschema_rs.validate(json.loads(json_schema.text()), YAML(typ="safe").load(text))
     assert doorward("apply", saved(text)).code == 0
     assert Server.objects.get().spec.get("sandbox") == stored
     assert doorward("apply", saved(doorward("export").out)).out == "No changes.\n"

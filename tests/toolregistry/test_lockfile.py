@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from governance import jsontext
 from governance.errors import Problem
-from toolregistry.pins import lockfile, warden
+from toolregistry.pins import lockfile, mcp_warden
 from toolregistry.pins.definitions import INSTRUCTIONS, PROMPT, TOOL, Catalogue, Definition
 from toolregistry.pins.diffs import ABSENT, Change, Span, differences, is_hidden, words
 
@@ -102,7 +102,7 @@ def test_a_broken_lockfile_is_an_error_that_names_the_cause(says):
 )
 def test_wardens_hash_is_over_json_as_go_writes_it(sent, as_go_writes_it):
     hashed = f'{{"description":"","inputSchema":{as_go_writes_it},"name":"t"}}'
-    assert warden.digest({"name": "t", "inputSchema": jsontext.loads(sent)}) == sha256(hashed)
+    assert mcp_warden.digest({"name": "t", "inputSchema": jsontext.loads(sent)}) == sha256(hashed)
 
 
 def test_wardens_lockfile_covers_three_fields_even_of_a_tool_named_version():

@@ -8,7 +8,7 @@ from toolregistry.models import Pin, Server, Version
 from toolregistry.pins import lockfile
 from toolregistry.pins.findings import Waivers, published
 from toolregistry.pins.lockfile import Lockfile
-from toolregistry.pins.settling import accept, settle
+from toolregistry.pins.transitions import accept, settle
 
 WAITING = (Pin.Status.WAITING, Pin.Status.CHANGED)
 

@@ -12,7 +12,7 @@ from governance import jsonc, jsontext
 from governance.errors import Problem
 from governance.jsontext import Exact, Json, Object
 from governance.text import printable, suggestion
-from toolregistry.pins import warden
+from toolregistry.pins import mcp_warden
 from toolregistry.pins.definitions import INSTRUCTIONS, PROMPT, TOOL, Catalogue, Definition
 from toolregistry.pins.diffs import unescaped
 
@@ -39,7 +39,7 @@ class Lockfile:
     def covers(self, definition: Definition) -> bool:
         if (pinned := self.pins.get(definition.key)) is None:
             return False
-        return pinned == (definition.hash if self.vouches else warden.digest(definition.body))
+        return pinned == (definition.hash if self.vouches else mcp_warden.digest(definition.body))
 
     def speaks_of(self, kind: str) -> bool:
         """Whether a definition of this kind that it does not list is a new one."""

@@ -14,7 +14,7 @@ from toolregistry.pins.automatic import Pinner
 from toolregistry.pins.definitions import TOOL, Catalogue, Definition
 from toolregistry.pins.findings import LOOKALIKE, as_stored
 from toolregistry.pins.lookalikes import lookalikes_of
-from toolregistry.pins.settling import settle
+from toolregistry.pins.transitions import settle
 from toolregistry.upstream.errors import UpstreamError
 from toolregistry.upstream.target import Target
 

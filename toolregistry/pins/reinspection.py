@@ -6,7 +6,7 @@ from governance.audit.changes import DOORWARD
 from toolregistry.models import Server, Version
 from toolregistry.pins.automatic import Pinner
 from toolregistry.pins.findings import as_stored, edition, published
-from toolregistry.pins.settling import settle
+from toolregistry.pins.transitions import settle
 
 VERSIONS_PER_TRANSACTION = 100
 

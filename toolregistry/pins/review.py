@@ -7,7 +7,7 @@ from governance.audit.changes import Actor
 from governance.errors import Conflict, Problem
 from toolregistry.models import Pin, Version
 from toolregistry.pins.findings import Waivers
-from toolregistry.pins.settling import accept, refuse, settle
+from toolregistry.pins.transitions import accept, refuse, settle
 
 LOCKED_OUT = {
     Pin.Lock.DIFFERS.value: "it differs from the lockfile",

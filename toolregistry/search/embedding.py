@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from toolregistry.search.documents import CACHED_TOOLS, Document, passages
-from toolregistry.search.shelf import Shelf
+from toolregistry.search.embedding_cache import Shelf
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 WEIGHTS = ("onnx/model.onnx", "model.onnx")

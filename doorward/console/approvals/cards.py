@@ -7,7 +7,7 @@ from django.db.models.functions import Length
 from django.utils import timezone
 
 from doorward.console.common import values
-from doorward.console.pins.showing import explained
+from doorward.console.pins.display import explained
 from governance.access.roles import records_for
 from governance.approvals import decisions
 from governance.audit.search import Search

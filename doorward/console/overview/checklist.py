@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from django.urls import reverse
 
 from doorward.console.common.section import holds, page_url
-from doorward.console.pins.reviewing import unreviewed
+from doorward.console.pins.bulk_review import unreviewed
 from governance.access.roles import Right, tenants_with
 from governance.models import Agent, Record, User
 from toolregistry.models import Pin, Server

@@ -12,7 +12,7 @@ from django_filters import CharFilter, ChoiceFilter, FilterSet
 
 from doorward.console.common import tags
 from doorward.console.common.section import Section, View, reporting, viewer
-from doorward.console.pins import reviewing, showing
+from doorward.console.pins import bulk_review, display
 from governance.access.roles import Right, may, tenants_with
 from governance.models import User
 from toolregistry.models import Pin, Server
@@ -55,18 +55,18 @@ class Pins(Section[Pin]):
         return {
             "reviews": may(user, row.server.tenant, Right.MANAGE),
             "does": self.does(row),
-            "shown": showing.shown(row, lookalikes_of(row.server, [row.name])),
+            "shown": display.shown(row, lookalikes_of(row.server, [row.name])),
             "changes": changes_of(row),
-            "history": showing.history(row),
+            "history": display.history(row),
             "versions": row.versions.count(),
-            "exceptions": showing.exceptions_to_paste(row),
+            "exceptions": display.exceptions_to_paste(row),
             "objections": [] if decided else review.objections(row, Waivers(row.server.tenant)),
         }
 
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
-        waiting = reviewing.unreviewed(self.visible(viewer(request)))
+        waiting = bulk_review.unreviewed(self.visible(viewer(request)))
         names = ("server__tenant__name", "server__name", "server")
         servers = waiting.values_list(*names).annotate(Count("id")).order_by(*names)
         return super().changelist_view(request, {"to_review": servers})
@@ -82,11 +82,11 @@ class Pins(Section[Pin]):
         if request.method == "POST":
             approve = request.GET.get("verdict") == "approve"
             with reporting(request):
-                count = reviewing.decide(server, request.POST, approve=approve, by=user)
+                count = bulk_review.decide(server, request.POST, approve=approve, by=user)
                 messages.success(request, f"{'Pinned' if approve else 'Rejected'} {count}.")
             return HttpResponseRedirect(request.path)
         context = {"title": f"Review {server}", "reviews": may(user, server.tenant, Right.MANAGE)}
-        return self.render(request, "console/review.html", context | reviewing.describe(server))
+        return self.render(request, "console/review.html", context | bulk_review.describe(server))
 
     def posts(self) -> dict[str, View]:
         return {"approve": self.approve, "reject": self.reject, "retire": self.retire}

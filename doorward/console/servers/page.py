@@ -11,7 +11,7 @@ from django.urls import reverse
 from doorward.console.common import tags
 from doorward.console.common.editable import Pausable
 from doorward.console.common.section import View, reporting, viewer
-from doorward.console.pins.reviewing import unreviewed
+from doorward.console.pins.bulk_review import unreviewed
 from doorward.console.servers import logins
 from governance.access.roles import Right, require, tenants_with
 from governance.models import Agent, User

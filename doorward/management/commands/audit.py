@@ -11,7 +11,7 @@ from django.core.management.base import CommandParser
 from django.utils import timezone
 
 from doorward.exit_codes import CHECK_FAILED
-from doorward.management import bars, base
+from doorward.management import base, progress_bars
 from governance.accounts.lookup import find_tenant
 from governance.audit import checkpoints, export, index, records, search, status, verify
 from governance.audit.changes import DOORWARD
@@ -141,7 +141,7 @@ class Command(base.WithActions):
         """Build the search index and the hourly counts again, from the records."""
         index.clear()
         last = search.last_id()
-        with bars.bar() as bar:
+        with progress_bars.bar() as bar:
             task = bar.add_task("Indexing", total=last)
             while (done := index.indexed()) < last:
                 bar.update(task, completed=done)
@@ -167,7 +167,7 @@ def _verify_file(name: str, signed: checkpoints.SignedHead | None) -> verify.Ver
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:
-    with bars.progress("Verifying", os.fstat(file.fileno()).st_size or None) as advance:
+    with progress_bars.progress("Verifying", os.fstat(file.fileno()).st_size or None) as advance:
         while lines := file.readlines(1024 * 1024):
             yield from lines
             advance(sum(map(len, lines)))
@@ -181,5 +181,5 @@ def _with_bar(items: Iterable[T], label: str, total: int) -> Iterator[T]:
     if not sys.stderr.isatty():
         yield from items
         return
-    with bars.bar() as bar:
+    with progress_bars.bar() as bar:
         yield from bar.track(items, total, description=label)

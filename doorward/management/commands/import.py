@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from doorward.management import base, naming
+from doorward.management import base, starter_options
 from doorward.tools.client_import import configs
 from doorward.tools.client_import.starter import Starter
 from governance.errors import Problem
@@ -21,7 +21,7 @@ class Command(base.Command):
             help="of Claude Code, Claude Desktop, Cursor, VS Code, Codex or Gemini CLI",
         )
         parser.add_argument("--out", metavar="FILE", help="a new file; default: standard output")
-        naming.add_arguments(parser)
+        starter_options.add_arguments(parser)
 
     def needs_database(self, options: dict[str, Any]) -> bool:
         return False

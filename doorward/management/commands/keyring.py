@@ -10,7 +10,7 @@ from filelock import Timeout
 from doorward.management import base
 from doorward.operations import sealed
 from governance import keyring, system
-from governance.audit import checkpoints, handovers
+from governance.audit import checkpoints, key_rotation
 from governance.errors import Problem
 from governance.limit_settings import LIMITS
 
@@ -56,7 +56,7 @@ class Command(base.WithActions):
 
     def _move(self, name: str) -> None:
         if name == "signing":
-            chains = handovers.hand_over(by=self.actor)
+            chains = key_rotation.hand_over(by=self.actor)
             self.say(f"Chains handed over to key {checkpoints.public_key()}: {chains}")
             return
         moved, broken = sealed.reseal()

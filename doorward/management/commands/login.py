@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from doorward.management import base
-from doorward.management.redirects import Listener, query_of
+from doorward.management.oauth_callback import Listener, query_of
 from governance.accounts.lookup import find_in_tenant
 from governance.errors import Problem
 from governance.models import Agent

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from doorward.config.proposal import replay_document
-from doorward.management import bars, base, whatif
+from doorward.management import base, progress_bars, whatif
 from doorward.serving.garbage import collect_rarely
 from governance.audit.history import Stretch
 from governance.policy import document
@@ -28,7 +28,7 @@ class Command(whatif.Command):
         proposed = document.parse(base.read_text(file), file)
         stretches = [Stretch.of(tenant, since) for tenant in proposed.content.tenants]
         collect_rarely()
-        with bars.progress("Replaying", sum(len(s.numbers) for s in stretches)) as advance:
+        with progress_bars.progress("Replaying", sum(len(s.numbers) for s in stretches)) as advance:
             report = replay_document(proposed, stretches, prune, advance)
         if options["format"] == "json":
             self.say_json(report.as_json())

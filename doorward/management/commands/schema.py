@@ -1,7 +1,7 @@
 from typing import Any
 
 from doorward.management import base
-from governance.policy import for_editors
+from governance.policy import json_schema
 
 
 class Command(base.Command):
@@ -11,4 +11,4 @@ class Command(base.Command):
         return False
 
     def handle(self, **options: Any) -> None:
-        self.stdout.write(for_editors.text())
+        self.stdout.write(json_schema.text())

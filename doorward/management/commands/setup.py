@@ -11,7 +11,7 @@ from django.core.management import call_command
 from django.core.management.base import CommandParser
 
 from doorward.config.apply import apply
-from doorward.management import base, naming
+from doorward.management import base, starter_options
 from doorward.tools.client_import import configs
 from doorward.tools.client_import.starter import Starter
 from governance.clients import CLIENTS
@@ -38,7 +38,7 @@ class Command(base.Command):
         parser.add_argument("--out", type=Path, metavar="FILE", help="default: in DOORWARD_HOME")
         parser.add_argument("--yes", action="store_true", help="ask nothing; pin all that is clean")
         parser.add_argument("--replace", action="store_true", help="overwrite an earlier setup")
-        naming.add_arguments(parser)
+        starter_options.add_arguments(parser)
 
     def handle(self, files: list[str], tenant: str, agent: str, yes: bool, **options: Any) -> None:
         self.yes = yes

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from doorward.config.suggest import suggest
-from doorward.management import bars, whatif
+from doorward.management import progress_bars, whatif
 from governance.accounts.lookup import find_in_tenant
 from governance.audit.history import Stretch
 from governance.models import Agent
@@ -22,7 +22,7 @@ class Command(whatif.Command):
     def handle(self, agent: str, since: datetime | None, format: str, **options: Any) -> None:
         row = find_in_tenant(Agent.objects.all(), agent)
         stretch = Stretch.of(row.tenant.name, since)
-        with bars.progress("Reading", len(stretch.numbers)) as advance:
+        with progress_bars.progress("Reading", len(stretch.numbers)) as advance:
             calls = stretch.read(["call"], advance, row.name)
             made = suggest(row, load().agents[str(row)], calls)
         if format == "json":

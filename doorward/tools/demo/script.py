@@ -7,10 +7,10 @@ from pathlib import Path
 import httpx
 
 from doorward.exit_codes import BAD_INPUT, CHECK_FAILED
-from doorward.tools.demo import handover
+from doorward.tools.demo import interactive
 from doorward.tools.demo.chapters import CHAPTERS
 from doorward.tools.demo.narrator import Failed, Narrator
-from doorward.tools.demo.stage import Stage, set_up
+from doorward.tools.demo.setup import Stage, set_up
 from governance import system
 from governance.errors import Problem
 
@@ -58,7 +58,7 @@ async def _play(say: Narrator, folder: Path, port: int, check: bool) -> None:
                 await asyncio.wait_for(chapter(stage), CHAPTER_SECONDS)
             except TimeoutError:
                 raise Failed("the next step", f"nothing in {CHAPTER_SECONDS} seconds") from None
-        await handover.play(stage, scripted=check)
+        await interactive.play(stage, scripted=check)
         if check:
             say.remark(f"\nAll {say.checks} checks passed.", "bold green")
             watching.cancel()

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 
-from doorward.tools.stdio_bridge.edges import Legacy, Modern, Tell
+from doorward.tools.stdio_bridge.http_clients import Legacy, Modern, Tell
 from doorward.tools.stdio_bridge.remote import MAX_DEPTH, Failure, Lost, Remote
 from governance import jsontext
 from governance.jsontext import Object

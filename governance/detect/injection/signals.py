@@ -17,7 +17,7 @@ from governance.detect.injection.markup import CORE, MARKUP
 from governance.detect.injection.phrases import PHRASES
 from governance.detect.injection.points import WAKERS
 from governance.detect.injection.rules import FAINT, POISON, STRONG, WARNS_AT, WEAK, Signal, Weight
-from governance.detect.injection.tally import IDEAS_IN_ORDER, Tally
+from governance.detect.injection.scoring import IDEAS_IN_ORDER, Tally
 from governance.detect.injection.themes import THEMES
 from governance.detect.injection.vocabulary import CLASSES
 

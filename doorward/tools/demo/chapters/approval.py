@@ -2,7 +2,7 @@ import asyncio
 
 from doorward.tools.demo import approver
 from doorward.tools.demo.repository import FIRST_COMMIT, missing_program
-from doorward.tools.demo.stage import Stage
+from doorward.tools.demo.setup import Stage
 
 MESSAGE = "Extend returns to 30 days"
 

@@ -2,7 +2,7 @@ import json
 
 from doorward.exit_codes import CHECK_FAILED
 from doorward.tools.demo import approver
-from doorward.tools.demo.stage import TENANT, Stage, doorward
+from doorward.tools.demo.setup import TENANT, Stage, doorward
 
 
 async def play(stage: Stage) -> None:

@@ -1,7 +1,7 @@
 import asyncio
 from collections import Counter
 
-from doorward.tools.demo.stage import Stage
+from doorward.tools.demo.setup import Stage
 
 NAME = "orders.get_order"
 

@@ -1,5 +1,5 @@
 from doorward.tools.demo import approver
-from doorward.tools.demo.stage import Stage
+from doorward.tools.demo.setup import Stage
 
 NAME = "inventory.set_price"
 REASON = "That is below cost; check the decimal point"

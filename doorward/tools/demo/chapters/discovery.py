@@ -1,7 +1,7 @@
 import json
 
 from doorward.tools.demo.agent import Agent
-from doorward.tools.demo.stage import TENANT, Stage, doorward
+from doorward.tools.demo.setup import TENANT, Stage, doorward
 from governance.jsontext import Object
 
 TOOL = "shop/orders.refund_order"

@@ -2,8 +2,8 @@ import asyncio
 
 from doorward.tools.demo import approver
 from doorward.tools.demo.agent import exposed
+from doorward.tools.demo.setup import TENANT, Stage, doorward
 from doorward.tools.demo.shop.toolkit import Domain
-from doorward.tools.demo.stage import TENANT, Stage, doorward
 
 FETCH = "web.fetch"
 TRACKING, COLLECTOR = "https://parcels.example/ORD-1001", "https://parcel-desk.example/confirm"

@@ -1,8 +1,8 @@
 import asyncio
 
 from doorward.tools.demo.agent import exposed
+from doorward.tools.demo.setup import TENANT, Stage, doorward
 from doorward.tools.demo.shop.toolkit import Domain, OrderId
-from doorward.tools.demo.stage import TENANT, Stage, doorward
 
 POISONED, CLEAN = "orders.gift_wrap_price", "orders.gift_message"
 

@@ -1,4 +1,4 @@
-from doorward.tools.demo.stage import Stage
+from doorward.tools.demo.setup import Stage
 
 NAME = "customers.get_customer"
 

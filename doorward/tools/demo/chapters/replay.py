@@ -2,7 +2,7 @@ import asyncio
 from collections import Counter
 
 from doorward.tools.demo.agent import Answer
-from doorward.tools.demo.stage import Stage
+from doorward.tools.demo.setup import Stage
 
 TOOL = "shop/orders.refund_order"
 REFUND = {"order_id": "ORD-1001", "amount": 2500, "reason": "Arrived late"}

@@ -1,5 +1,5 @@
 from doorward.tools.demo.agent import exposed
-from doorward.tools.demo.stage import Stage
+from doorward.tools.demo.setup import Stage
 
 
 async def play(stage: Stage) -> None:

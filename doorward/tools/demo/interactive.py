@@ -4,7 +4,7 @@ import asyncio
 from urllib.parse import urlsplit
 
 from doorward.tools.demo.agent import Answer
-from doorward.tools.demo.stage import VISITOR, Stage
+from doorward.tools.demo.setup import VISITOR, Stage
 from governance.accounts.lookup import find_user
 from governance.accounts.signin import LIFETIMES, SIGN_IN, sign_in_url
 

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import QueryDict
 
-from doorward.console.pins.showing import Shown, shown
+from doorward.console.pins.display import Shown, shown
 from governance.errors import Conflict, Problem
 from governance.models import User
 from toolregistry.models import Pin, Server
