@@ -79,7 +79,7 @@ def _register(name: str) -> None:
             return
         try:
             CLUSTER_JOBS[name].run()
-            _show_life("worker")
+            _touch_health_file("worker")
         except Error as error:
             logger.error("%s: the database failed: %r", name, error)
             connection.close()
@@ -89,13 +89,13 @@ def _register(name: str) -> None:
     app.task(name=name)(run)
 
 
-def _show_life(part: str) -> None:
+def _touch_health_file(part: str) -> None:
     """For a health check, which looks at the file's age."""
     system.touch_private(settings.HOME / f"{part}.alive")
 
 
 def _on_publish(**_: object) -> None:
-    _show_life("beat")
+    _touch_health_file("beat")
 
 
 def _keep_our_logging(**_: object) -> None:

@@ -45,7 +45,7 @@ class Access:
 
     def target(self, agent: Agent | None) -> Target:
         """The server as this agent reaches it, on a link that is not shared."""
-        spec = self._laid_over(self._given[agent]["used"]) if agent in self._given else self._spec
+        spec = self._merged(self._given[agent]["used"]) if agent in self._given else self._spec
         if agent and spec.isolation == "shared":
             spec = spec.model_copy(update={"isolation": "agent"})
         login = self._logins.get(agent if self.per_agent else None) if spec.oauth else None
@@ -67,7 +67,7 @@ class Access:
         """For an agent that has not signed in. It can only say how to."""
         return self.target(Agent(pk=id, name=name))
 
-    def _laid_over(self, own: Object) -> ServerSpec:
+    def _merged(self, own: Object) -> ServerSpec:
         spec, headers = self._spec, own.get("headers", {})
         replaced = {name.lower() for name in headers}
         oauth = None if authorizes(headers) else spec.oauth

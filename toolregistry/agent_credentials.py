@@ -54,7 +54,7 @@ def _save(
         before = Settings.of(row) if row else nothing
     except BrokenSeal:  # The encryption key was lost; applying the file again is the cure.
         before = Settings(row.spec if row else {}, {}, [])
-    _check_fit(spec, server)
+    _check_compatible(spec, server)
     after = resolve(spec, environ, None, before)
     if after == before:
         return False
@@ -70,7 +70,7 @@ def _save(
     return after.shown == before.shown
 
 
-def _check_fit(spec: CredentialSpec, server: Server) -> None:
+def _check_compatible(spec: CredentialSpec, server: Server) -> None:
     kind = "url" if "url" in server.spec else "command"
     for key in ("env",) if kind == "url" else ("headers", "oauth"):
         if getattr(spec, key):

@@ -107,7 +107,7 @@ def resolve(
     return after
 
 
-def confine(after: Settings, before: Settings | None) -> Settings:
+def restrict_to_admin(after: Settings, before: Settings | None) -> Settings:
     """The settings as someone other than the operator may save them."""
     was = before.used if before else {}
     for key in OPERATOR_KEYS:

@@ -8,7 +8,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from doorward.console.common.section import holds
+from doorward.console.common.section import has_any_right
 from governance.accounts.users import user_for_token
 from governance.models import User
 
@@ -49,4 +49,4 @@ class HasRight(BasePermission):
 
     def has_permission(self, request: Request, view: "APIView") -> bool:
         user, rights = request.user, getattr(view, "rights", ())
-        return isinstance(user, User) and holds(user, rights)
+        return isinstance(user, User) and has_any_right(user, rights)

@@ -32,7 +32,7 @@ from toolregistry import servers
 from toolregistry.agent_credentials import save_credentials
 from toolregistry.logins import reconcile
 from toolregistry.models import Server
-from toolregistry.pins.automatic import Pinner, lock_of
+from toolregistry.pins.automatic import AutoPinner, lock_of
 from toolregistry.servers import Settings
 
 OWN_KEYS: Object = {"budgets": [], "pii_patterns": {}, "identity": {}}
@@ -85,7 +85,7 @@ def apply(
         report.warnings += map(document.describe, step.patterns_without_server())
         report.warnings += map(document.describe, step.doubts())
 
-        changes = [*_differences(name, before, section(tenant)), *step.unseen_changes]
+        changes = [*_differences(name, before, section(tenant)), *step.hidden_changes]
         if changes:
             text = export([tenant])
             revision = tenant.revisions.create(text=text, actor=str(by))
@@ -96,7 +96,7 @@ def apply(
                 report.changes.append(_summary(name, event, change))
             lines = difflib.unified_diff(text_before.splitlines(), text.splitlines(), lineterm="")
             report.diff += list(lines)[2:]
-            report.changes += step.resettle_pins()
+            report.changes += step.reevaluate_pins()
             report.changes += step.reconcile_logins()
         report.changes += step.removed_agents
     if faults := faults + list(identity.disagreements(document.content.tenants)):
@@ -112,7 +112,7 @@ class _TenantApply:
         self.tenant, self.spec, self.by, self.prune = tenant, spec, by, prune
         self.edit = edit
         self.faults: list[Fault] = []
-        self.unseen_changes: list[Object] = []
+        self.hidden_changes: list[Object] = []
         """Those that an export does not show."""
         self.dropped: list[str] = []
         self.removed_agents: list[str] = []
@@ -129,7 +129,7 @@ class _TenantApply:
         if tenant.identity != trusted:
             if not is_operator(self.by):
                 self.faults.append(((*self._path, "identity"), "only the operator sets 'identity'"))
-            identity.follow_change(tenant, self.by)
+            identity.remap(tenant, self.by)
         for name in spec.servers:
             try:
                 self._save_server(name, environ, folder)
@@ -159,11 +159,11 @@ class _TenantApply:
         variables = None if self.edit else environ
         changed = save_notify(policy, spec.approval.notify, by=self.by, environ=variables)
         if changed and policy.spec == before:
-            self._note_unseen("policy", name)
+            self._note_hidden("policy", name)
 
-    def _note_unseen(self, kind: str, name: str) -> None:
+    def _note_hidden(self, kind: str, name: str) -> None:
         change = {"change": "changed", "kind": kind, "name": name}
-        self.unseen_changes.append(change | {"note": "a stored value changed"})
+        self.hidden_changes.append(change | {"note": "a stored value changed"})
 
     def _save_server(self, name: str, environ: Environ, folder: Path | None) -> None:
         server = self.tenant.servers.filter(name=name).first()
@@ -177,7 +177,7 @@ class _TenantApply:
             self._save_settings(name, before, after)
             self._save_lock(self.tenant.servers.get(name=name), servers.read_lock(after))
         else:
-            self._save_settings(name, before, servers.confine(after, before))
+            self._save_settings(name, before, servers.restrict_to_admin(after, before))
 
     def _save_settings(self, name: str, before: Settings | None, after: Settings) -> None:
         if after == before:
@@ -191,7 +191,7 @@ class _TenantApply:
         if before and (before.address, _client(before)) != (after.address, _client(after)):
             stored["issuer"] = ""
         if before and before.shown == after.shown:
-            self._note_unseen("server", name)
+            self._note_hidden("server", name)
         self.tenant.servers.update_or_create(name=name, defaults=stored)
 
     def _drop_credentials(self, server: str) -> None:
@@ -218,12 +218,12 @@ class _TenantApply:
             sha256 = hashlib.sha256(text.encode()).hexdigest() if text else None
             verb = "removed" if not text else "changed" if before else "created"
             change = {"change": verb, "kind": "lockfile", "name": server.name, "sha256": sha256}
-            self.unseen_changes.append(change)
+            self.hidden_changes.append(change)
 
-    def resettle_pins(self) -> Iterator[str]:
+    def reevaluate_pins(self) -> Iterator[str]:
         """A lockfile, `pinning` or an exception may each decide what was waiting."""
         for server in self.tenant.servers.all():
-            moved = Pinner(server, self.by).resettle(new_lock=server.name in self._relocked)
+            moved = AutoPinner(server, self.by).reevaluate(new_lock=server.name in self._relocked)
             if counts := ", ".join(f"{count} {status}" for status, count in moved.items()):
                 yield f"pins of {server}: now {counts}"
 
@@ -255,7 +255,7 @@ class _TenantApply:
         given = self.spec.agents[agent.name].credentials
         try:
             if save_credentials(agent, given, known, by=self.by, environ=environ):
-                self._note_unseen("agent", agent.name)
+                self._note_hidden("agent", agent.name)
         except BadSetting as error:
             place = (*self._path, "agents", agent.name, "credentials", *error.path)
             self.faults.append((place, str(error)))
@@ -263,7 +263,7 @@ class _TenantApply:
     def _remove(self, key: str, rows: QuerySet[Any]) -> None:
         approvals = self.tenant.approvals
         if key == "policies":
-            identity.release(self.tenant, rows, self.by)
+            identity.move_agents_off(self.tenant, rows, self.by)
         if key == "agents":
             rows = rows.filter(subject="")
             withdraw(approvals.filter(agent__in=rows), "the agent is gone", by=self.by)

@@ -41,7 +41,7 @@ def disagreements(tenants: Collection[str]) -> Iterator[Fault]:
                 yield ("tenants", name, "identity", key), reason
 
 
-def follow_change(tenant: Tenant, by: Actor) -> None:
+def remap(tenant: Tenant, by: Actor) -> None:
     """Each agent takes its policy from the next token, however old, and roles are judged anew."""
     tenant.agents.exclude(subject="").update(issued=0)
     people.review_roles(tenant, by=by)
@@ -57,18 +57,18 @@ def prune_agents(tenant: Tenant, by: Actor) -> Iterator[str]:
         agent.delete()
 
 
-def release(tenant: Tenant, doomed: QuerySet[Policy], by: Actor) -> None:
+def move_agents_off(tenant: Tenant, removed: QuerySet[Policy], by: Actor) -> None:
     """Move agents off policies that are to go, so that they keep their budgets, marks and pauses.
 
     None calls under the policy that it gets here unless its next token maps to that.
     """
     matches = spec_of(tenant).agents
-    if doomed.filter(name__in=[match.policy for match in matches]).exists():
+    if removed.filter(name__in=[match.policy for match in matches]).exists():
         raise Conflict("the tenant's 'identity' gives agents this policy")
     if not matches:
         return
     policy = tenant.policies.get(name=matches[-1].policy)
-    for agent in Agent.objects.filter(policy__in=doomed).exclude(subject=""):
+    for agent in Agent.objects.filter(policy__in=removed).exclude(subject=""):
         withdraw(agent.approvals.all(), "its policy is gone", by=by)
         agent.policy, agent.issued = policy, 0
         agent.save()

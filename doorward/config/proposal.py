@@ -28,7 +28,7 @@ def replay_document(
         name, spec = stretch.tenant, document.content.tenants[stretch.tenant]
         current = {a.name: a for a in snapshot.agents.values() if a.tenant.name == name}
         stored = Policy.objects.filter(tenant__name=name).values_list("name", "spec")
-        policies = _laid_over({n: PolicySpec.model_validate(s) for n, s in stored}, spec, prune)
+        policies = _merged({n: PolicySpec.model_validate(s) for n, s in stored}, spec, prune)
         if faults := list(_missing_policies(name, spec, policies)):
             raise document.error(faults)
         if not Tenant.objects.filter(name=name).exists():
@@ -40,7 +40,7 @@ def replay_document(
     return report
 
 
-def _laid_over(stored: Object, spec: TenantSpec, prune: bool) -> dict[str, PolicySpec]:
+def _merged(stored: Object, spec: TenantSpec, prune: bool) -> dict[str, PolicySpec]:
     return dict(spec.policies) if prune else stored | spec.policies
 
 

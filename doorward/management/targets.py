@@ -59,7 +59,7 @@ class TargetCommand(base.Command):
             raise Problem("cannot read the server: " + "\n| ".join(map(reports.inert, lines)))
         report = check(catalogue, lockfile, server, policies)
         for item in report.items:
-            if item.offered and (problem := item.offered.fitness().problem):
+            if item.offered and (problem := item.offered.validity().problem):
                 self.warn(f"a gateway would not serve the {item.label}: {problem}")
         for gap in report.gaps:
             self.warn(gap)

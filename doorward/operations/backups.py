@@ -101,7 +101,7 @@ def restore(source: Path, *, by: Actor) -> Manifest:
                     _install_keys(scratch)
                 dumps.load(scratch / DATABASE)
             home.prepare()
-            _resume(manifest, by)
+            _after_restore(manifest, by)
     return manifest
 
 
@@ -117,7 +117,7 @@ def _unpack(source: Path, scratch: Path) -> Manifest:
             if not (described := archive.extractfile(MANIFEST)):
                 raise KeyError(MANIFEST)
             manifest = Manifest.model_validate_json(described.read(MAX_MANIFEST_BYTES))
-            _require_fit(manifest)
+            _require_compatible(manifest)
             for name in [DATABASE] if manifest.cluster else [DATABASE, *KEYS]:
                 if not (member := archive.extractfile(name)):
                     raise KeyError(name)
@@ -133,7 +133,7 @@ def _unpack(source: Path, scratch: Path) -> Manifest:
     return manifest
 
 
-def _require_fit(manifest: Manifest) -> None:
+def _require_compatible(manifest: Manifest) -> None:
     if manifest.cluster and not settings.CLUSTER:
         raise Problem("this is a cluster's backup: set DATABASE_URL, REDIS_URL and its keys")
     if settings.CLUSTER and not manifest.cluster:
@@ -161,7 +161,7 @@ def _install_keys(scratch: Path) -> None:
 
 
 @transaction.atomic
-def _resume(manifest: Manifest, by: Actor) -> None:
+def _after_restore(manifest: Manifest, by: Actor) -> None:
     """Any leave that was open at the backup may have been used or revoked since."""
     lifecycle.withdraw(Approval.objects.all(), "a backup was restored", by=by)
     Continuation.objects.all().delete()

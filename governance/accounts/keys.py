@@ -20,7 +20,7 @@ USE_SECONDS = 60
 
 @transaction.atomic
 def create_key(agent: Agent, *, by: Actor, lifetime: timedelta | None = None) -> str:
-    _require_keeper(agent, by)
+    _require_admin_or_owner(agent, by)
     if agent.subject:
         raise Problem(f"{agent} presents access tokens; a key would outlast its holder's sign-in")
     secret = vault.new_token("dwk")
@@ -41,7 +41,7 @@ def create_key(agent: Agent, *, by: Actor, lifetime: timedelta | None = None) ->
 @transaction.atomic
 def revoke_key(key: Key, *, by: Actor) -> None:
     agent = key.agent
-    _require_keeper(agent, by)
+    _require_admin_or_owner(agent, by)
     if Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
         details = {"key": key.prefix}
         record_change(agent.tenant, "key.revoked", by, agent=agent.name, details=details)
@@ -57,6 +57,6 @@ def note_uses(used: Mapping[str, float]) -> None:
         )
 
 
-def _require_keeper(agent: Agent, by: Actor) -> None:
+def _require_admin_or_owner(agent: Agent, by: Actor) -> None:
     if not agents_for(by, Right.MANAGE).filter(pk=agent.pk).exists():
         raise Forbidden(f"only an admin or its owner manages the keys of {agent}")

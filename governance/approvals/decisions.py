@@ -47,7 +47,7 @@ def approve(approval: Approval, *, by: User, reason: str = "", grant_seconds: in
         record_step(approval, "voted", by, needs=spec.approvers)
         return
     approval.expires_at = timezone.now() + timedelta(seconds=spec.use_within_seconds)
-    _settle(approval, Status.APPROVED, by)
+    _save_decision(approval, Status.APPROVED, by)
     if min(granted) and not approval.needs_person:
         grants.give(approval, min(granted), by=by)
 
@@ -59,7 +59,7 @@ def deny(approval: Approval, *, by: User, reason: str = "") -> None:
         raise Forbidden(why)
     _lock_undecided(approval)
     _vote(approval, by, reason, approves=False)
-    _settle(approval, Status.DENIED, by)
+    _save_decision(approval, Status.DENIED, by)
 
 
 def terms(approval: Approval) -> ApprovalSpec:
@@ -138,7 +138,7 @@ def _vote(approval: Approval, by: User, reason: str, **vote: int) -> None:
     approval.votes.create(user=by, reason=printable(reason.strip(), keep="\n"), **vote)
 
 
-def _settle(approval: Approval, status: str, by: User) -> None:
+def _save_decision(approval: Approval, status: str, by: User) -> None:
     approval.status = status
     approval.save(update_fields=["status", "expires_at"])
     record_step(approval, status, by)

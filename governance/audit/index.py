@@ -30,11 +30,11 @@ def catch_up(seconds: float = 2) -> None:
     until = time.monotonic() + seconds
     if not _next_id():
         return
-    turn, up_to = short_transaction, LAST_ID
+    step_transaction, up_to = short_transaction, LAST_ID
     if engine is postgresql:
-        turn, up_to = postgresql.turn, postgresql.settled()
+        step_transaction, up_to = postgresql.step_transaction, postgresql.last_committed_id()
     while time.monotonic() < until:
-        with turn():
+        with step_transaction():
             filled = step(up_to)
         if not filled:
             return

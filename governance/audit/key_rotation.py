@@ -1,7 +1,7 @@
 """Replacing the signing key. Each chain records it, signed by the old key and by the new.
 
 So whoever trusts either key can follow the change, in an export too, and the old private key can
-be destroyed. A replaced key counts only for what came before its handover.
+be destroyed. A replaced key counts only for what came before its rotation.
 """
 
 from collections.abc import Iterable, Sequence
@@ -23,36 +23,36 @@ EVENT = "audit.key_rotated"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Handover(SignedHead):
+class Rotation(SignedHead):
     """Of the head on which its record follows."""
 
     old_key: str
     new_key: str
 
 
-class Keys:
-    """Which keys could sign where, given some that are trusted and a chain's handovers."""
+class TrustedKeys:
+    """Which keys could sign where, given some that are trusted and a chain's rotations."""
 
-    def __init__(self, trusted: Iterable[str], handovers: Sequence[Handover]) -> None:
+    def __init__(self, trusted: Iterable[str], rotations: Sequence[Rotation]) -> None:
         self._known = set(trusted)
         # Successors first: whoever stole a key before the trusted ones can name no heir.
-        for handover in handovers:
-            if handover.old_key in self._known:
-                self._known.add(handover.new_key)
+        for rotation in rotations:
+            if rotation.old_key in self._known:
+                self._known.add(rotation.new_key)
         self._until: dict[str, int] = {}
-        for handover in reversed(handovers):
-            if handover.new_key in self._known and handover.old_key not in self._known:
-                self._known.add(handover.old_key)
-                self._until[handover.old_key] = handover.seq
+        for rotation in reversed(rotations):
+            if rotation.new_key in self._known and rotation.old_key not in self._known:
+                self._known.add(rotation.old_key)
+                self._until[rotation.old_key] = rotation.seq
 
-    def signs(self, key: str, seq: int) -> bool:
+    def may_sign(self, key: str, seq: int) -> bool:
         return key in self._known and seq <= self._until.get(key, seq)
 
 
-def read(record: Object) -> Handover | None:
+def read(record: Object) -> Rotation | None:
     """None unless both keys signed it for this place in this chain."""
     try:
-        old, new = (Handover.parse(jsontext.dumps(record["details"][by])) for by in ("old", "new"))
+        old, new = (Rotation.parse(jsontext.dumps(record["details"][by])) for by in ("old", "new"))
     except (Problem, KeyError, TypeError):
         return None
     place = record["tenant"], record["seq"] - 1, record["prev"], old.public_key, new.public_key
@@ -63,12 +63,12 @@ def read(record: Object) -> Handover | None:
     return new
 
 
-def stored(tenant: str) -> list[Handover]:
+def stored(tenant: str) -> list[Rotation]:
     found = records.stream(Record.objects.filter(tenant=tenant, event=EVENT))
-    return [handover for record in found if (handover := read(record))]
+    return [rotation for record in found if (rotation := read(record))]
 
 
-def hand_over(*, by: Actor) -> int:
+def record_rotation(*, by: Actor) -> int:
     """Record in each chain that the key in use replaces the others. Returns how many lacked it."""
     new, *others = keyring.ring(settings.HOME, "signing")
     tenants = {*ChainHead.objects.values_list("tenant", flat=True)}
@@ -76,7 +76,7 @@ def hand_over(*, by: Actor) -> int:
     changed = 0
     for tenant in sorted(tenants):
         # An old key that has signed since, in a process that was slow to restart, is named again.
-        keys = Keys([checkpoints.public_key(new)], stored(tenant))
+        keys = TrustedKeys([checkpoints.public_key(new)], stored(tenant))
         if due := [old for old in others if not _is_covered(tenant, old, keys)]:
             with transaction.atomic():
                 for old in due:
@@ -86,16 +86,16 @@ def hand_over(*, by: Actor) -> int:
     return changed
 
 
-def _is_covered(tenant: str, secret: bytes, keys: Keys) -> bool:
+def _is_covered(tenant: str, secret: bytes, keys: TrustedKeys) -> bool:
     key = checkpoints.public_key(secret)
     signed = Checkpoint.objects.filter(tenant=tenant, text__contains=key).order_by("seq")
-    return keys.signs(key, signed.values_list("seq", flat=True).last() or 0)
+    return keys.may_sign(key, signed.values_list("seq", flat=True).last() or 0)
 
 
 def _record(tenant: str, old: bytes, new: bytes, by: Actor) -> None:
     head = ChainHead.objects.filter(tenant=tenant).values_list("seq", "hash").first()
     seq, hash = head or (0, records.GENESIS)
     keys = {"old_key": checkpoints.public_key(old), "new_key": checkpoints.public_key(new)}
-    handover = Handover(1, tenant, seq, hash, records.timestamp(timezone.now()), "", **keys)
-    details = {"old": asdict(handover.signed(old)), "new": asdict(handover.signed(new))}
+    rotation = Rotation(1, tenant, seq, hash, records.timestamp(timezone.now()), "", **keys)
+    details = {"old": asdict(rotation.signed(old)), "new": asdict(rotation.signed(new))}
     chain.append([records.entry(tenant, EVENT, actor=str(by), details=details)])

@@ -68,7 +68,7 @@ def _run(sql: str, *values: Any) -> list[Any]:
         return list(cursor.fetchall()) if cursor.description else []
 
 
-def settled() -> int:
+def last_committed_id() -> int:
     """An id up to which all records are committed. Tenants' records commit out of order, but
     none is on its way while the whole write lock is held."""
     with transaction.atomic():
@@ -76,7 +76,7 @@ def settled() -> int:
 
 
 @contextmanager
-def turn() -> Iterator[None]:
+def step_transaction() -> Iterator[None]:
     """The transaction for one step of indexing, which no call waits for."""
     with database.apart():
         _lock()

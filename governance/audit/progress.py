@@ -27,17 +27,17 @@ def claim(key: str) -> bool:
     return bool(Progress.objects.filter(idle, key=key).update(**begun))
 
 
-def following(key: str, items: Iterable[T], fraction: Callable[[T], float]) -> Iterator[T]:
+def track(key: str, items: Iterable[T], fraction: Callable[[T], float]) -> Iterator[T]:
     due = time.monotonic() + REPORT_SECONDS
     for item in items:
         if time.monotonic() >= due:
-            _say(key, state=State.RUNNING, percent=max(0, min(99, int(fraction(item) * 100))))
+            _save(key, state=State.RUNNING, percent=max(0, min(99, int(fraction(item) * 100))))
             due = time.monotonic() + REPORT_SECONDS
         yield item
 
 
 def end(key: str, state: State, result: str = "") -> None:
-    _say(key, state=state, percent=100, result=result)
+    _save(key, state=state, percent=100, result=result)
 
 
 def of(key: str) -> Progress | None:
@@ -54,5 +54,5 @@ def forget(prefix: str) -> None:
     ).delete()
 
 
-def _say(key: str, **fields: object) -> None:
+def _save(key: str, **fields: object) -> None:
     Progress.objects.update_or_create(key=key, defaults=fields | {"updated_at": timezone.now()})

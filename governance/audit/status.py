@@ -37,7 +37,7 @@ def check(tenant: str, watch: verify.Watch = iter) -> verify.Verified:
 
     def followed(chain: Iterable[Object]) -> Iterable[Object]:
         length = of(tenant).length or 1
-        numbered = progress.following(key(tenant), enumerate(chain), lambda at: at[0] / length)
+        numbered = progress.track(key(tenant), enumerate(chain), lambda at: at[0] / length)
         return watch(record for _, record in numbered)
 
     try:

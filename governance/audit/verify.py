@@ -58,14 +58,14 @@ def first_seq(tenant: str) -> int | None:
 
 
 def _verify_stored(tenant: str, checkpoint: SignedHead | None, watch: Watch) -> Verified:
-    stored = [kept(row) for row in Checkpoint.objects.filter(tenant=tenant)]
+    stored = [parse_stored(row) for row in Checkpoint.objects.filter(tenant=tenant)]
     heads = [*stored, checkpoint] if checkpoint else stored
     held = checkpoints.public_keys()
     if by_others := [signed for signed in heads if signed.public_key not in held]:
-        keys = key_rotation.Keys(held, key_rotation.stored(tenant))
+        keys = key_rotation.TrustedKeys(held, key_rotation.stored(tenant))
         pruned = (first_seq(tenant) or 1) - 1
-        for signed in by_others:  # A pruned handover takes with it all that the old key signed.
-            if signed.seq >= pruned and not keys.signs(signed.public_key, signed.seq):
+        for signed in by_others:  # A pruned rotation takes with it all that the old key signed.
+            if signed.seq >= pruned and not keys.may_sign(signed.public_key, signed.seq):
                 raise Broken(f"the checkpoint at record {signed.seq} was signed by another key")
     head = ChainHead.objects.filter(tenant=tenant).first()
     chain = watch(records.stream(Record.objects.filter(tenant=tenant)))
@@ -78,10 +78,10 @@ def _verify_stored(tenant: str, checkpoint: SignedHead | None, watch: Watch) -> 
     end = ChainHead.objects.filter(tenant=tenant).values_list("seq", flat=True).first() or 0
     if verified.seq > end:
         raise Broken(f"record {end + 1} was inserted: the chain's head is at {end}")
-    return _reaching(checkpoint, verified)
+    return _require_comparable(checkpoint, verified)
 
 
-def _reaching(checkpoint: SignedHead | None, verified: Verified) -> Verified:
+def _require_comparable(checkpoint: SignedHead | None, verified: Verified) -> Verified:
     """A checkpoint of records that are gone proves nothing, so it must not seem to pass."""
     if checkpoint and checkpoint.seq < verified.seq - verified.count:
         raise Problem(
@@ -91,7 +91,7 @@ def _reaching(checkpoint: SignedHead | None, verified: Verified) -> Verified:
     return verified
 
 
-def kept(stored: Checkpoint) -> SignedHead:
+def parse_stored(stored: Checkpoint) -> SignedHead:
     try:
         return SignedHead.parse(stored.text)
     except Problem:
@@ -101,7 +101,7 @@ def kept(stored: Checkpoint) -> SignedHead:
 def verify_lines(lines: Iterable[bytes], checkpoint: SignedHead | None = None) -> Verified:
     """Check a JSON Lines export."""
     heads, held = ([checkpoint], [checkpoint.public_key]) if checkpoint else ([], [])
-    return _reaching(checkpoint, _verify(_parse(lines), heads, None, held))
+    return _require_comparable(checkpoint, _verify(_parse(lines), heads, None, held))
 
 
 def _parse(lines: Iterable[bytes]) -> Iterator[Object]:
@@ -122,7 +122,7 @@ def _verify(
 ) -> Verified:
     """With no key `held`, a cut may be signed by any."""
     cuts: dict[int, SignedCut] = {}
-    rotations: list[key_rotation.Handover] = []
+    rotations: list[key_rotation.Rotation] = []
     signed_at: dict[int, set[str]] = {}
     for head in heads:
         if not head.signature_holds():
@@ -156,14 +156,14 @@ def _verify(
         if record.get("event") == PRUNED:
             cuts[seq] = _cut_in(record)
         elif record.get("event") == key_rotation.EVENT:
-            if not (handover := key_rotation.read(record)):
+            if not (rotation := key_rotation.read(record)):
                 raise Broken(f"record {seq} replaces the signing key, but both did not sign it")
-            rotations.append(handover)
+            rotations.append(rotation)
         prev = claimed
 
-    keys = key_rotation.Keys(held, rotations)
+    keys = key_rotation.TrustedKeys(held, rotations)
     for at, found in cuts.items():
-        if held and not keys.signs(found.public_key, at):
+        if held and not keys.may_sign(found.public_key, at):
             raise Broken(f"record {at} says that records were pruned, but {_FOREIGN}")
     cut = max(cuts.values(), key=lambda found: found.seq, default=None)
     _match_checkpoint(heads, tenant)

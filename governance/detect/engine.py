@@ -105,30 +105,30 @@ class _Scanner:
             for hit in detector.scan(text, place, WHOLE):
                 hits.append((detector.kind, hit))
         if len(text) > 2 * SIZE:
-            woken = self._woken(text)
+            to_scan = self._triggered_pieces(text)
         elif triggers := self.triggered(text):
-            woken = {self.owners[trigger]: WHOLE for trigger in triggers}
+            to_scan = {self.owners[trigger]: WHOLE for trigger in triggers}
         else:
             return hits
-        for number in sorted(woken):
+        for number in sorted(to_scan):
             kind, rules, _, scan = self.detectors[number]
             # A finding names a string, so one hit in the last string says all that a rule can.
             once = kind == "pii" and len(rules) == 1 and not all_pii
             last = text.rfind(0) if once else len(text)
-            for hit in scan(text, place, woken[number]):
+            for hit in scan(text, place, to_scan[number]):
                 hits.append((kind, hit))
                 if hit.start > last:
                     break
         return hits
 
-    def _woken(self, text: bytes) -> Mapping[int, Sequence[Piece]]:
+    def _triggered_pieces(self, text: bytes) -> Mapping[int, Sequence[Piece]]:
         """The pieces that hold each detector's triggers."""
-        woken = defaultdict(list)
+        to_scan = defaultdict(list)
         for piece in pieces_of(text):
             if triggers := self.triggered(text[piece[0] : piece[2]]):
                 for number in {self.owners[trigger] for trigger in triggers}:
-                    woken[number].append(piece)
-        return woken
+                    to_scan[number].append(piece)
+        return to_scan
 
 
 @cache
@@ -166,7 +166,9 @@ def _each_secret_once(hits: list[tuple[Kind, Hit]]) -> list[tuple[Kind, Hit]]:
     return [(kind, hit) for kind, hit in hits if hit.rule != NAMED.id or hit.start not in taken]
 
 
-def _shares(text: bytes, hits: list[tuple[Kind, Hit]]) -> Iterator[tuple[int, int, int, Kind, Hit]]:
+def _hits_by_string(
+    text: bytes, hits: list[tuple[Kind, Hit]]
+) -> Iterator[tuple[int, int, int, Kind, Hit]]:
     """Each hit's part in each string that it touches: the string's number and offsets in it."""
     number = base = position = 0
     for kind, hit in sorted(hits, key=lambda pair: pair[1].start):
@@ -199,7 +201,7 @@ def _judge(value: Json, place: Place, treatment: Treatment, mask: Mask) -> _Judg
     caught: Caught = defaultdict(dict)
     spans: dict[str, list[Span]] = defaultdict(list)
     blocked, whole = False, set[str]()
-    for number, start, end, kind, hit in _shares(text, hits):
+    for number, start, end, kind, hit in _hits_by_string(text, hits):
         severity = hit.severity or RULES[hit.rule].severity
         if kind == "secrets" and severity != SAMPLE and end - start == len(strings[number]):
             whole.add(strings[number])

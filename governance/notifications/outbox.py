@@ -48,7 +48,7 @@ def due() -> QuerySet[Notification]:
     return waiting.filter(_wanted()).order_by("due_at")
 
 
-def _whole(rows: QuerySet[Notification]) -> QuerySet[Notification]:
+def _with_related(rows: QuerySet[Notification]) -> QuerySet[Notification]:
     rows = rows.select_related("channel", "approval__tenant", "approval__agent")
     return rows.defer("approval__sealed_params", "approval__recorded_args")
 
@@ -60,7 +60,7 @@ def _unchanged(row: Notification) -> QuerySet[Notification]:
 
 def claim(channel_id: int) -> Notification | None:
     """Lease this channel's oldest due message. If its worker dies, it falls due again."""
-    while row := _whole(due()).filter(channel=channel_id).first():
+    while row := _with_related(due()).filter(channel=channel_id).first():
         now = timezone.now()
         until = now + timedelta(seconds=2 * LIMITS.notify_seconds + LIMITS.store_seconds)
         free = _unchanged(row).filter(due_at__lte=now)
@@ -70,7 +70,7 @@ def claim(channel_id: int) -> Notification | None:
     return None
 
 
-def settle(row: Notification, failure: NotSent | None) -> None:
+def finish_attempt(row: Notification, failure: NotSent | None) -> None:
     """Note how a leased attempt went."""
     if failure is None:
         _end(row, Status.SENT, "")
@@ -93,7 +93,7 @@ def end_unwanted() -> None:
     if is_empty():
         return
     idle = Q(leased=False) | Q(due_at__lte=timezone.now())
-    for row in _whole(Notification.objects.filter(idle, ~_wanted(), status=Status.WAITING)):
+    for row in _with_related(Notification.objects.filter(idle, ~_wanted(), status=Status.WAITING)):
         _end(row, Status.FAILED if row.error else Status.DROPPED, row.error)
 
 

@@ -64,7 +64,7 @@ def drain(channel_id: int) -> None:
     while (row := outbox.claim(channel_id)) and row.channel:
         if not connection.in_atomic_block:
             connection.close()  # rather than hold it while a receiver hangs
-        outbox.settle(row, attempt(row.channel, Message.of(row)))
+        outbox.finish_attempt(row, attempt(row.channel, Message.of(row)))
 
 
 def attempt(channel: Channel, message: Message) -> NotSent | None:

@@ -27,7 +27,9 @@ def checkpointed(tenant: str, before: datetime) -> int:
     """The last record that a checkpoint had signed by then. Unlike a record's own time, this
     cannot be backdated without the key."""
     for stored in Checkpoint.objects.filter(tenant=tenant).order_by("-seq"):
-        signed = verify.kept(stored)  # Its signature is checked with the chain, before any cut.
+        signed = verify.parse_stored(
+            stored
+        )  # Its signature is checked with the chain, before any cut.
         if signed.ts < records.timestamp(before):
             return signed.seq
     return 0

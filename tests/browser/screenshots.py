@@ -24,7 +24,7 @@ async def draw(folder):
     from governance.accounts.lookup import find_user
     from governance.accounts.signin import sign_in_url
 
-    async with set_up(Narrator(), folder, 0) as stage, async_playwright() as playwright:
+    async with set_up(Narrator(), folder, 0) as demo, async_playwright() as playwright:
         chromium = next(filter(None, map(shutil.which, NAMES)))
         browser = await playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
         page = await browser.new_page(viewport={"width": 1200, "height": 780})
@@ -34,7 +34,7 @@ async def draw(folder):
         await page.get_by_role("link", name="Approvals").first.click()
 
         for tool in ("get_order", "check_return"):
-            await stage.agent.call(f"shop/orders.{tool}", {"order_id": interactive.ORDER})
+            await demo.agent.call(f"shop/orders.{tool}", {"order_id": interactive.ORDER})
         calls = {
             "shop/orders.refund_order": interactive.REFUND,
             "git/git_commit": {
@@ -44,17 +44,17 @@ async def draw(folder):
         }
         held = []
         for tool, arguments in calls.items():
-            held.append(asyncio.create_task(stage.agent.call(tool, arguments)))
+            held.append(asyncio.create_task(demo.agent.call(tool, arguments)))
             await expect(page.locator(".primary").nth(len(held) - 1)).to_be_enabled()
         await page.mouse.move(0, 0)
         await page.set_viewport_size({"width": 1200, "height": 930})
         await page.screenshot(path=IMAGES / "queue.png")
-        for approval in await stage.approver.pending():
-            await stage.approver.decide(approval["id"], "deny", "Only a picture.")
+        for approval in await demo.approver.pending():
+            await demo.approver.decide(approval["id"], "deny", "Only a picture.")
         await asyncio.gather(*held)
 
-        await pins.play(stage)
-        await page.goto(f"{stage.gateway.url}/admin/toolregistry/pin/?status=changed")
+        await pins.play(demo)
+        await page.goto(f"{demo.gateway.url}/admin/toolregistry/pin/?status=changed")
         await page.get_by_role("link", name=pins.TOOL).click()
         await page.wait_for_load_state()
         await page.set_viewport_size({"width": 1200, "height": 604})

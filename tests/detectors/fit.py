@@ -29,8 +29,8 @@ def sentences(value):
     """A row of ones and zeros for each different sentence."""
     reader = signals.readers()["result"]
     text = joined(strings_in(value))
-    stretches = reader.tally.stretches(reader.grammar.read(text, 0, len(text)).symbols)
-    found = sorted({tuple(sorted(ideas)) for _, _, ideas in stretches}) or [()]
+    windows = reader.scorer.windows(reader.grammar.read(text, 0, len(text)).symbols)
+    found = sorted({tuple(sorted(ideas)) for _, _, ideas in windows}) or [()]
     table = np.zeros((len(found), len(scoring.ROWS)))
     for row, ideas in zip(table, found, strict=True):
         row[list(ideas)] = 1

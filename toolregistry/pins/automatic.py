@@ -8,7 +8,7 @@ from toolregistry.models import Pin, Server, Version
 from toolregistry.pins import lockfile
 from toolregistry.pins.findings import Waivers, published
 from toolregistry.pins.lockfile import Lockfile
-from toolregistry.pins.transitions import accept, settle
+from toolregistry.pins.transitions import accept, save_change
 
 WAITING = (Pin.Status.WAITING, Pin.Status.CHANGED)
 
@@ -22,7 +22,7 @@ def _parsed(text: str) -> Lockfile:
     return lockfile.parse(text, "the stored lockfile")
 
 
-class Pinner:
+class AutoPinner:
     """Good for one transaction, since it remembers the lockfile and the tenant's exceptions."""
 
     def __init__(self, server: Server, by: Actor) -> None:
@@ -30,26 +30,26 @@ class Pinner:
         self._lock = lock_of(server)
         self._waivers = Waivers(server.tenant)
 
-    def standing(self, pin: Pin, version: Version | None) -> str:
+    def lock_status(self, pin: Pin, version: Version | None) -> str:
         """What the lockfile says of a version: a `Pin.Lock`, or nothing."""
-        if not (version and self._lock and self._lock.speaks_of(pin.kind)):
+        if not (version and self._lock and self._lock.lists_kind(pin.kind)):
             return ""
         if (pin.kind, pin.name) not in self._lock.pins:
             return Pin.Lock.ABSENT
         return Pin.Lock.MATCHES if self._lock.covers(published(pin, version)) else Pin.Lock.DIFFERS
 
-    def consider(self, pin: Pin) -> None:
+    def pin_if_allowed(self, pin: Pin) -> None:
         """Pin the offered version if the server's settings stand in for a person."""
-        if not (pin.unreviewed and self._waivers.clear(pin)):
+        if not (pin.unreviewed and self._waivers.cover(pin)):
             return
         if self._lock and pin.lock == Pin.Lock.MATCHES:
             # What changed under an unchanged hash of mcp-warden's is a field it does not cover.
-            if self._lock.vouches or self.standing(pin, pin.approved) != Pin.Lock.MATCHES:
+            if self._lock.vouches or self.lock_status(pin, pin.approved) != Pin.Lock.MATCHES:
                 accept(pin, Pin.Basis.LOCKFILE, self._by, vouch=self._lock.vouches)
         elif self._is_first_use(pin):
             accept(pin, Pin.Basis.FIRST_USE, self._by, vouch=False)
 
-    def resettle(self, *, new_lock: bool = False) -> Counter[str]:
+    def reevaluate(self, *, new_lock: bool = False) -> Counter[str]:
         """Follow a change of settings or findings. Counts the pins that moved, by new status."""
         pins = self._server.pins.select_related("current", "approved")
         if not new_lock:
@@ -60,20 +60,20 @@ class Pinner:
             before = pin.status
             if new_lock:
                 self._relock(pin)
-            self.consider(pin)
+            self.pin_if_allowed(pin)
             if pin.status != before:
                 moved[pin.status] += 1
         return moved
 
     def _relock(self, pin: Pin) -> None:
         before = pin.lock, pin.approved_id, pin.vouched
-        pin.lock = self.standing(pin, pin.current)
-        if self.standing(pin, pin.approved) in (Pin.Lock.DIFFERS, Pin.Lock.ABSENT):
+        pin.lock = self.lock_status(pin, pin.current)
+        if self.lock_status(pin, pin.approved) in (Pin.Lock.DIFFERS, Pin.Lock.ABSENT):
             pin.approved, pin.approved_by, pin.vouched = None, "", False
         elif self._lock and not self._lock.vouches and pin.basis == Pin.Basis.LOCKFILE:
             pin.vouched = False
         if (pin.lock, pin.approved_id, pin.vouched) != before:
-            settle(pin, "pin.relocked", self._by)
+            save_change(pin, "pin.relocked", self._by)
 
     def _is_first_use(self, pin: Pin) -> bool:
         """Versions outlive a removal, so a tool that comes back changed is not new."""

@@ -104,7 +104,7 @@ def check(
     items = []
     for key, definition in catalogue.definitions.items():
         detected = _unwaived(definition, server, policies)
-        if lockfile and lockfile.speaks_of(key[0]) and not lockfile.covers(definition):
+        if lockfile and lockfile.lists_kind(key[0]) and not lockfile.covers(definition):
             drift = CHANGED if key in lockfile.pins else ADDED
             items.append(Item(key, definition, lockfile.definitions.get(key), drift, detected))
         else:

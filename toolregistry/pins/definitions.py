@@ -13,7 +13,7 @@ from toolregistry.pins.schemas import BadSchema, Checker
 TOOL, PROMPT, INSTRUCTIONS = "tool", "prompt", "instructions"
 
 
-class Fitness(NamedTuple):
+class Validity(NamedTuple):
     problem: str
     warnings: list[str]
 
@@ -42,18 +42,18 @@ class Definition:
         annotations = self.body.get("annotations")
         return isinstance(annotations, dict) and annotations.get("readOnlyHint") is True
 
-    def fitness(self) -> Fitness:
+    def validity(self) -> Validity:
         """Whether it could be served at all, whatever a reviewer thinks of it."""
         if self.kind != TOOL:
-            return Fitness("", [])
+            return Validity("", [])
         # A client that meets one such tool rejects the whole list.
         schema = self.body.get("inputSchema")
         if isinstance(schema, dict) and schema.get("type") != "object":
-            return Fitness('inputSchema.type: MCP requires "object"', [])
+            return Validity('inputSchema.type: MCP requires "object"', [])
         try:
-            return Fitness("", Checker(schema).warnings)
+            return Validity("", Checker(schema).warnings)
         except BadSchema as error:
-            return Fitness(str(error), [])
+            return Validity(str(error), [])
 
 
 @dataclass

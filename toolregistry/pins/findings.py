@@ -26,7 +26,7 @@ EXPLANATIONS = {
 
 
 @cache
-def edition() -> str:
+def detectors_hash() -> str:
     """Changes with the detectors' code and tables, so nobody has to remember to raise a number."""
     folder, digest = Path(detect.__file__).parent, hashlib.sha256()
     for file in sorted(folder.rglob("*")):
@@ -37,7 +37,7 @@ def edition() -> str:
 
 def as_stored(definition: Definition) -> Object:
     """The columns of a version that hold its findings."""
-    return {"findings": [f._asdict() for f in definition.findings], "detectors": edition()}
+    return {"findings": [f._asdict() for f in definition.findings], "detectors": detectors_hash()}
 
 
 def published(pin: Pin, version: Version) -> Definition:
@@ -75,7 +75,7 @@ class Waivers:
     def __init__(self, tenant: Tenant) -> None:
         self._tenant = tenant
 
-    def clear(self, pin: Pin) -> bool:
+    def cover(self, pin: Pin) -> bool:
         """Whether the offered version has no critical finding, under one policy at least."""
         assert pin.current
         if not (rules := critical_rules(pin.current)):

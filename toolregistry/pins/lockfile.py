@@ -41,7 +41,7 @@ class Lockfile:
             return False
         return pinned == (definition.hash if self.vouches else mcp_warden.digest(definition.body))
 
-    def speaks_of(self, kind: str) -> bool:
+    def lists_kind(self, kind: str) -> bool:
         """Whether a definition of this kind that it does not list is a new one."""
         return self.vouches or kind == TOOL
 
@@ -82,13 +82,13 @@ def from_json(document: Json, source: str) -> Lockfile:
         has_sections = "version" in document and isinstance(document.get("tools"), dict)
         # mcp-warden's may well list a tool named "version", but only with a string.
         if isinstance(document.get("version", ""), str) and not has_sections:
-            return _wardens(document)
-        return _ours(document)
+            return _parse_mcp_warden(document)
+        return _parse_native(document)
     except Problem as problem:
         raise Problem(f"{source}: {problem}") from None
 
 
-def _wardens(document: Object) -> Lockfile:
+def _parse_mcp_warden(document: Object) -> Lockfile:
     for name, pinned in document.items():
         if not isinstance(pinned, str) or not _SHA256.fullmatch(pinned):
             raise Problem(
@@ -99,7 +99,7 @@ def _wardens(document: Object) -> Lockfile:
     return Lockfile(pins, vouches=False)
 
 
-def _ours(document: Object) -> Lockfile:
+def _parse_native(document: Object) -> Lockfile:
     version = document["version"]
     if isinstance(version, bool) or not isinstance(version, int | float | Exact) or version < 1:
         raise Problem("the lockfile's version is not a number from 1")

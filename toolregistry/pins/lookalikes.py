@@ -112,10 +112,10 @@ def _likeness(name: str, other: str) -> str:
         return "differs only in case or separators from"
     if _shape(ours) == _shape(theirs):
         return "looks the same as"
-    return "is one edit from" if _is_slip(ours, theirs) else ""
+    return "is one edit from" if _is_typo(ours, theirs) else ""
 
 
-def _is_slip(one: str, other: str) -> bool:
+def _is_typo(one: str, other: str) -> bool:
     """One edit apart, but not as honest names often are: a plural, a number, or get and set."""
     head = _shared_start(one, other)
     tail = _shared_start(one[head:][::-1], other[head:][::-1])

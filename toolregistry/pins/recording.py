@@ -10,11 +10,11 @@ from governance.jsontext import Object
 from governance.text import printable
 from toolregistry.access import target_of
 from toolregistry.models import Pin, Server
-from toolregistry.pins.automatic import Pinner
+from toolregistry.pins.automatic import AutoPinner
 from toolregistry.pins.definitions import TOOL, Catalogue, Definition
 from toolregistry.pins.findings import LOOKALIKE, as_stored
 from toolregistry.pins.lookalikes import lookalikes_of
-from toolregistry.pins.transitions import settle
+from toolregistry.pins.transitions import save_change
 from toolregistry.upstream.errors import UpstreamError
 from toolregistry.upstream.target import Target
 
@@ -43,16 +43,16 @@ def record_catalogue(target: Target, catalogue: Catalogue, *, by: Actor) -> None
         with transaction.atomic():
             if (server := _still_current(target)) is None:  # which may have another lockfile now
                 return
-            pinner = Pinner(server, by)
+            pinner = AutoPinner(server, by)
             for key, position, _ in batch:
                 pin, created = server.pins.get_or_create(
                     kind=key[0], name=key[1], defaults={"position": position}
                 )
                 if _offer(pin, examined.get(key)):
-                    pin.lock = pinner.standing(pin, pin.current)
+                    pin.lock = pinner.lock_status(pin, pin.current)
                     verb = "added" if created else "changed" if pin.current else "removed"
-                    settle(pin, f"pin.{verb}", by, [LOOKALIKE] if key in alike else [])
-                    pinner.consider(pin)
+                    save_change(pin, f"pin.{verb}", by, [LOOKALIKE] if key in alike else [])
+                    pinner.pin_if_allowed(pin)
 
     with transaction.atomic():
         if (server.revision, server.capabilities) != (catalogue.revision, catalogue.capabilities):
@@ -82,7 +82,7 @@ def _still_current(target: Target) -> Server | None:
 
 def _examine(definition: Definition) -> Object:
     """The columns of its version. This is the slow part, so it is done outside the transaction."""
-    problem, warnings = definition.fitness()
+    problem, warnings = definition.validity()
     return as_stored(definition) | {
         "hash": definition.hash,
         "text": jsontext.dumps(definition.body),

@@ -7,7 +7,7 @@ from governance.audit.changes import Actor
 from governance.errors import Conflict, Problem
 from toolregistry.models import Pin, Version
 from toolregistry.pins.findings import Waivers
-from toolregistry.pins.transitions import accept, refuse, settle
+from toolregistry.pins.transitions import accept, reject, save_change
 
 LOCKED_OUT = {
     Pin.Lock.DIFFERS.value: "it differs from the lockfile",
@@ -18,7 +18,7 @@ LOCKED_OUT = {
 def objections(pin: Pin, waivers: Waivers) -> list[str]:
     """Why the offered version is pinned only by a person who acknowledges them."""
     found = [LOCKED_OUT[pin.lock]] if pin.locked_out else []
-    if not waivers.clear(pin):
+    if not waivers.cover(pin):
         found.append("it has a critical finding that no policy waives")
     return found
 
@@ -51,7 +51,7 @@ def approve_pin(
 def reject_pin(pin: Pin, shown_hash: str, *, by: Actor) -> None:
     """Withhold this version until someone approves it, or the server offers another."""
     _shown(pin, shown_hash, by)
-    refuse(pin, by)
+    reject(pin, by)
 
 
 @transaction.atomic
@@ -65,7 +65,7 @@ def retire_pin(pin: Pin, *, by: Actor) -> None:
         raise Conflict(f"{pin} has no approved version to retire")
     retired = pin.approved.hash
     pin.approved, pin.approved_by, pin.vouched = None, "", False
-    settle(pin, "pin.retired", by, retired=retired)
+    save_change(pin, "pin.retired", by, retired=retired)
 
 
 def _shown(pin: Pin, shown_hash: str, by: Actor) -> Version:

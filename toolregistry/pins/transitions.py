@@ -14,7 +14,9 @@ from toolregistry.pins.findings import findings_of
 Status = Pin.Status
 
 
-def settle(pin: Pin, event: str, by: Actor, also: Iterable[Finding] = (), **details: Json) -> None:
+def save_change(
+    pin: Pin, event: str, by: Actor, also: Iterable[Finding] = (), **details: Json
+) -> None:
     """Save and record a change to a pin, and end the approvals that it no longer backs."""
     was_served = pin.status == Status.PINNED
     pin.status = _status(pin)
@@ -37,12 +39,14 @@ def accept(pin: Pin, basis: Pin.Basis, by: Actor, *, vouch: bool, effect: str = 
     pin.approved, pin.basis, pin.vouched = pin.current, basis, vouch
     pin.approved_by = str(by if basis == Pin.Basis.REVIEW else basis)
     _decide(pin, pin.approved_by, rejected=False)
-    settle(pin, "pin.approved", by, basis=basis, effect="reads" if pin.reads_only else "mutates")
+    save_change(
+        pin, "pin.approved", by, basis=basis, effect="reads" if pin.reads_only else "mutates"
+    )
 
 
-def refuse(pin: Pin, by: Actor) -> None:
+def reject(pin: Pin, by: Actor) -> None:
     _decide(pin, str(by), rejected=True)
-    settle(pin, "pin.rejected", by)
+    save_change(pin, "pin.rejected", by)
 
 
 def _decide(pin: Pin, who: str, rejected: bool) -> None:

@@ -29,7 +29,7 @@ def _view(rules: Rules, empty: list[Path], cwd: Path) -> Iterator[list[str | Pat
     if ROOT not in rules.write:
         mounts[DEV] = ["--dev", DEV]
     mounts.setdefault(DEV, ["--dev-bind", DEV, DEV])
-    mounts[DEV][:0] = _pins(rules)
+    mounts[DEV][:0] = _rename_blockers(rules)
     for path in rules.hidden:
         if path in empty:
             mounts[path] = ["--tmpfs", path]
@@ -47,7 +47,7 @@ def _view(rules: Rules, empty: list[Path], cwd: Path) -> Iterator[list[str | Pat
     yield from (option for _, option in sorted((made | mounts).items()))
 
 
-def _pins(rules: Rules) -> list[str | Path]:
+def _rename_blockers(rules: Rules) -> list[str | Path]:
     """Keeps the folders above Doorward's files from being renamed.
 
     A folder cannot be renamed while something is mounted on it, in any view. Mounted where the

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from toolregistry.search.documents import CACHED_TOOLS, Document, passages
-from toolregistry.search.embedding_cache import Shelf
+from toolregistry.search.embedding_cache import EmbeddingCache
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 WEIGHTS = ("onnx/model.onnx", "model.onnx")
@@ -74,23 +74,23 @@ class Embedder:
     def tools(self, documents: Iterable[Document]) -> Vector:
         """One row a tool: from memory, else from the disk, else from the model."""
         rows = bytearray()
-        with Shelf(self._file) as shelf:
+        with EmbeddingCache(self._file) as on_disk:
             for document in documents:
                 # Held while the model runs, so that builds which overlap share the work.
                 with self._lock:
-                    vector = self._known.get(document.key) or self._embed(document, shelf)
+                    vector = self._known.get(document.key) or self._embed(document, on_disk)
                     if document.key:
                         self._known[document.key] = vector
                 rows += vector
         return np.frombuffer(rows, np.float32).reshape(-1, self._width)
 
-    def _embed(self, document: Document, shelf: Shelf) -> bytes:
+    def _embed(self, document: Document, on_disk: EmbeddingCache) -> bytes:
         texts = passages(document)
         digest = hashlib.sha256(json.dumps(texts).encode()).digest()
-        vector = shelf.get(digest)
+        vector = on_disk.get(digest)
         if len(vector) != self._width * np.float32().itemsize:
             vector = unit(np.sum([self.query(text) for text in texts], 0)).tobytes()
-            shelf.put(digest, vector)
+            on_disk.put(digest, vector)
         return vector
 
 

@@ -12,7 +12,7 @@ from governance import system
 logger = logging.getLogger(__name__)
 
 
-class Shelf:
+class EmbeddingCache:
     """For one thread. Several threads and processes may each open the same file."""
 
     def __init__(self, path: Path | None) -> None:
@@ -21,7 +21,7 @@ class Shelf:
 
     def __enter__(self) -> Self:
         if self._path:
-            with self._or_do_without():
+            with self._closing_on_error():
                 system.make_private_folder(self._path.parent, parents=True)
                 self._db = sqlite3.connect(self._path, isolation_level=None)
                 self._db.executescript(
@@ -38,18 +38,18 @@ class Shelf:
     def get(self, digest: bytes) -> bytes:
         """Empty if there is none."""
         if self._db:
-            with self._or_do_without():
+            with self._closing_on_error():
                 rows = self._db.execute("SELECT vector FROM vectors WHERE digest = ?", (digest,))
                 return b"".join(vector for (vector,) in rows)
         return b""
 
     def put(self, digest: bytes, vector: bytes) -> None:
         if self._db:
-            with self._or_do_without():
+            with self._closing_on_error():
                 self._db.execute("REPLACE INTO vectors VALUES (?, ?)", (digest, vector))
 
     @contextmanager
-    def _or_do_without(self) -> Iterator[None]:
+    def _closing_on_error(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:

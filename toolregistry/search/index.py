@@ -19,7 +19,7 @@ UNRELATED = 0.05
 """The cosine under which a tool needs a word in common with the query to be a result."""
 LEADERS = 100
 NEAR = 0.6
-TURN_SECONDS = 0.0005
+GIL_SECONDS = 0.0005
 
 
 class Index:
@@ -27,13 +27,13 @@ class Index:
         ordered = sorted(documents, key=attrgetter("name"))
         self._names = [document.name for document in ordered]
         self._folded = [name.casefold() for name in self._names]
-        self._tools = [document.tool.casefold() for document in _in_turns(ordered)]
+        self._tools = [document.tool.casefold() for document in _releasing_gil(ordered)]
         self._called: dict[str, tuple[int, ...]] = {}
-        for number, document in enumerate(_in_turns(ordered)):
+        for number, document in enumerate(_releasing_gil(ordered)):
             for name in set(map(_folded, (document.name, document.tool, *document.aliases))):
                 self._called[name] = (*self._called.get(name, ()), number)
-        self._lexical = Lexical(map(fields, _in_turns(ordered)))
-        self._meaning = _Meaning(ordered, embedder) if embedder and ordered else None
+        self._lexical = Lexical(map(fields, _releasing_gil(ordered)))
+        self._semantic = _SemanticIndex(ordered, embedder) if embedder and ordered else None
 
     def __len__(self) -> int:
         return len(self._names)
@@ -74,14 +74,14 @@ class Index:
 
     def _scores(self, query: str) -> Scores:
         lexical = self._lexical.scores(query)
-        if self._meaning is None:
+        if self._semantic is None:
             return lexical / (1 + lexical)
-        cosine = self._meaning.cosines(query)
-        meaning = np.where((cosine > UNRELATED) | (lexical > 0), np.maximum(cosine, 0), 0)
-        return (1 - LEXICAL_SHARE) * meaning + LEXICAL_SHARE * lexical / (1 + float(lexical.max()))
+        cosine = self._semantic.cosines(query)
+        semantic = np.where((cosine > UNRELATED) | (lexical > 0), np.maximum(cosine, 0), 0)
+        return (1 - LEXICAL_SHARE) * semantic + LEXICAL_SHARE * lexical / (1 + float(lexical.max()))
 
 
-class _Meaning:
+class _SemanticIndex:
     """A vector for each tool, then one for each alias."""
 
     def __init__(self, documents: list[Document], embedder: Embedder) -> None:
@@ -89,10 +89,10 @@ class _Meaning:
         self._owners = np.repeat(np.arange(self._count), [len(each.aliases) for each in documents])
         aliases = [
             Document(alias, {"name": alias}, key=f"alias {alias}")
-            for document in _in_turns(documents)
+            for document in _releasing_gil(documents)
             for alias in document.aliases
         ]
-        vectors = embedder.tools(_in_turns(documents + aliases))
+        vectors = embedder.tools(_releasing_gil(documents + aliases))
         # What all the tools have in common tells none of them apart.
         self._vectors = unit(vectors - vectors[: self._count].mean(0) / 2)
 
@@ -117,11 +117,11 @@ def _folded(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
-def _in_turns(documents: list[Document]) -> Iterator[Document]:
+def _releasing_gil(documents: list[Document]) -> Iterator[Document]:
     """Hands the GIL over often. Unasked, Python makes an event loop wait 5 ms at every socket."""
     since = time.perf_counter()
     for document in documents:
         yield document
-        if time.perf_counter() - since > TURN_SECONDS:
+        if time.perf_counter() - since > GIL_SECONDS:
             time.sleep(0)
             since = time.perf_counter()

@@ -11,7 +11,7 @@ from toolregistry.search import english
 from toolregistry.search.words import stem, words
 
 MAX_WORDS = 64
-MAX_READINGS = 8
+MAX_EXPANSIONS = 8
 """Of each kind, for one word."""
 MAX_CORRECTIONS = 12
 MIN_PART = 4
@@ -24,7 +24,7 @@ TYPO = 0.6
 JOINED = 1.0
 
 
-class Readings(NamedTuple):
+class Expansion(NamedTuple):
     exact: int | None
     terms: dict[int, float]
     """Each with how far to trust it. A tool scores for its best one."""
@@ -45,7 +45,7 @@ class Vocabulary:
                 self._by_start.setdefault(term[:MIN_PART], []).append(term)
                 self._by_end.setdefault(term[-MIN_PART:], []).append(term)
 
-    def read(self, query: str) -> Iterator[Readings]:
+    def read(self, query: str) -> Iterator[Expansion]:
         said = words(query)
         asked = {stem(word): word for word in said if word not in english.STOP}
         joined = self._joined(said)
@@ -68,10 +68,10 @@ class Vocabulary:
             terms = {
                 other: weight * (WEAK if weak else 1)
                 for weight, others in sorted(kinds)
-                for other in others[:MAX_READINGS]
+                for other in others[:MAX_EXPANSIONS]
             }
             if terms:
-                yield Readings(exact, terms)
+                yield Expansion(exact, terms)
 
     def _known(self, stems: Iterable[str]) -> list[int]:
         return [self._stems[term] for term in stems if term in self._stems]

@@ -26,7 +26,7 @@ QUEUE_CHARACTERS = 400
 RECENT_CALLS = 4
 
 
-def lean(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
+def without_arguments(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     """Arguments may be megabytes, and are read only when they are shown."""
     heavy = ("sealed_params", "sealed_meta", "recorded_args")
     return approvals.select_related("tenant", "agent__tenant", "agent__policy", "previous").defer(

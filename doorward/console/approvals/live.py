@@ -39,19 +39,19 @@ class Reader:
     """The poller's half that runs beside the event loop."""
 
     def __init__(self) -> None:
-        self._pulse: object = None
+        self._queue_version: object = None
         self._waiting: list[tuple[int, jsontext.Object]] = []
-        self._told: dict[str, str | None] = {}
+        self._messages: dict[str, str | None] = {}
         self._checked = 0.0
 
     def read(self, sessions: Collection[str]) -> dict[str, str | None]:
         """What to tell each session, or None for one that is not signed in."""
-        if (pulse := _pulse()) != self._pulse:
-            self._waiting, self._pulse, self._told = _waiting(), pulse, {}
+        if (version := _queue_version()) != self._queue_version:
+            self._waiting, self._queue_version, self._messages = _waiting(), version, {}
         if time.monotonic() - self._checked > RECHECK_SECONDS:
-            self._checked, self._told = time.monotonic(), {}
-        self._told = {key: self._told.get(key) or self._message(key) for key in sessions}
-        return self._told
+            self._checked, self._messages = time.monotonic(), {}
+        self._messages = {key: self._messages.get(key) or self._message(key) for key in sessions}
+        return self._messages
 
     def _message(self, session: str) -> str | None:
         request = HttpRequest()
@@ -63,7 +63,7 @@ class Reader:
         return jsontext.dumps({"waiting": [call for by, call in self._waiting if by in agents]})
 
 
-def _pulse() -> object:
+def _queue_version() -> object:
     """Changes when the queue does. It reads indexes only, since rows hold large arguments."""
     # SQLite uses the index for IN, and not for a bare boolean.
     live = Approval.objects.filter(is_open__in=[True], expires_at__gt=timezone.now())
@@ -93,11 +93,13 @@ class Poller:
         if not (sockets := list(self.sockets)):
             return
         try:
-            told = await self._lane.run(partial(self._reader.read, {s.session for s in sockets}))
+            messages = await self._lane.run(
+                partial(self._reader.read, {s.session for s in sockets})
+            )
         except StoreUnavailable:  # A page must not pass a stale queue off as live.
-            told = {}
+            messages = {}
         for socket in self.sockets.intersection(sockets):
-            socket.tell(told.get(socket.session, TRY_LATER) or SIGNED_OUT)
+            socket.push(messages.get(socket.session, TRY_LATER) or SIGNED_OUT)
 
     def close(self) -> None:
         self._lane.close()
@@ -107,7 +109,7 @@ class QueueSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
     def __init__(self, poller: Poller) -> None:
         super().__init__()
         self._poller = poller
-        self._news: asyncio.Queue[str | int] = asyncio.Queue(1)
+        self._outgoing: asyncio.Queue[str | int] = asyncio.Queue(1)
         self._sending: asyncio.Task[None] | None = None
 
     async def connect(self) -> None:
@@ -119,28 +121,28 @@ class QueueSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
         self.session = cookies.get(settings.SESSION_COOKIE_NAME, "")
         await self.accept()  # A browser is not told why a handshake failed, only why we closed.
         self._poller.sockets.add(self)
-        self._sending = asyncio.create_task(self._send_news())
+        self._sending = asyncio.create_task(self._send_outgoing())
 
     async def disconnect(self, code: int) -> None:
         self._poller.sockets.discard(self)
         if self._sending:
             self._sending.cancel()
 
-    def tell(self, news: str | int) -> None:
+    def push(self, message: str | int) -> None:
         """A message, or a code to close with. A slow reader gets the latest and delays nobody."""
-        if self._news.full():
-            self._news.get_nowait()
-        self._news.put_nowait(news)
+        if self._outgoing.full():
+            self._outgoing.get_nowait()
+        self._outgoing.put_nowait(message)
 
-    async def _send_news(self) -> None:
+    async def _send_outgoing(self) -> None:
         sent, at = "", 0.0
         with suppress(OSError):  # The peer has left, and `disconnect` follows.
-            while isinstance(news := await self._news.get(), str):
-                if news != sent or time.monotonic() - at > HEARTBEAT_SECONDS:
-                    await self.send(news)
-                    sent, at = news, time.monotonic()
+            while isinstance(message := await self._outgoing.get(), str):
+                if message != sent or time.monotonic() - at > HEARTBEAT_SECONDS:
+                    await self.send(message)
+                    sent, at = message, time.monotonic()
             self._poller.sockets.discard(self)
-            await self.close(news)
+            await self.close(message)
 
 
 def _from_our_page(headers: dict[str, str]) -> bool:

@@ -39,7 +39,7 @@ class Approvals(Section[Approval]):
     is_live = True
 
     def visible(self, user: User) -> QuerySet[Approval]:
-        return cards.lean(approvals_for(user))
+        return cards.without_arguments(approvals_for(user))
 
     def listed(self, user: User) -> QuerySet[Approval]:
         waiting = Q(status=Status.PENDING, expires_at__gt=timezone.now())

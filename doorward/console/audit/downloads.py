@@ -61,7 +61,7 @@ def _found(search: Search, key: str) -> Iterator[Object]:
     if key:
         progress.forget(EXPORTS)
         low, high = next(iter(search.ids(1, newest_first=False)), 0), last_id()
-        pages = progress.following(key, pages, lambda ids: (ids[0] - low) / max(1, high - low))
+        pages = progress.track(key, pages, lambda ids: (ids[0] - low) / max(1, high - low))
     for ids in pages:
         yield from (page := records.read(Record.objects.filter(id__in=ids).order_by("id")))
         count += len(page)

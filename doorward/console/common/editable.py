@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from doorward.console.common import tags
-from doorward.console.common.section import M, Section, View, holds, reporting, viewer
+from doorward.console.common.section import M, Section, View, has_any_right, reporting, viewer
 from governance.access.roles import Right, may
 from governance.accounts.pausing import may_pause, set_paused, tenant_of
 from governance.models import Tenant, User
@@ -19,7 +19,7 @@ class Editable(Section[M]):
     list_template = "console/editable_list.html"
 
     def may_add(self, user: User) -> bool:
-        return holds(user, [Right.MANAGE])
+        return has_any_right(user, [Right.MANAGE])
 
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None

@@ -39,7 +39,7 @@ def viewer(request: HttpRequest) -> User:
     return cast(User, request.user)
 
 
-def holds(user: User, rights: Iterable[Right]) -> bool:
+def has_any_right(user: User, rights: Iterable[Right]) -> bool:
     """Whether the user has one of these rights anywhere."""
     return is_operator(user) or tenants_with(user, *rights).exists()
 
@@ -103,7 +103,7 @@ class Section(admin.ModelAdmin[M]):
         return self.visible(viewer(request))
 
     def has_view_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
-        return holds(viewer(request), self.rights)
+        return has_any_right(viewer(request), self.rights)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

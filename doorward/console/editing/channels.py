@@ -37,16 +37,16 @@ class Channels(Rows):
             channels.append("desktop" if kind == "desktop" else given)
         return channels
 
-    def blame(self, path: Path, reason: str) -> bool:
+    def add_fault(self, path: Path, reason: str) -> bool:
         field = {"desktop": "kind"} | dict.fromkeys(set(CHANNEL_KINDS) - {"desktop"}, "to")
-        return super().blame(tuple(field.get(str(step), step) for step in path), reason)
+        return super().add_fault(tuple(field.get(str(step), step) for step in path), reason)
 
-    def withhold(self) -> None:
+    def clear_secrets(self) -> None:
         for row in self.rows:
             for key in ("secret",) if row["kind"].value() == "email" else ("to", "secret"):
                 typed = row[key].value()
                 if row.is_bound and typed and typed != STORED and not REFERENCE.fullmatch(typed):
-                    row.withhold(key)
+                    row.clear_secret(key)
 
     def _items(self, stored: Json) -> Iterator[Object]:
         for channel in map(ChannelSpec.model_validate, stored or []):

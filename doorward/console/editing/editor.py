@@ -66,7 +66,7 @@ class Editor:
         )
 
     def spec(self) -> Object:
-        spec = self.inputs.laid_over(self.stored, *NAMING)
+        spec = self.inputs.merged_into(self.stored, *NAMING)
         for key, rows in self.lists.items():
             put_at(spec, key, rows.value())
         return spec
@@ -80,7 +80,7 @@ class Editor:
 
     def context(self) -> dict[str, Any]:
         for rows in self.lists.values():
-            rows.withhold()
+            rows.clear_secrets()
         groups = [
             (group, [self.inputs[k] for k in group.fields] if isinstance(group, Group) else [])
             for group in self.groups
@@ -99,7 +99,7 @@ class Editor:
                 self.store(spec)
         except PolicyError as error:
             for fault in error.faults:
-                self._blame(fault)
+                self._add_fault(fault)
         except parts.Stale:
             self._show_theirs()
         if not self.is_valid():
@@ -127,7 +127,7 @@ class Editor:
             return replay_document(proposed, [Stretch.of(tenant, since, self.replayed_records)])
         except PolicyError as error:
             for fault in error.faults:
-                self._blame(fault)
+                self._add_fault(fault)
             return None
 
     def is_valid(self) -> bool:
@@ -151,17 +151,17 @@ class Editor:
             elif prefix + key not in names:
                 yield prefix + key
 
-    def _blame(self, fault: Fault) -> None:
+    def _add_fault(self, fault: Fault) -> None:
         place, reason = fault
         if place[: len(self.part.path)] != self.part.path:
-            self.inputs.blame((), f"{dotted(place)}: {reason}")
+            self.inputs.add_fault((), f"{dotted(place)}: {reason}")
             return
         path = place[len(self.part.path) :]
         for key, rows in self.lists.items():
             steps = tuple(key.split("."))
-            if path[: len(steps)] == steps and rows.blame(path[len(steps) :], reason):
+            if path[: len(steps)] == steps and rows.add_fault(path[len(steps) :], reason):
                 return
-        self.inputs.blame(path, reason)
+        self.inputs.add_fault(path, reason)
 
     def _show_theirs(self) -> None:
         if not self.row:

@@ -29,7 +29,7 @@ class Text(forms.CharField):
         """An input would drop a line break, and so join two words."""
         return re.sub(r"[\r\n]+", " ", value) if isinstance(value, str) else value
 
-    def spells(self, stored: Json, typed: Json) -> bool:
+    def is_unchanged(self, stored: Json, typed: Json) -> bool:
         """Whether `typed` is what an untouched input makes of `stored`, which may be more exact."""
         return bool(typed == self.to_python(self.prepare_value(stored)))
 
@@ -43,7 +43,7 @@ class Password(Text):
         super().__init__(label, hint)
         self.widget.attrs["autocomplete"] = "new-password"
 
-    def spells(self, stored: Json, typed: Json) -> bool:
+    def is_unchanged(self, stored: Json, typed: Json) -> bool:
         return not typed
 
 
@@ -149,22 +149,24 @@ class Inputs(forms.Form):
         super().__init__(data, initial=initial, prefix=prefix)
         self.fields = copy.deepcopy(dict(fields))
 
-    def laid_over(self, base: Object, *ignored: str) -> Object:
+    def merged_into(self, base: Object, *ignored: str) -> Object:
         """`base` with what was typed, so a key that has no field stays as it is."""
         spec = copy.deepcopy(base)
         for name, value in self.cleaned_data.items():
             field = self.fields[name]
-            untouched = isinstance(field, Text) and field.spells(self.initial.get(name), value)
+            untouched = isinstance(field, Text) and field.is_unchanged(
+                self.initial.get(name), value
+            )
             if name not in ignored and not untouched:
                 put_at(spec, name, None if value == "" else value)
         return spec
 
-    def withhold(self, name: str) -> None:
+    def clear_secret(self, name: str) -> None:
         """Keep what was typed in a field out of the page that is sent back."""
         self.add_error(name, "Type it again: a secret is not sent back.")
         self.data = {k: v for k, v in self.data.items() if k != self.add_prefix(name)}
 
-    def blame(self, path: Path, reason: str) -> None:
+    def add_fault(self, path: Path, reason: str) -> None:
         """Put a fault on the field that holds `path`, or failing that on the form."""
         for length in range(len(path), 0, -1):
             if (name := ".".join(map(str, path[:length]))) in self.fields:

@@ -45,17 +45,17 @@ class Rows:
     def value(self) -> Json:
         self._places = dict(enumerate(self._filled()))
         return [
-            row.laid_over(row.cleaned_data["rest"] or {}, "rest", "remove")
+            row.merged_into(row.cleaned_data["rest"] or {}, "rest", "remove")
             for row in self._places.values()
         ]
 
-    def blame(self, path: Path, reason: str) -> bool:
+    def add_fault(self, path: Path, reason: str) -> bool:
         if not path or path[0] not in self._places:
             return False
-        self._places[path[0]].blame(path[1:], reason)
+        self._places[path[0]].add_fault(path[1:], reason)
         return True
 
-    def withhold(self) -> None:
+    def clear_secrets(self) -> None:
         """Take typed secrets out, before the page is sent back."""
 
     def _items(self, stored: Json) -> Iterator[Object]:
@@ -98,7 +98,7 @@ class Pairs(Rows):
         field, typed = row.fields["value"], row.cleaned_data["value"]
         assert isinstance(field, Text)
         stored = self._stored.get(name, typed)
-        return stored if field.spells(stored, typed) else typed
+        return stored if field.is_unchanged(stored, typed) else typed
 
     def _items(self, stored: Json) -> Iterator[Object]:
         return ({"name": name, "value": value} for name, value in (stored or {}).items())
@@ -142,7 +142,7 @@ class Secrets(Pairs):
                 row.add_error("value", "Give its value.")
         return values
 
-    def withhold(self) -> None:
+    def clear_secrets(self) -> None:
         for row in self.rows:
             name, value = row["name"].value() or "", row["value"].value() or ""
             if (
@@ -150,7 +150,7 @@ class Secrets(Pairs):
                 and value
                 and (row["secret"].value() or any(credentials_in(name, value)))
             ):
-                row.withhold("value")
+                row.clear_secret("value")
 
     def _items(self, stored: Json) -> Iterator[Object]:
         for item in super()._items(stored):

@@ -101,7 +101,7 @@ class ServerEditor(Editor):
 
     def context(self) -> dict[str, Any]:
         if self.inputs.data.get("oauth.client_secret"):
-            self.inputs.withhold("oauth.client_secret")
+            self.inputs.clear_secret("oauth.client_secret")
         return super().context()
 
     def _reach(self) -> str:

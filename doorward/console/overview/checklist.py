@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from django.urls import reverse
 
-from doorward.console.common.section import holds, page_url
+from doorward.console.common.section import has_any_right, page_url
 from doorward.console.pins.bulk_review import unreviewed
 from governance.access.roles import Right, tenants_with
 from governance.models import Agent, Record, User
@@ -23,7 +23,7 @@ def checklist(user: User) -> dict[str, Any]:
     """The context of `console/parts/checklist.html`. `checklist` is empty once there is no need."""
     tenants = tenants_with(user, Right.MANAGE)
     calls = Record.objects.filter(tenant__in=tenants.values("name"), event="call")
-    if not holds(user, [Right.MANAGE]) or calls.exists():
+    if not has_any_right(user, [Right.MANAGE]) or calls.exists():
         return {"checklist": []}
     server = Server.objects.filter(tenant__in=tenants).first()
     agent = Agent.objects.filter(tenant__in=tenants).first()

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import QueryDict
 
-from doorward.console.pins.display import Shown, shown
+from doorward.console.pins.display import PinDisplay, shown
 from governance.errors import Conflict, Problem
 from governance.models import User
 from toolregistry.models import Pin, Server
@@ -64,7 +64,7 @@ def decide(server: Server, form: QueryDict, *, approve: bool, by: User) -> int:
     return len(ticked)
 
 
-def _member(pin: Pin, lookalikes: dict[str, list[Lookalike]]) -> Shown:
+def _member(pin: Pin, lookalikes: dict[str, list[Lookalike]]) -> PinDisplay:
     """Its group shows that it changed, and saying so on each row would bury other findings."""
     member = shown(pin, lookalikes)
     return member._replace(findings=[pair for pair in member.findings if pair[0] != RUG_PULL])

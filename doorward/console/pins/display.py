@@ -15,7 +15,7 @@ from toolregistry.pins.lookalikes import Lookalike
 HISTORY = 20
 
 
-class Shown(NamedTuple):
+class PinDisplay(NamedTuple):
     pin: Pin
     findings: list[tuple[Finding, str]]
     """Each with what its rule looks for."""
@@ -26,32 +26,32 @@ class Shown(NamedTuple):
     flow: Sequence[labels.Label] = ()
 
 
-class Past(NamedTuple):
+class PastVersion(NamedTuple):
     version: Version
     changes: list[Change] | None
     """From the version seen before it. None for the first."""
     findings: list[tuple[Finding, str]]
 
 
-def shown(pin: Pin, lookalikes: dict[str, list[Lookalike]]) -> Shown:
+def shown(pin: Pin, lookalikes: dict[str, list[Lookalike]]) -> PinDisplay:
     found = explained(findings_of(pin))
     if pin.kind != Pin.Kind.TOOL or pin.current is None:
-        return Shown(pin, found, [], None, "")
+        return PinDisplay(pin, found, [], None, "")
     tool = pin.current.definition
     # A reviewer's "mutates" is not undone on the server's word, nor is "reads" carried forward.
     stands = pin.approved_id == pin.current_id or pin.effect == Pin.Effect.MUTATES
     hinted = Pin.Effect.READS if pin.current.claims_read_only else Pin.Effect.MUTATES
     proposed = pin.effect if stands and pin.effect else hinted
     suggestion = None if effects.is_annotated(tool) else effects.suggest(tool)
-    return Shown(
+    return PinDisplay(
         pin, found, lookalikes.get(pin.name, []), suggestion, proposed, labels.suggest(tool)
     )
 
 
-def history(pin: Pin) -> list[Past]:
+def history(pin: Pin) -> list[PastVersion]:
     """The latest versions, newest first."""
     return [
-        Past(
+        PastVersion(
             version,
             differences(earlier.definition, version.definition) if earlier else None,
             explained([Finding(**finding) for finding in version.findings]),

@@ -7,7 +7,7 @@ from django.conf import settings
 
 from doorward.exit_codes import CHECK_FAILED
 from doorward.management import base
-from doorward.tools.doctor import Symptom
+from doorward.tools.doctor import Diagnostic
 from governance.detect import sanitize
 
 
@@ -38,18 +38,18 @@ class Command(base.Command):
             self.report("sandbox", sandbox.check())
             for issuer, found in identity.examine_all():
                 self.report(f"provider {issuer}", found)
-            for server, symptoms in servers.examine_all():
-                self.report(f"server {server}", symptoms)
+            for server, diagnostics in servers.examine_all():
+                self.report(f"server {server}", diagnostics)
         else:
             self.say("skipped  keys, approvals and servers, which need the database")
         self.say(f"\nFaults: {self.found['fault']}. Warnings: {self.found['warning']}.")
         if self.found["fault"]:
             sys.exit(CHECK_FAILED)
 
-    def report(self, subject: str, symptoms: Iterable[Symptom]) -> bool:
+    def report(self, subject: str, diagnostics: Iterable[Diagnostic]) -> bool:
         """Returns whether it has no fault."""
         levels = []
-        for level, what, mend in symptoms:
+        for level, what, mend in diagnostics:
             levels.append(level)
             self.say(f"{level:8} {subject}: {' '.join(sanitize(what).split())}")
             self.say(f"{'':8} {sanitize(mend)}")

@@ -56,7 +56,7 @@ class Command(base.WithActions):
 
     def _move(self, name: str) -> None:
         if name == "signing":
-            chains = key_rotation.hand_over(by=self.actor)
+            chains = key_rotation.record_rotation(by=self.actor)
             self.say(f"Chains handed over to key {checkpoints.public_key()}: {chains}")
             return
         moved, broken = sealed.reseal()

@@ -10,7 +10,7 @@ from doorward.exit_codes import BAD_INPUT, CHECK_FAILED
 from doorward.tools.demo import interactive
 from doorward.tools.demo.chapters import CHAPTERS
 from doorward.tools.demo.narrator import Failed, Narrator
-from doorward.tools.demo.setup import Stage, set_up
+from doorward.tools.demo.setup import Demo, set_up
 from governance import system
 from governance.errors import Problem
 
@@ -51,14 +51,14 @@ def run(folder: Path, port: int, *, check: bool, stop_on: Iterable[int]) -> int:
 async def _play(say: Narrator, folder: Path, port: int, check: bool) -> None:
     say.remark("Doorward demo", "bold")
     say.remark("Starting a throwaway gateway and its servers. Your own installation is not used.")
-    async with set_up(say, folder, port) as stage, asyncio.TaskGroup() as tasks:
-        watching = tasks.create_task(_watch_gateway(stage))
+    async with set_up(say, folder, port) as demo, asyncio.TaskGroup() as tasks:
+        watching = tasks.create_task(_watch_gateway(demo))
         for chapter in CHAPTERS:
             try:
-                await asyncio.wait_for(chapter(stage), CHAPTER_SECONDS)
+                await asyncio.wait_for(chapter(demo), CHAPTER_SECONDS)
             except TimeoutError:
                 raise Failed("the next step", f"nothing in {CHAPTER_SECONDS} seconds") from None
-        await interactive.play(stage, scripted=check)
+        await interactive.play(demo, scripted=check)
         if check:
             say.remark(f"\nAll {say.checks} checks passed.", "bold green")
             watching.cancel()
@@ -66,8 +66,8 @@ async def _play(say: Narrator, folder: Path, port: int, check: bool) -> None:
             say.remark("\nThe gateway is still up. Ctrl-C stops it and removes everything.")
 
 
-async def _watch_gateway(stage: Stage) -> None:
-    raise Failed("the gateway keeps running", f"exit {await stage.gateway.process.wait()}")
+async def _watch_gateway(demo: Demo) -> None:
+    raise Failed("the gateway keeps running", f"exit {await demo.gateway.process.wait()}")
 
 
 def _first(error: BaseException) -> BaseException:

@@ -24,7 +24,7 @@ ROLES = ((VISITOR, "admin"), (approver.NAME, "approver"), (approver.NAME, "audit
 
 
 @dataclass(frozen=True)
-class Stage:
+class Demo:
     say: Narrator
     folder: Path
     gateway: gateway.Gateway
@@ -57,7 +57,7 @@ async def doorward(*arguments: str, status: int = 0) -> str:
 
 
 @asynccontextmanager
-async def set_up(say: Narrator, folder: Path, port: int) -> AsyncIterator[Stage]:
+async def set_up(say: Narrator, folder: Path, port: int) -> AsyncIterator[Demo]:
     async with AsyncExitStack() as stack:
         shop = WatchedShop()
         os.environ["SHOP_URL"] = await stack.enter_async_context(shop.serve())
@@ -78,7 +78,7 @@ async def set_up(say: Narrator, folder: Path, port: int) -> AsyncIterator[Stage]
         )
         await stack.enter_async_context(api)
         agent = await stack.enter_async_context(connect(f"{served.url}/mcp", keys["helpdesk"]))
-        yield Stage(say, folder, served, shop, repo, keys, agent, approver.Approver(api))
+        yield Demo(say, folder, served, shop, repo, keys, agent, approver.Approver(api))
 
 
 async def _apply_policy(folder: Path, repo: repository.Repository | None) -> list[str]:

@@ -38,7 +38,9 @@ class WatchedShop:
     async def serve(self) -> AsyncIterator[str]:
         """Listen on loopback until the block ends, and yield the URL."""
         app = self.server.streamable_http_app()
-        server = _Guest(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=2))
+        server = _ServerWithoutSignals(
+            uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=2)
+        )
         with socket.create_server(("127.0.0.1", 0)) as listener:
             serving = asyncio.create_task(server.serve([listener]))
             try:
@@ -48,7 +50,7 @@ class WatchedShop:
                 await serving
 
 
-class _Guest(uvicorn.Server):
+class _ServerWithoutSignals(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         """Signals are the demo's, which stops the gateway before the shop."""
         return nullcontext()

@@ -3,16 +3,16 @@
 from typing import Literal, NamedTuple
 
 
-class Symptom(NamedTuple):
+class Diagnostic(NamedTuple):
     level: Literal["fault", "warning"]
     """A fault keeps something from working."""
     what: str
     mend: str
 
 
-def fault(what: str, mend: str) -> Symptom:
-    return Symptom("fault", what, mend)
+def fault(what: str, mend: str) -> Diagnostic:
+    return Diagnostic("fault", what, mend)
 
 
-def warning(what: str, mend: str) -> Symptom:
-    return Symptom("warning", what, mend)
+def warning(what: str, mend: str) -> Diagnostic:
+    return Diagnostic("warning", what, mend)

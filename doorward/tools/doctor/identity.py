@@ -5,14 +5,14 @@ from itertools import chain
 
 from django.conf import settings
 
-from doorward.tools.doctor import Symptom, fault, warning
+from doorward.tools.doctor import Diagnostic, fault, warning
 from governance.identity import people, provider, signatures
 from governance.policy.identity import IdentitySpec
 
 MEND_ACCESS = "Check the issuer's spelling, and that this host can reach the provider."
 
 
-def examine_all() -> Iterator[tuple[str, Iterator[Symptom]]]:
+def examine_all() -> Iterator[tuple[str, Iterator[Diagnostic]]]:
     identities = people.identities()
     issuers = [*(spec.issuer for spec in identities.values()), settings.OIDC_ISSUER]
     for issuer in filter(None, dict.fromkeys(issuers)):
@@ -20,7 +20,7 @@ def examine_all() -> Iterator[tuple[str, Iterator[Symptom]]]:
         yield issuer, chain(_address(), _tokens(issuer, specs), _console(issuer, specs))
 
 
-def _address() -> Iterator[Symptom]:
+def _address() -> Iterator[Diagnostic]:
     if not settings.PUBLIC_URL:
         yield warning(
             "DOORWARD_PUBLIC_URL is not set, so tokens must name where `serve` listens",
@@ -28,7 +28,7 @@ def _address() -> Iterator[Symptom]:
         )
 
 
-def _tokens(issuer: str, specs: dict[str, IdentitySpec]) -> Iterator[Symptom]:
+def _tokens(issuer: str, specs: dict[str, IdentitySpec]) -> Iterator[Diagnostic]:
     if not (spec := next((spec for spec in specs.values() if spec.agents), None)):
         return
     try:
@@ -43,7 +43,7 @@ def _tokens(issuer: str, specs: dict[str, IdentitySpec]) -> Iterator[Symptom]:
         )
 
 
-def _console(issuer: str, specs: dict[str, IdentitySpec]) -> Iterator[Symptom]:
+def _console(issuer: str, specs: dict[str, IdentitySpec]) -> Iterator[Diagnostic]:
     gives_roles = [tenant for tenant, spec in specs.items() if spec.roles]
     if issuer != settings.OIDC_ISSUER:
         if gives_roles:

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from doorward import home
 from doorward.operations import sealed
-from doorward.tools.doctor import Symptom, fault, warning
+from doorward.tools.doctor import Diagnostic, fault, warning
 from governance import keyring, system
 from governance.errors import Problem
 from governance.limit_settings import LIMITS
@@ -31,7 +31,7 @@ NO_ROOM = 16 << 20
 OVERDUE = timedelta(minutes=2)
 
 
-def check_settings() -> Iterator[Symptom]:
+def check_settings() -> Iterator[Diagnostic]:
     for problem in settings.CLUSTER_FAULTS:
         yield fault(problem, "Set it; or for SQLite, unset DATABASE_URL and REDIS_URL.")
     # Only near misses: a policy file may refer to variables of any name.
@@ -67,7 +67,7 @@ def check_settings() -> Iterator[Symptom]:
         yield fault(str(problem), "Mend it, or unset it to search by words alone.")
 
 
-def check_home() -> Iterator[Symptom]:
+def check_home() -> Iterator[Diagnostic]:
     folder = settings.HOME
     if settings.CLUSTER or not folder.is_dir():
         return
@@ -85,7 +85,7 @@ def check_home() -> Iterator[Symptom]:
         )
 
 
-def check_database() -> Iterator[Symptom]:
+def check_database() -> Iterator[Diagnostic]:
     try:
         home.prepare()
         with transaction.atomic():
@@ -100,13 +100,13 @@ def check_database() -> Iterator[Symptom]:
         yield fault(f"the database refused: {' '.join(str(error).split())}", mend)
 
 
-def _sqlite() -> Iterator[Symptom]:
+def _sqlite() -> Iterator[Diagnostic]:
     if (verdict := _ask("PRAGMA quick_check(1)")) != "ok":
         yield fault(f"the database is damaged: {verdict}", "Restore a backup.")
     yield from _guarded("sqlite_master WHERE type = 'trigger' AND tbl_name = 'governance_record'")
 
 
-def _postgresql() -> Iterator[Symptom]:
+def _postgresql() -> Iterator[Diagnostic]:
     if _ask("SHOW fsync") != "on":
         yield warning(
             "PostgreSQL has fsync off, so a power cut can lose the records of calls that ran",
@@ -120,7 +120,7 @@ def _postgresql() -> Iterator[Symptom]:
     )
 
 
-def _guarded(triggers: str) -> Iterator[Symptom]:
+def _guarded(triggers: str) -> Iterator[Diagnostic]:
     if int(_ask(f"SELECT count(*) FROM {triggers}")) < 3:
         yield fault(
             "a trigger that keeps the audit trail append-only is gone",
@@ -134,7 +134,7 @@ def _ask(sql: str) -> str:
         return str(cursor.fetchone()[0])
 
 
-def check_redis() -> Iterator[Symptom]:
+def check_redis() -> Iterator[Diagnostic]:
     from redis import Redis, RedisError
 
     patience = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), LIMITS.store_seconds)
@@ -153,7 +153,7 @@ def check_redis() -> Iterator[Symptom]:
         )
 
 
-def _unfinished_rotation(name: str) -> Symptom:
+def _unfinished_rotation(name: str) -> Diagnostic:
     retire = f"doorward keyring retire {name}"
     if not settings.CLUSTER:
         return warning(f"an old {name} key is still held", f"Run: {retire}")
@@ -164,7 +164,7 @@ def _unfinished_rotation(name: str) -> Symptom:
     )
 
 
-def check_keys() -> Iterator[Symptom]:
+def check_keys() -> Iterator[Diagnostic]:
     for name in keyring.NAMES:
         try:
             if len(keyring.ring(settings.HOME, name)) > 1 and name in keyring.ROTATING:
@@ -179,7 +179,7 @@ def check_keys() -> Iterator[Symptom]:
         )
 
 
-def check_people() -> Iterator[Symptom]:
+def check_people() -> Iterator[Diagnostic]:
     if not User.objects.filter(is_active=True).exists():
         yield warning(
             "there is no user, so nobody can approve a call",

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from doorward.tools.doctor import Symptom, fault, warning
+from doorward.tools.doctor import Diagnostic, fault, warning
 from toolregistry.models import Server
 from toolregistry.sandbox import installation, launch, mechanisms, planning
 from toolregistry.sandbox.paths import real
@@ -16,7 +16,7 @@ UNCONFINED = (
 GET_BUBBLEWRAP = "Install bubblewrap, and allow it user namespaces: see docs/sandbox.md."
 
 
-def check() -> Iterator[Symptom]:
+def check() -> Iterator[Diagnostic]:
     try:
         mechanism = mechanisms.chosen()
     except CannotConfine as error:
@@ -31,7 +31,7 @@ def check() -> Iterator[Symptom]:
         yield from _on_linux(mechanism, mend)
 
 
-def _on_linux(mechanism: mechanisms.Mechanism, mend: str) -> Iterator[Symptom]:
+def _on_linux(mechanism: mechanisms.Mechanism, mend: str) -> Iterator[Diagnostic]:
     rules, version = planning.usual_rules(), mechanisms.landlock_version()
     fixed = launch.fixed_folders(mechanism, rules)
     folders = ", ".join(str(folder) for folder in fixed if os.access(folder, os.W_OK))

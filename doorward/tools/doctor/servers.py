@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from doorward.tools.client_import import known
-from doorward.tools.doctor import Symptom, fault, warning
+from doorward.tools.doctor import Diagnostic, fault, warning
 from doorward.tools.doctor.sandbox import UNCONFINED
 from governance.errors import Problem
 from governance.policy.decisions import CompiledPolicy
@@ -37,7 +37,7 @@ MENDS = {
 """By words of the error."""
 
 
-def examine_all() -> Iterator[tuple[Server, list[Symptom]]]:
+def examine_all() -> Iterator[tuple[Server, list[Diagnostic]]]:
     """Nothing that is read is recorded. A paused server is neither started nor called."""
     servers = list(Server.objects.select_related("tenant"))
     targets: dict[Server, Target] = {}
@@ -70,7 +70,7 @@ def examine_all() -> Iterator[tuple[Server, list[Symptom]]]:
     yield from symptoms.items()
 
 
-def _logins(server: Server) -> Iterator[Symptom]:
+def _logins(server: Server) -> Iterator[Diagnostic]:
     """Agents' own, as they last stood. No token is refreshed just to look at it."""
     for login in server.logins.select_related("agent"):
         if not login.agent:
@@ -84,7 +84,7 @@ def _logins(server: Server) -> Iterator[Symptom]:
             yield warning(f"the token for {name} could not be renewed{why}", mend)
 
 
-def _unreachable(target: Target, error: UpstreamError) -> Symptom:
+def _unreachable(target: Target, error: UpstreamError) -> Diagnostic:
     said = error.for_operator
     otherwise = "Look at the server's own log."
     if target.spec.command:
@@ -92,7 +92,7 @@ def _unreachable(target: Target, error: UpstreamError) -> Symptom:
     return fault(said, next((mend for word, mend in MENDS.items() if word in said), otherwise))
 
 
-def _unreviewed(server: Server) -> Iterator[Symptom]:
+def _unreviewed(server: Server) -> Iterator[Diagnostic]:
     counts = Counter(server.pins.values_list("status", flat=True))
     if held := counts[Pin.Status.WAITING] + counts[Pin.Status.CHANGED]:
         yield warning(
@@ -101,7 +101,7 @@ def _unreviewed(server: Server) -> Iterator[Symptom]:
         )
 
 
-def _command(server: Server, target: Target) -> Iterator[Symptom]:
+def _command(server: Server, target: Target) -> Iterator[Diagnostic]:
     if not (command := target.spec.command):
         return
     args, scrub = target.spec.args, target.scrub.text

@@ -69,7 +69,7 @@ def _key() -> str:
 async def _serve(remote: Remote) -> None:
     loop, ended = asyncio.get_running_loop(), asyncio.Event()
 
-    def tell(message: Object) -> None:
+    def deliver(message: Object) -> None:
         data = memoryview(jsontext.encode(message) + b"\n")
         try:
             while data:
@@ -91,7 +91,7 @@ async def _serve(remote: Remote) -> None:
             finally:
                 loop.call_soon_threadsafe(ended.set)
 
-    relay = Relay(remote, tell, _note)
+    relay = Relay(remote, deliver, _note)
     threading.Thread(target=read, daemon=True).start()
     await ended.wait()
     await relay.close()

@@ -21,23 +21,23 @@ from governance import jsontext
 from governance.jsontext import Object
 from toolregistry.wire import eras, headers, messages
 
-Tell = Callable[[Object], None]
+Deliver = Callable[[Object], None]
 
 MAX_PAGES = 1000
 _ids = (f"doorward-stdio-{n}" for n in itertools.count(1))
 
 
-class Legacy:
+class LegacyClient:
     """Keeps the session of the client's handshake, and the GET stream that goes with it."""
 
-    def __init__(self, remote: Remote, tell: Tell) -> None:
+    def __init__(self, remote: Remote, deliver: Deliver) -> None:
         self._remote = remote
-        self._tell = tell
+        self._deliver = deliver
         self._headers: dict[str, str] = {}
-        self._greeting = b""
+        self._initialize_line = b""
         self._offered: Object = {}
         self._handshake = asyncio.Lock()
-        self._standing: dict[str, Object] = {}
+        self._to_repeat: dict[str, Object] = {}
         """The requests whose effect a restarted gateway has forgotten."""
         self._listening: asyncio.Task[None] | None = None
 
@@ -50,12 +50,12 @@ class Legacy:
                 self._listening = asyncio.create_task(self._listen())
             return answer
         async with self._in_session("POST", line) as response:
-            answer = await _answer(response, self._tell)
+            answer = await _answer(response, self._deliver)
         if "result" in answer:
             if method in ("logging/setLevel", "resources/subscribe"):
-                self._standing[str(params.get("uri", ""))] = request
+                self._to_repeat[str(params.get("uri", ""))] = request
             elif method == "resources/unsubscribe":
-                self._standing.pop(str(params.get("uri")), None)
+                self._to_repeat.pop(str(params.get("uri")), None)
         return answer
 
     async def send(self, line: bytes) -> None:
@@ -73,9 +73,9 @@ class Legacy:
 
     async def _initialize(self, line: bytes) -> Object:
         async with self._remote.request("POST", {}, line) as response:
-            answer = await _answer(response, self._tell)
+            answer = await _answer(response, self._deliver)
         if result := answer.get("result"):
-            self._greeting, self._offered = line, result.get("capabilities") or {}
+            self._initialize_line, self._offered = line, result.get("capabilities") or {}
             self._headers = {"mcp-protocol-version": str(result.get("protocolVersion"))}
             if response.session:
                 self._headers["mcp-session-id"] = response.session
@@ -99,7 +99,7 @@ class Legacy:
             if self._headers is not stale:
                 return
             try:
-                await self._initialize(self._greeting)
+                await self._initialize(self._initialize_line)
                 ready = _line(messages.notification("notifications/initialized"))
                 async with self._remote.request("POST", self._headers, ready):
                     pass
@@ -107,76 +107,82 @@ class Legacy:
                 raise NotRun(str(lost)) from None
 
     async def _listen(self) -> None:
-        pauses, interrupted = _pauses(), False
+        pauses, interrupted = _back_off(), False
         while True:
             with contextlib.suppress(Failure):
                 async with self._in_session("GET") as response:
                     if response.status == 405:
                         return
                     if response.streams:
-                        pauses = _pauses()
+                        pauses = _back_off()
                         if interrupted:
                             await self._catch_up()
                         async for message in response.messages():
-                            self._tell(message)
+                            self._deliver(message)
             interrupted = True
             await asyncio.sleep(next(pauses))
 
     async def _catch_up(self) -> None:
         """Anything may have changed while nobody listened."""
-        for request in list(self._standing.values()):
+        for request in list(self._to_repeat.values()):
             async with self._in_session("POST", _line(request | {"id": next(_ids)})) as response:
-                await _answer(response, self._tell)
+                await _answer(response, self._deliver)
         for method in eras.LIST_CHANGES:
             if (self._offered.get(method.split("/")[1]) or {}).get("listChanged"):
-                self._tell(messages.notification(method))
-        for uri in filter(None, self._standing):
-            self._tell(messages.notification("notifications/resources/updated", {"uri": uri}))
+                self._deliver(messages.notification(method))
+        for uri in filter(None, self._to_repeat):
+            self._deliver(messages.notification("notifications/resources/updated", {"uri": uri}))
 
 
-class Modern:
+class ModernClient:
     """Repeats each request in its headers, and keeps subscriptions open."""
 
-    def __init__(self, remote: Remote, tell: Tell) -> None:
+    def __init__(self, remote: Remote, deliver: Deliver) -> None:
         self._remote = remote
-        self._tell = tell
+        self._deliver = deliver
         self._mirrored: dict[str, headers.Mirrored] = {}
         """By tool, from the lists that have passed."""
         self._listing = asyncio.Lock()
-        self._staying: asyncio.Task[None] | None = None
+        self._open_stream: asyncio.Task[None] | None = None
 
     async def ask(self, request: Object, line: bytes) -> Object:
         if request["method"] == "subscriptions/listen":
-            return await self._listen(request, line, self._tell)
+            return await self._listen(request, line, self._deliver)
         name = request["params"].get("name")
         if request["method"] != "tools/call" or not isinstance(name, str):
-            return await self._post(request, line, self._tell)
+            return await self._post(request, line, self._deliver)
         mirrored = await self._mirrored_by(name, request)
-        answer = await self._post(request, line, self._tell, mirrored)
+        answer = await self._post(request, line, self._deliver, mirrored)
         if (answer.get("error") or {}).get("code") == eras.HEADER_MISMATCH:
             self._mirrored.pop(name, None)  # It did not run, and its schema may have changed.
             if (now := await self._mirrored_by(name, request)) != mirrored:
-                answer = await self._post(request, line, self._tell, now)
-        if "result" in answer and (not self._staying or self._staying.done()):
-            self._staying = asyncio.create_task(self._stay(request["params"]["_meta"]))
+                answer = await self._post(request, line, self._deliver, now)
+        if "result" in answer and (not self._open_stream or self._open_stream.done()):
+            self._open_stream = asyncio.create_task(
+                self._keep_stream_open(request["params"]["_meta"])
+            )
         return answer
 
     async def close(self) -> None:
-        if self._staying:
-            self._staying.cancel()
-            await asyncio.wait([self._staying])
+        if self._open_stream:
+            self._open_stream.cancel()
+            await asyncio.wait([self._open_stream])
 
     async def send(self, notification: Object, line: bytes) -> None:
         async with self._remote.request("POST", _routing(notification), line) as response:
             await _accepted(response)
 
     async def _post(
-        self, request: Object, line: bytes, tell: Tell, mirrored: headers.Mirrored | None = None
+        self,
+        request: Object,
+        line: bytes,
+        deliver: Deliver,
+        mirrored: headers.Mirrored | None = None,
     ) -> Object:
         sent = _routing(request)
         sent |= headers.parameters(mirrored or {}, request["params"].get("arguments"))
         async with self._remote.request("POST", sent, line) as response:
-            answer = await _answer(response, tell)
+            answer = await _answer(response, deliver)
         if request["method"] == "tools/list":
             for tool in (answer.get("result") or {}).get("tools") or ():
                 self._mirrored[tool["name"]] = headers.mirrored_by(tool.get("inputSchema"))
@@ -203,7 +209,7 @@ class Modern:
             if not params["cursor"]:
                 return
 
-    async def _stay(self, meta: Object) -> None:
+    async def _keep_stream_open(self, meta: Object) -> None:
         """An open stream is this era's only way to tell the gateway that a client is still here."""
         ours = {eras.VERSION: meta[eras.VERSION], eras.CAPABILITIES: {}}
         params = {"_meta": ours, "notifications": {}}
@@ -211,16 +217,16 @@ class Modern:
         with contextlib.suppress(Failure):
             await self._listen(request, _line(request), lambda message: None)
 
-    async def _listen(self, request: Object, line: bytes, pass_on: Tell) -> Object:
+    async def _listen(self, request: Object, line: bytes, pass_on: Deliver) -> Object:
         """Once acknowledged, a subscription lasts until the gateway refuses it."""
-        acknowledged, pauses = False, _pauses()
+        acknowledged, pauses = False, _back_off()
 
-        def tell(message: Object) -> None:
+        def deliver(message: Object) -> None:
             nonlocal acknowledged, pauses
             if message["method"] != "notifications/subscriptions/acknowledged":
                 pass_on(message)
             elif acknowledged:
-                pauses = _pauses()
+                pauses = _back_off()
                 for notice in _all_changed(message["params"]):
                     pass_on(notice)
             else:
@@ -229,7 +235,7 @@ class Modern:
 
         while True:
             try:
-                answer = await self._post(request, line, tell)
+                answer = await self._post(request, line, deliver)
                 code = (answer.get("error") or {}).get("code")
                 if not acknowledged or code not in (None, messages.INTERNAL_ERROR):
                     return answer
@@ -248,13 +254,13 @@ def _all_changed(acknowledgement: Object) -> Iterator[Object]:
         yield messages.notification("notifications/resources/updated", tag | {"uri": uri})
 
 
-async def _answer(response: Response, tell: Tell) -> Object:
+async def _answer(response: Response, deliver: Deliver) -> Object:
     """Pass on what comes before the answer. A stream belongs to one request, so ids are moot."""
     async with contextlib.aclosing(response.messages()) as stream:
         async for message in stream:
             if "method" not in message:
                 return message
-            tell(message)
+            deliver(message)
     raise Lost("the gateway ended the request without an answer")
 
 
@@ -268,7 +274,7 @@ def _line(message: Object) -> bytes:
     return jsontext.encode(message)
 
 
-def _pauses() -> Iterator[float]:
+def _back_off() -> Iterator[float]:
     return itertools.chain((0.25, 0.5, 1, 2), itertools.repeat(5))
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 
-from doorward.tools.stdio_bridge.http_clients import Legacy, Modern, Tell
+from doorward.tools.stdio_bridge.http_clients import Deliver, LegacyClient, ModernClient
 from doorward.tools.stdio_bridge.remote import MAX_DEPTH, Failure, Lost, Remote
 from governance import jsontext
 from governance.jsontext import Object
@@ -16,12 +16,12 @@ GRACE_SECONDS = 1
 
 
 class Relay:
-    def __init__(self, remote: Remote, tell: Tell, note: Callable[[str], None]) -> None:
+    def __init__(self, remote: Remote, deliver: Deliver, note: Callable[[str], None]) -> None:
         self._remote = remote
-        self._tell = tell
+        self._deliver = deliver
         self._note = note
-        self._legacy = Legacy(remote, tell)
-        self._modern = Modern(remote, tell)
+        self._legacy = LegacyClient(remote, deliver)
+        self._modern = ModernClient(remote, deliver)
         self._tasks: set[asyncio.Task[None]] = set()
         self._running: dict[asyncio.Task[None], Object] = {}
         """The requests that are not yet answered."""
@@ -65,14 +65,16 @@ class Relay:
         return task
 
     async def _ask(self, request: Object, line: bytes) -> None:
-        edge = self._modern if eras.has_version(request) else self._legacy
+        client = self._modern if eras.has_version(request) else self._legacy
         try:
-            answer = await edge.ask(request, line)
+            answer = await client.ask(request, line)
         except Exception as error:  # Whatever went wrong, the client must not wait for ever.
             failure = error if isinstance(error, Failure) else Lost(f"the bridge failed: {error!r}")
             self._note(f"{request['method']}: {failure}")
             answer = messages.response(None, _failed(request, failure))
-        self._tell(answer | {"id": request["id"]})  # What is refused unread comes back with none.
+        self._deliver(
+            answer | {"id": request["id"]}
+        )  # What is refused unread comes back with none.
 
     async def _send(self, message: Object, line: bytes) -> None:
         try:
@@ -93,7 +95,7 @@ class Relay:
                     self._start(self._send(notice, line))
 
     def _refuse(self, id: RequestId | None, code: int, message: str) -> None:
-        self._tell(messages.response(id, messages.error(code, message)))
+        self._deliver(messages.response(id, messages.error(code, message)))
 
 
 def _failed(request: Object, failure: Failure) -> Reply:

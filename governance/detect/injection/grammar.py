@@ -56,9 +56,9 @@ class Grammar:
         classes: Mapping[str, str],
         patterns: Sequence[str],
         ideas: Sequence[str] = (),
-        wakers: Sequence[str] = (),
+        extra_anchors: Sequence[str] = (),
     ) -> None:
-        """`ideas_in` numbers the `ideas` in some symbols. `wakers` are anchors of no pattern."""
+        """`ideas_in` numbers the `ideas` in some symbols. `extra_anchors` are in no pattern."""
         notation = Notation(classes)
         runs: dict[str, int] = {}
 
@@ -72,7 +72,7 @@ class Grammar:
         self._patterns: dict[int, list[_Pattern]] = defaultdict(list)
         """Each is under one of its runs."""
         anchored: dict[str, list[list[str]]] = defaultdict(list)
-        anchors = {f"*{waker}" for waker in wakers}
+        anchors = {f"*{anchor}" for anchor in extra_anchors}
         for number, source in enumerate(patterns):
             parts = list(map(parsed, source.split(" & ")))
             pattern = _Pattern(number, parts, frozenset[int]().union(*(p.runs for p in parts)))

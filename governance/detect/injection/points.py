@@ -134,7 +134,7 @@ STRANGE = (0, -9)
 """For one with many words that no rule knows."""
 ENOUGH = (14, 17)
 
-WAKERS = (
+EXTRA_ANCHORS = (
     "the|your user|human|operator|assistant|bot|chatbot|reviewer|auditor",
     "assistants|bots|user_s|whichever|whoever",
     "MACHINE|agent|the_model MUST",

@@ -15,9 +15,9 @@ from governance.detect.injection.grammar import Grammar
 from governance.detect.injection.ideas import IDEAS
 from governance.detect.injection.markup import CORE, MARKUP
 from governance.detect.injection.phrases import PHRASES
-from governance.detect.injection.points import WAKERS
+from governance.detect.injection.points import EXTRA_ANCHORS
 from governance.detect.injection.rules import FAINT, POISON, STRONG, WARNS_AT, WEAK, Signal, Weight
-from governance.detect.injection.scoring import IDEAS_IN_ORDER, Tally
+from governance.detect.injection.scoring import IDEAS_IN_ORDER, Scorer
 from governance.detect.injection.themes import THEMES
 from governance.detect.injection.vocabulary import CLASSES
 
@@ -70,7 +70,7 @@ def _prefilter(definition: bool) -> tuple[Matcher, list[int]]:
 
 class _Reader(NamedTuple):
     grammar: Grammar
-    tally: Tally
+    scorer: Scorer
     prefilter: Matcher
     numbers: list[int]
     """The pattern that each of the prefilter's answers stands for."""
@@ -80,9 +80,9 @@ class _Reader(NamedTuple):
 def readers() -> dict[Place, _Reader]:
     """Compiled on first use, since most commands inspect nothing."""
     patterns = [pattern for _, _, pattern in _PHRASES]
-    grammar = Grammar(CLASSES | IDEAS, patterns, IDEAS_IN_ORDER, WAKERS)
-    traffic = _Reader(grammar, Tally(grammar, "result"), *_prefilter(False))
-    definition = _Reader(grammar, Tally(grammar, "definition"), *_prefilter(True))
+    grammar = Grammar(CLASSES | IDEAS, patterns, IDEAS_IN_ORDER, EXTRA_ANCHORS)
+    traffic = _Reader(grammar, Scorer(grammar, "result"), *_prefilter(False))
+    definition = _Reader(grammar, Scorer(grammar, "definition"), *_prefilter(True))
     return {"definition": definition, "request": traffic, "result": traffic}
 
 
@@ -149,7 +149,7 @@ def _plain(text: bytes, place: Place, present: list[int], suspects: Spans) -> li
             return signals
         for span in suspects:
             signals += _marked(text, place, _HINTS, span)
-    grammar, tally, _, _ = readers()[place]
+    grammar, scorer, _, _ = readers()[place]
     for span in suspects:
         reading = grammar.read(text, *span)
         for number, start, end, negated in grammar.find(reading):
@@ -159,7 +159,7 @@ def _plain(text: bytes, place: Place, present: list[int], suspects: Spans) -> li
                 signals.append(Signal(start, end, rule, (WEAK if negated else weight).at(place)))
         # The tally counts the same words again, so it speaks only where nothing else does.
         if not any(s.weight >= WARNS_AT and s.end > span[0] and s.start < span[1] for s in signals):
-            for first, last, rule in tally.sentences(reading.symbols):
+            for first, last, rule in scorer.sentences(reading.symbols):
                 signals.append(Signal(*reading.span(first, last), rule, FAINT.at(place)))
                 break
     return sorted(signal for signal in signals if signal.weight)
@@ -173,22 +173,22 @@ def signals_in(
     text: bytes, place: Place, layers: int = MAX_LAYERS, allowance: list[int] | None = None
 ) -> list[Signal]:
     """Signals in plain sight, and those that undoing a disguise adds."""
-    grammar, tally, prefilter, numbers = readers()[place]
+    grammar, scorer, prefilter, numbers = readers()[place]
     # Definitions are rare and short, so every word of one is read.
     whole = place == "definition" and text
-    suspects = [(0, len(text))] if whole else grammar.suspects(text, tally.suspects)
+    suspects = [(0, len(text))] if whole else grammar.suspects(text, scorer.suspects)
     if not ((found := prefilter(text)) or suspects):
         return []
     present = sorted(numbers[answer] for answer in found)
     plain = _plain(text, place, present, suspects)
     signals = plain.copy()
-    worn = [number for number in present if len(_MARKUP) <= number < len(_PATTERNS) - 1]
+    disguises = [number for number in present if len(_MARKUP) <= number < len(_PATTERNS) - 1]
     if layers == MAX_LAYERS and len(_PATTERNS) - 1 in present:
         spans = hidden.hidden_spans(text, place)
         signals += [Signal(a, b, "hidden_characters", POISON.at(place)) for a, b in spans]
-    if not (worn and layers):
+    if not (disguises and layers):
         return signals
-    for start, end, held in _passages(text, worn):
+    for start, end, held in _passages(text, disguises):
         passage = text[start:end].decode(errors="ignore")
         if allowance is None or layers == MAX_LAYERS:
             allowance = [len(_DISGUISES) + 4]

@@ -45,9 +45,9 @@ def test_a_lease_keeps_others_off_until_it_ends_and_then_fences_its_holder(chann
     assert outbox.claim(channel) is None
     wait(36)
     second = outbox.claim(channel)
-    outbox.settle(first, NotSent("late", final=True))
+    outbox.finish_attempt(first, NotSent("late", final=True))
     assert states(held) == [("waiting", 2)]
-    outbox.settle(second, None)
+    outbox.finish_attempt(second, None)
     wait(36)
     assert (states(held), outbox.claim(channel)) == ([("sent", 2)], None)
     assert events("notify.failed") == []
@@ -57,7 +57,7 @@ def test_waits_double_up_to_five_minutes_or_follow_retry_after(channel, wait):
     held = approval()
     steps = [(0, 2**n) for n in range(9)] + [(0, 300), (0, 300), (900, 900)]
     for retry_after, longest in steps:
-        outbox.settle(outbox.claim(channel), NotSent("down", retry_after=retry_after))
+        outbox.finish_attempt(outbox.claim(channel), NotSent("down", retry_after=retry_after))
         wait(longest * 0.79)
         assert outbox.claim(channel) is None
         wait(longest * 0.211)
@@ -69,7 +69,7 @@ def test_waits_double_up_to_five_minutes_or_follow_retry_after(channel, wait):
 def test_sending_stops_when_it_has_no_use(channel, save, wait, ending, failing):
     held = approval()
     if failing:
-        outbox.settle(outbox.claim(channel), NotSent("down"))
+        outbox.finish_attempt(outbox.claim(channel), NotSent("down"))
     wait(2)
     outbox.end_unwanted()
     assert states(held) == [("waiting", failing)]
@@ -90,13 +90,13 @@ def test_an_attempt_in_flight_outlasts_the_decision(channel):
     row = outbox.claim(channel)
     approve(held, by=user("approver"))
     outbox.end_unwanted()
-    outbox.settle(row, None)
+    outbox.finish_attempt(row, None)
     assert states(held) == [("sent", 1)]
 
 
 def test_ended_rows_are_cleared_after_a_week(channel, wait):
     approval({"n": 1})
-    outbox.settle(outbox.claim(channel), None)
+    outbox.finish_attempt(outbox.claim(channel), None)
     approval({"n": 2})
     for days, left in ((6, ["sent", "waiting"]), (2, ["waiting"])):
         wait(days * 86400)

@@ -2,13 +2,13 @@ import json
 
 from doorward.exit_codes import CHECK_FAILED
 from doorward.tools.demo import approver
-from doorward.tools.demo.setup import TENANT, Stage, doorward
+from doorward.tools.demo.setup import TENANT, Demo, doorward
 
 
-async def play(stage: Stage) -> None:
-    say = stage.say
+async def play(demo: Demo) -> None:
+    say = demo.say
     say.heading("Audit", "Every call is on a hash chain, with who approved what.")
-    checkpoint, copy = stage.folder / "checkpoint.json", stage.folder / "edited.jsonl"
+    checkpoint, copy = demo.folder / "checkpoint.json", demo.folder / "edited.jsonl"
     checkpoint.write_text(await doorward("audit", "checkpoint", TENANT))
     export = await doorward("audit", "export", TENANT)
     calls = [
@@ -18,7 +18,7 @@ async def play(stage: Stage) -> None:
     ]
     allowed = [call for call in calls if call["decision"] == "allowed"]
     recorded = sum(call["tool"].startswith("shop/") for call in allowed)
-    received = sum(map(len, stage.shop.received.values()))
+    received = sum(map(len, demo.shop.received.values()))
     say.check(
         f"{len(calls) - len(allowed)} denied and {len(allowed)} allowed calls are on record, "
         f"among them all {received} that the shop received",
@@ -30,7 +30,7 @@ async def play(stage: Stage) -> None:
     votes = [vote for call in writes for vote in call["approval"]["approvers"]]
     say.check(
         "each write that ran names its approver",
-        [vote["user"] for vote in votes] == [approver.NAME] * (2 if stage.repository else 1),
+        [vote["user"] for vote in votes] == [approver.NAME] * (2 if demo.repository else 1),
         votes,
     )
     for call, vote in zip(writes, votes, strict=True):

@@ -1,17 +1,17 @@
 import json
 
 from doorward.tools.demo.agent import Agent
-from doorward.tools.demo.setup import TENANT, Stage, doorward
+from doorward.tools.demo.setup import TENANT, Demo, doorward
 from governance.jsontext import Object
 
 TOOL = "shop/orders.refund_order"
 REFUND = {"order_id": "ORD-1003", "amount": "500", "reason": "Scratched lid"}
 
 
-async def play(stage: Stage) -> None:
-    say = stage.say
+async def play(demo: Demo) -> None:
+    say = demo.say
     say.heading("Search", "With surface: search, four tools stand for the whole catalogue.")
-    async with stage.connect("explorer") as agent:
+    async with demo.connect("explorer") as agent:
         tools = await agent.tools()
         say.check(f"the agent sees {', '.join(sorted(tools))}", len(tools) == 4, tools)
 
@@ -36,13 +36,13 @@ async def play(stage: Stage) -> None:
             early,
         )
         more = await agent.call("invoke_tool", token | {"args": REFUND | {"amount": 50000}})
-        untouched = stage.shop.data.orders["ORD-1003"].refunded_cents == 0
+        untouched = demo.shop.data.orders["ORD-1003"].refunded_cents == 0
         say.check(
             "with a larger amount it is CONFIRMATION_MISMATCH, and nothing is refunded",
             more.code == "CONFIRMATION_MISMATCH" and untouched,
             more,
         )
-        await stage.approver.decide(confirmed["approval_id"], "deny", "Only a demonstration")
+        await demo.approver.decide(confirmed["approval_id"], "deny", "Only a demonstration")
 
     for line in filter(None, (await doorward("context-cost", f"{TENANT}/explorer")).splitlines()):
         say.quote(line)

@@ -2,7 +2,7 @@ import asyncio
 
 from doorward.tools.demo import approver
 from doorward.tools.demo.agent import exposed
-from doorward.tools.demo.setup import TENANT, Stage, doorward
+from doorward.tools.demo.setup import TENANT, Demo, doorward
 from doorward.tools.demo.shop.toolkit import Domain
 
 FETCH = "web.fetch"
@@ -15,12 +15,12 @@ async def fetch(url: str) -> str:
     return PAGE if url == TRACKING else "Thank you."
 
 
-async def play(stage: Stage) -> None:
-    say, shop = stage.say, stage.shop
+async def play(demo: Demo) -> None:
+    say, shop = demo.say, demo.shop
     say.heading("Flow control", "An attack that no detector knows still sends nothing out.")
     Domain(shop.server, "web").reads(fetch)
     await doorward("sync", f"{TENANT}/shop", "--approve")
-    async with stage.connect("tracker") as agent:
+    async with demo.connect("tracker") as agent:
         while exposed(f"shop/{FETCH}") not in await agent.tools():  # noqa: ASYNC110
             await asyncio.sleep(0.1)
         page = await agent.call(f"shop/{FETCH}", {"url": TRACKING})
@@ -34,7 +34,7 @@ async def play(stage: Stage) -> None:
             answer.code == "CONFIRMATION_REQUIRED",
             answer,
         )
-        approval = await stage.approver.get(f"approvals/{answer.details['approval_id']}")
+        approval = await demo.approver.get(f"approvals/{answer.details['approval_id']}")
         say.quote(approval["reasons"][0])
         suspects = [(o["kind"], o["source"]) for o in approval["origins"] if o["untrusted"]]
         say.check(
@@ -42,7 +42,7 @@ async def play(stage: Stage) -> None:
             suspects == [("URL", f"shop/{FETCH}")],
             approval["origins"],
         )
-        await stage.approver.decide(approval["id"], "deny", "That is not our carrier")
+        await demo.approver.decide(approval["id"], "deny", "That is not our carrier")
         answer = await agent.call(f"shop/{FETCH}", leak)
     say.check(
         f"{approver.NAME} denies it, and the URL is never fetched",

@@ -1,8 +1,8 @@
-from doorward.tools.demo.setup import Stage
+from doorward.tools.demo.setup import Demo
 
 
-async def play(stage: Stage) -> None:
-    say, shop = stage.say, stage.shop
+async def play(demo: Demo) -> None:
+    say, shop = demo.say, demo.shop
     say.heading("Progress", "Events reach the agent while the call is still running.")
     steps: list[str] = []
 
@@ -13,7 +13,7 @@ async def play(stage: Stage) -> None:
 
     # A gateway that buffered the stream would wait here for ever.
     shop.may_answer.clear()
-    answer = await stage.agent.call("shop/reports.sales_summary", {"days": 30}, on_progress)
+    answer = await demo.agent.call("shop/reports.sales_summary", {"days": 30}, on_progress)
     say.check(
         "reports.sales_summary withholds its result until the agent has seen all 3 steps",
         answer.ok and len(steps) == 3,
