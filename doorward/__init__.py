@@ -1,1 +1,1 @@
-"""The Django project: settings, routes, the command line, and what spans the apps."""
+"""The Django project: settings, routes, the console, the REST API and the command line."""

@@ -22,7 +22,7 @@ logging.getLogger("celery").setLevel(max(logging.WARNING, logging.root.level))
 
 SHORTEST_PERIOD = 0.5
 SHORTEST_WAIT = 30
-"""In the queue, after which a run is dropped: the next one does the same work."""
+"""Seconds that a run may wait in the queue before it is dropped: the next does the same work."""
 
 # Without Celery's help for Django, which would reconnect to the database for every task.
 app = Celery("doorward", fixups=[])
@@ -37,7 +37,8 @@ app.conf.update(
     task_ignore_result=True,
     task_publish_retry=False,
     worker_enable_remote_control=False,
-    worker_cancel_long_running_tasks_on_connection_loss=True,  # It meets none; unset, it warns.
+    # Celery warns if this is unset. No task here is affected by it.
+    worker_cancel_long_running_tasks_on_connection_loss=True,
     # Notifications are sent by threads that outlive their task. And one for each job means that
     # no job waits for another.
     worker_pool="threads",
@@ -90,7 +91,7 @@ def _register(name: str) -> None:
 
 
 def _touch_health_file(part: str) -> None:
-    """For a health check, which looks at the file's age."""
+    """The container's health check looks at this file's age."""
     system.touch_private(settings.HOME / f"{part}.alive")
 
 
@@ -99,7 +100,7 @@ def _on_publish(**_: object) -> None:
 
 
 def _keep_our_logging(**_: object) -> None:
-    """Celery sets up no logging of its own if anything listens. Ours redacts."""
+    """Connecting any handler stops Celery from replacing our logging, which redacts secrets."""
 
 
 for _name in CLUSTER_JOBS:

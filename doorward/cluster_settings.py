@@ -43,7 +43,7 @@ def verifying(url: str) -> str:
 
 
 def faults(environ: Mapping[str, str]) -> list[str]:
-    """What keeps this environment from running a cluster. No value is repeated: all are secret."""
+    """Why this environment cannot run a cluster. The messages quote no value, as all are secret."""
     found = []
     if not database(environ.get("DATABASE_URL", "")):
         found.append("DATABASE_URL must be postgresql://USER:PASSWORD@HOST[:PORT]/DATABASE")

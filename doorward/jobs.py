@@ -35,4 +35,4 @@ JOBS = {
     "forget-masked-values": Job(600, store.forget_expired),
 }
 CLUSTER_JOBS = JOBS | {"sync-servers": Job(LIMITS.sync_seconds, sync.sync_remote_servers)}
-"""An embedded gateway reads the servers over its own links."""
+"""An embedded gateway needs no `sync-servers`: it reads servers over its own connections."""

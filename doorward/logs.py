@@ -31,5 +31,5 @@ class JsonLines(logging.Formatter):
 
 
 def _fields(record: logging.LogRecord) -> Object:
-    """Doorward's own names and numbers, which redaction could only spoil."""
+    """Structured fields. They are Doorward's own values, so they are not redacted."""
     return getattr(record, "call", {}) | getattr(record, "fields", {})

@@ -252,7 +252,7 @@ if _log_level not in logging.getLevelNamesMapping():
 _log_format = env.str("DOORWARD_LOG_FORMAT", "") or "plain"
 if _log_format not in ("plain", "json"):
     raise ImproperlyConfigured("DOORWARD_LOG_FORMAT is plain or json")
-if _log_format == "json":  # Or a library's warning would be a line that does not parse.
+if _log_format == "json":  # Otherwise a library's warning would be a log line that is not JSON.
     logging.captureWarnings(True)
 
 LOGGING = {

@@ -92,7 +92,7 @@ def from_file(home: Path, name: str) -> Ring:
 
 
 def store(home: Path, name: str, keys: Iterable[bytes]) -> None:
-    """On disk when this returns, since data may then be sealed that no other key opens."""
+    """Write and fsync the keys, since data sealed with a key that is then lost cannot be read."""
     path = _path(home, name)
     draft = system.touch_private(path.with_suffix(".new"))
     with draft.open("w") as file:

@@ -129,6 +129,6 @@ def has_input(descriptor: int) -> bool:
 
 
 def cut_stalled_readers(listener: socket.socket, seconds: int) -> None:
-    """Or a client that never reads keeps its answer here. Only Linux can."""
+    """Drop a client that stops reading, or its answer would stay in memory. Works on Linux only."""
     if hasattr(socket, "TCP_USER_TIMEOUT"):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, seconds * 1000)

@@ -1,4 +1,4 @@
-"""Other people's text, made safe to store in a column or print on a terminal."""
+"""Untrusted text, made safe to store in a column or print on a terminal."""
 
 import difflib
 import re

@@ -13,7 +13,7 @@ from toolregistry.upstream.target import Target
 
 
 class Access:
-    """The targets of one server. Once it is made, it asks the database nothing."""
+    """Builds one server's `Target` for each agent. Only the constructor queries the database."""
 
     def __init__(self, server: Server, credentials: Iterable[Credential] | None = None) -> None:
         """`credentials` are the server's, with their agents, if they have been read already."""
@@ -29,12 +29,12 @@ class Access:
 
     @property
     def per_agent(self) -> bool:
-        """Whether an agent is never let use the server's own sign-in."""
+        """Whether each agent must sign in itself, and cannot use the server's own sign-in."""
         return bool(self._spec.oauth and self._spec.oauth.per == "agent")
 
     @cached_property
     def for_reading(self) -> Target:
-        """With the server's own credentials; if only agents are signed in, the oldest's."""
+        """For reading definitions: the server's credentials, else the oldest agent sign-in."""
         working = [agent for agent, login in self._logins.items() if not login.lapsed]
         return self.target(working[0] if working and None not in working else None)
 
@@ -64,7 +64,7 @@ class Access:
         return target
 
     def for_stranger(self, id: int, name: str) -> Target:
-        """For an agent that has not signed in. It can only say how to."""
+        """For an agent that has not signed in. Calls fail with instructions for signing in."""
         return self.target(Agent(pk=id, name=name))
 
     def _merged(self, own: Object) -> ServerSpec:

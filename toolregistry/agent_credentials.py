@@ -52,7 +52,7 @@ def _save(
     spec, nothing = spec or CredentialSpec(), Settings({}, {}, [])
     try:
         before = Settings.of(row) if row else nothing
-    except BrokenSeal:  # The encryption key was lost; applying the file again is the cure.
+    except BrokenSeal:  # The encryption key was lost. This apply stores the values again.
         before = Settings(row.spec if row else {}, {}, [])
     _check_compatible(spec, server)
     after = resolve(spec, environ, None, before)

@@ -1,4 +1,4 @@
-"""Background asyncio tasks that are neither lost nor silent."""
+"""Background asyncio tasks that are kept from garbage collection, and whose errors are logged."""
 
 import asyncio
 import logging

@@ -1,4 +1,4 @@
-"""Signing in to a server and out of it, and dropping sign-ins that its settings have outgrown."""
+"""Signing in to a server and out of it, and dropping sign-ins when its settings change."""
 
 import asyncio
 import base64
@@ -158,7 +158,7 @@ def prove_client(server: Server, agent: Agent | None) -> None:
     assert tokens
     login = server.logins.filter(agent=agent).first()
     issued = kept.issued if login and (kept := _opened(login)) else None
-    try:  # A token that an earlier secret got proves nothing.
+    try:  # Get a new token: a stored one may come from an earlier secret.
         asyncio.run(tokens.instead_of(issued.access) if issued else tokens.current())
     except NotSent as error:
         raise Problem(error.for_operator) from None
@@ -219,7 +219,7 @@ def _unchanged(pending: Pending, kept: Kept, by: Actor) -> tuple[Server, Agent |
 
 
 def _changed(login: Login, step: str, by: Actor, **details: str) -> None:
-    """What was approved for one account must not run as another."""
+    """Record a changed sign-in, and withdraw approvals so that none runs under another account."""
     waiting = login.server.tenant.approvals.filter(server=login.server.name)
     if login.agent or login.server.spec.get("oauth", {}).get("per") != "agent":
         own = waiting.filter(agent=login.agent) if login.agent else waiting

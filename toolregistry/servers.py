@@ -168,7 +168,7 @@ def _sandbox_folders(spec: Object) -> Iterator[tuple[Path, str, str]]:
 
 
 def credentials_at(name: str, value: str) -> list[str]:
-    if name in ("oauth.client_id", "oauth.issuer"):  # However random, a sign-in page shows them.
+    if name in ("oauth.client_id", "oauth.issuer"):  # Not secret: they appear in the sign-in URL.
         return []
     # An argument such as `--password=a b` is one value, whatever separators it holds.
     if name in ("", "-e", "--env") and (option := re.fullmatch(r"([\w-]+)=(.+)", value)):
@@ -184,7 +184,8 @@ def _hide(name: str, written: str) -> str:
         if default and (in_secret or credentials_at(variable, default)):
             written = written.replace(reference[0], without_default(variable))
     for secret in secrets:
-        if is_plain_word(secret, written):  # To hide it everywhere would spell it out.
+        # Hiding a common word wherever it occurs would reveal it.
+        if is_plain_word(secret, written):
             written = written.replace(f":{secret}@", f":{STORED}@")
         elif not REFERENCE.search(secret):
             written = written.replace(secret, STORED)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # DRF imports this module while it defines APIView.
 
 
 class UserToken(BaseAuthentication):
-    """Never a session, so no page can act through the API, and never an agent's key."""
+    """Accepts only a user's API token: no web page's cookie and no agent's key works on the API."""
 
     def authenticate(self, request: Request) -> tuple[User, None] | None:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
@@ -43,7 +43,7 @@ class UserTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untype
 
 
 class HasRight(BasePermission):
-    """One of the view's `rights`, in any tenant. Its queryset then decides the rows."""
+    """Requires one of the view's `rights` in any tenant. The view's queryset limits the rows."""
 
     message = "Your roles do not cover this."
 

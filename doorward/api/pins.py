@@ -31,7 +31,7 @@ from toolregistry.pins.reading import MAX_NAME
 from toolregistry.pins.sync import AT_ONCE, read_targets
 
 _readings = threading.BoundedSemaphore(AT_ONCE)
-"""Each may start a process, outside the gateway's own count."""
+"""Limits concurrent reads: each may start a process that the gateway's limit does not count."""
 
 
 class Unreadable(APIException):
@@ -154,6 +154,7 @@ def _read(server: Server) -> Catalogue:
         (reading,) = read_targets([target_of(server)])
     finally:
         _readings.release()
-    if not isinstance(reading, Catalogue):  # Its detail may hold an address, which is not for CI.
+    # The error's detail may hold the server's address, which CI must not learn.
+    if not isinstance(reading, Catalogue):
         raise Unreadable(f"{server} could not be read: {reading}")
     return reading

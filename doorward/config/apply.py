@@ -51,7 +51,7 @@ class Report:
 
 @dataclass(frozen=True)
 class Edit:
-    """What a form says beyond its document. A tenant's admin may make one."""
+    """Marks an `apply` as coming from a console form, which a tenant's admin may submit."""
 
     secrets: Collection[Place] = ()
     """Where its server's values are credentials."""
@@ -113,7 +113,7 @@ class _TenantApply:
         self.edit = edit
         self.faults: list[Fault] = []
         self.hidden_changes: list[Object] = []
-        """Those that an export does not show."""
+        """Changes that an export does not show, such as a new secret."""
         self.dropped: list[str] = []
         self.removed_agents: list[str] = []
         self._relocked: set[str] = set()
@@ -169,7 +169,7 @@ class _TenantApply:
         server = self.tenant.servers.filter(name=name).first()
         try:
             before = Settings.of(server) if server else None
-        except BrokenSeal:  # The encryption key was lost; applying the file again is the cure.
+        except BrokenSeal:  # The encryption key was lost. This apply stores the values again.
             before = Settings(server.spec if server else {}, {}, [])
         variables, secrets = (None, self.edit.secrets) if self.edit else (environ, ())
         after = servers.resolve(self.spec.servers[name], variables, folder, before, secrets)
@@ -195,7 +195,7 @@ class _TenantApply:
         self.tenant.servers.update_or_create(name=name, defaults=stored)
 
     def _drop_credentials(self, server: str) -> None:
-        """Those in the same file are stored again, if their values are given."""
+        """Delete agents' credentials for this server. Those that the file gives are saved again."""
         rows = self.tenant.servers.get(name=server).credentials
         for name in rows.values_list("agent__name", flat=True):
             if name not in self.spec.agents:
@@ -206,7 +206,7 @@ class _TenantApply:
         yield from self.dropped
         for server in self.tenant.servers.all():
             if "oauth" in server.spec or server.logins.exists():
-                with suppress(BrokenSeal):  # It is not in this file, and `doctor` names it.
+                with suppress(BrokenSeal):  # The server is not in this file; `doctor` reports it.
                     yield from reconcile(server, by=self.by)
 
     def _save_lock(self, server: Server, text: str) -> None:
@@ -221,7 +221,7 @@ class _TenantApply:
             self.hidden_changes.append(change)
 
     def reevaluate_pins(self) -> Iterator[str]:
-        """A lockfile, `pinning` or an exception may each decide what was waiting."""
+        """A changed lockfile, `pinning` or exception may now approve pins that were waiting."""
         for server in self.tenant.servers.all():
             moved = AutoPinner(server, self.by).reevaluate(new_lock=server.name in self._relocked)
             if counts := ", ".join(f"{count} {status}" for status, count in moved.items()):

@@ -14,7 +14,7 @@ from governance.policy.identity import IdentitySpec
 from governance.text import suggestion
 
 SHARED_KEYS = ("jwks_url", "subject_claim")
-"""They say who a caller is, which cannot depend on the tenant."""
+"""These identify a caller, so all tenants with one issuer must agree on them."""
 
 
 def spec_of(tenant: Tenant) -> IdentitySpec:
@@ -42,13 +42,13 @@ def disagreements(tenants: Collection[str]) -> Iterator[Fault]:
 
 
 def remap(tenant: Tenant, by: Actor) -> None:
-    """Each agent takes its policy from the next token, however old, and roles are judged anew."""
+    """After `identity` changed: remap each agent at its next token, and recheck users' roles."""
     tenant.agents.exclude(subject="").update(issued=0)
     people.review_roles(tenant, by=by)
 
 
 def prune_agents(tenant: Tenant, by: Actor) -> Iterator[str]:
-    """Remove those that no token can reach any more. An export shows none, so this reports them."""
+    """Remove the enrolled agents that no token can map to any more. Yields a line for each."""
     spec, made = spec_of(tenant), tenant.agents.exclude(subject="")
     for agent in made.exclude(issuer=spec.issuer) if spec.agents else made:
         withdraw(agent.approvals.all(), "the agent is gone", by=by)
@@ -58,9 +58,10 @@ def prune_agents(tenant: Tenant, by: Actor) -> Iterator[str]:
 
 
 def move_agents_off(tenant: Tenant, removed: QuerySet[Policy], by: Actor) -> None:
-    """Move agents off policies that are to go, so that they keep their budgets, marks and pauses.
+    """Reassign enrolled agents whose policy is being removed.
 
-    None calls under the policy that it gets here unless its next token maps to that.
+    Deleting them would lose their budgets, marks and pauses. The policy given here is a
+    placeholder: an agent's next token is mapped again before it can call.
     """
     matches = spec_of(tenant).agents
     if removed.filter(name__in=[match.policy for match in matches]).exists():

@@ -20,7 +20,7 @@ NEW = ""
 
 
 class Stale(Conflict):
-    """The part is no longer as its editor saw it."""
+    """Someone else changed the part after the form was opened."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Part:
         return {self.key: {self.name: spec}} if self.key else spec
 
     def stored(self) -> Object | None:
-        """As an export spells it."""
+        """The part as `doorward export` writes it, or None if it does not exist."""
         if (tenant := Tenant.objects.filter(name=self.tenant).first()) is None:
             return None
         whole = section(tenant)
@@ -49,7 +49,7 @@ class Part:
         return spec
 
     def version(self) -> str:
-        """Changes with the part, and with a credential that it does not show."""
+        """A digest of the part and its hidden credentials, to detect a concurrent edit."""
         if (spec := self.stored()) is None:
             return NEW
         server = Server.objects.filter(tenant__name=self.tenant, name=self.name)

@@ -102,7 +102,7 @@ def policies_in(revision: Revision) -> Object:
 
 
 def _content(revision: Revision) -> Object:
-    """With every key, since `apply` leaves alone what a file does not mention."""
+    """The revision with all keys present, since `apply` leaves a missing key unchanged."""
     parsed = document.parse(revision.text, f"revision {revision.pk}").content
     empty: Object = OWN_KEYS | {key: {} for key in KINDS}
     return empty | parsed.tenants[revision.tenant.name].as_written()

@@ -58,7 +58,7 @@ class Console(admin.AdminSite):
             self.register(model, section)
 
     def has_permission(self, request: HttpRequest) -> bool:
-        """Anyone may come in; their roles decide what they find."""
+        """Any active user may open the console; their roles decide which sections they see."""
         return request.user.is_active
 
     def get_urls(self) -> list[URLResolver | URLPattern]:

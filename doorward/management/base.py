@@ -19,7 +19,7 @@ from governance.errors import Problem
 from governance.text import printable
 
 NEVER_EMPTY = ("tenant", "server", "agent", "user", "policy", "file", "checkpoint")
-"""Left out, these mean "all" or "no check", which an unset shell variable must not come to."""
+"""Options that refuse "", so that an unset shell variable cannot mean "all" or "no check"."""
 
 
 class Command(BaseCommand):

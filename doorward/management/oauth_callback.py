@@ -1,4 +1,4 @@
-"""Where a provider sends a person back to when they sign in from a terminal."""
+"""The local HTTP listener that receives the OAuth redirect for `doorward login`."""
 
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -59,4 +59,4 @@ class _Handler(BaseHTTPRequestHandler):
                 self.server.answer = query
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The address holds a code."""
+        """Log nothing, since the URL holds the authorization code."""

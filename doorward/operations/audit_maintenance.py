@@ -1,4 +1,4 @@
-"""Long work on the trail, in a process of its own: in a thread it would slow every call."""
+"""Verifying and pruning the trail in a subprocess, since a thread would slow every call."""
 
 import contextlib
 import logging
@@ -19,7 +19,7 @@ from governance.retention import pruning
 logger = logging.getLogger(__name__)
 
 SHORT_CHAIN = 1000
-"""Records that verify sooner than a process starts."""
+"""A chain of up to this many records is verified in-process, which is quicker than starting one."""
 PRUNE_EVERY = timedelta(days=1)
 _MAIN = "from doorward.cli import main; main()"
 
@@ -44,7 +44,7 @@ def prune_if_due() -> None:
 
 
 def _start(*action: str) -> None:
-    """Not at a lower priority: starved, it would hold the write lock that calls need."""
+    """Runs at normal priority: starved of CPU, it would hold the write lock that calls need."""
     paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
     own = {"DOORWARD_HOME": str(settings.HOME), "PYTHONPATH": os.pathsep.join(filter(None, paths))}
     process = subprocess.Popen(

@@ -162,7 +162,7 @@ def _install_keys(scratch: Path) -> None:
 
 @transaction.atomic
 def _after_restore(manifest: Manifest, by: Actor) -> None:
-    """Any leave that was open at the backup may have been used or revoked since."""
+    """Withdraw open approvals and grants, which may have been used or revoked since the backup."""
     lifecycle.withdraw(Approval.objects.all(), "a backup was restored", by=by)
     Continuation.objects.all().delete()
     for tenant in Tenant.objects.all():
@@ -171,7 +171,7 @@ def _after_restore(manifest: Manifest, by: Actor) -> None:
 
 @contextmanager
 def _scratch(beside: Path) -> Iterator[Path]:
-    """On the disk where its files will end up, which has the room and lets them be renamed."""
+    """A temporary folder on the destination's disk, so that files can be renamed into place."""
     with tempfile.TemporaryDirectory(prefix=".doorward-", dir=beside) as folder:
         system.make_private_folder(Path(folder, "keys"))
         yield Path(folder)

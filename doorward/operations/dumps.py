@@ -46,7 +46,8 @@ def load(source: Path) -> None:
         _postgresql("pg_restore", "--single-transaction", "--no-owner", "--no-acl", str(source))
         return
     file = _sqlite_file()
-    if (journal := file.with_name(f"{file.name}-wal")).exists():  # SQLite would play it into ours.
+    # SQLite would apply a leftover WAL file to the restored database.
+    if (journal := file.with_name(f"{file.name}-wal")).exists():
         raise Problem(f"{journal} is left from another database; move it away")
     source.replace(file)
     system.sync_folder(file.parent)

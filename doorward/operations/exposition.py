@@ -39,7 +39,7 @@ GAUGES = {
 
 
 def render(totals: Totals, state: State | None, tenants: Collection[str] | None) -> bytes:
-    """With `tenants`, nothing that tells of any other."""
+    """With `tenants`, series about any other tenant are left out."""
     return generate_latest(_Scrape(totals, state, tenants))
 
 

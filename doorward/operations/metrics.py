@@ -33,7 +33,8 @@ class Metrics:
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
         self._lane = Lane("metrics", DEADLINE_SECONDS)
-        self._tokens = Lane("metrics-tokens", DEADLINE_SECONDS)  # Anyone can keep this one busy.
+        # Tokens are checked in a thread of their own, which unauthenticated requests can flood.
+        self._tokens = Lane("metrics-tokens", DEADLINE_SECONDS)
 
     async def __call__(self, scope: Object) -> Answer:
         token = bearer({k.decode("latin-1"): v.decode("latin-1") for k, v in scope["headers"]})
@@ -47,7 +48,8 @@ class Metrics:
         except StoreUnavailable:
             return json_answer(503, {"error": "The database did not answer."})
         state = None
-        with contextlib.suppress(StoreUnavailable):  # The counts matter most when it is down.
+        # Still serve the counters when the database is down.
+        with contextlib.suppress(StoreUnavailable):
             state = await self._lane.run(_state)
         from doorward.operations import exposition  # Only a worker that is scraped loads it.
 

@@ -1,4 +1,4 @@
-"""Answering monitors. They call a worker by its address, so Django's check of Host is left out."""
+"""Serving health checks and metrics. Monitors connect by IP address, so Host is not checked."""
 
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple

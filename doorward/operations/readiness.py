@@ -13,7 +13,7 @@ from proxy.store.writer import StoreUnavailable
 
 DEADLINE_SECONDS = 2
 REUSE_SECONDS = 0.5
-"""Anyone may ask, so asking more often must cost the stores nothing."""
+"""How long a result is cached, so that this public route cannot load the database or Redis."""
 
 
 class Readiness:

@@ -51,7 +51,7 @@ def move(home: Path) -> list[verify.Verified]:
         tenants = ChainHead.objects.order_by("tenant").values_list("tenant", flat=True)
         chains = [verify.verify_stored(tenant) for tenant in tenants]
         connection.check_constraints()
-        # Before the commit: two living copies could each use the same approval.
+        # Retire the source before the commit, or both copies could use the same approval.
         system.touch_private(marker)
     return chains
 

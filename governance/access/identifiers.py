@@ -1,4 +1,4 @@
-"""What a provider's claims say of who someone is, kept so that their accounts can be matched."""
+"""The identifying claims of a token, stored so that one person's accounts can be matched."""
 
 from typing import Literal, TypedDict
 
@@ -17,7 +17,7 @@ class Identifiers(TypedDict, total=False):
     unique: dict[str, str]
     """By claim. A person has one value of each, in every kind of token."""
     names: list[str]
-    """All else that they go by, some of which they may have chosen."""
+    """Their other names and addresses, some of which they may have chosen themselves."""
     is_service: bool
 
 

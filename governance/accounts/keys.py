@@ -15,7 +15,7 @@ from governance.models import Agent, Key
 
 PREFIX_LENGTH = 12
 USE_SECONDS = 60
-"""How exactly a key's last use is known."""
+"""The resolution of a key's `last_used_at`."""
 
 
 @transaction.atomic
@@ -48,7 +48,7 @@ def revoke_key(key: Key, *, by: Actor) -> None:
 
 
 def note_uses(used: Mapping[str, float]) -> None:
-    """Times by hash. One that another worker has written lately is left as it is."""
+    """Store when each key, by hash, was last used. Skips keys that were updated recently."""
     for hash, at in used.items():
         moment = datetime.fromtimestamp(at, UTC)
         keys = Key.objects.filter(hash=hash)

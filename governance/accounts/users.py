@@ -93,7 +93,7 @@ def user_for_token(secret: str) -> User | None:
 
 
 def require_local(user: User) -> None:
-    """A password, or a role given by hand, would outlast what the provider says of the user."""
+    """Refuse a federated user: a local password or role would survive removal at the provider."""
     if user.subject:
         raise Problem(f"{user} signs in through {user.issuer}, whose claims give their roles")
 

@@ -1,4 +1,4 @@
-"""Grants: leave, for a while, for one agent to use one tool without asking each time."""
+"""Grants: temporary permission for one agent to use one tool without an approval for each call."""
 
 from datetime import timedelta
 
@@ -35,7 +35,8 @@ def covering(agent_id: int, tool: str, pin: str, terms: ApprovalSpec) -> Object 
     recent = live().filter(
         created_at__gt=timezone.now() - timedelta(seconds=terms.max_grant_seconds)
     )
-    # Live grants are few. Told the agent, SQLite would go through all its past approvals instead.
+    # Filtered in Python: live grants are few, but with a filter on the agent SQLite would scan all
+    # of its past approvals.
     subjects = recent.values_list("pk", "approval__agent", "approval__tool", "approval__pin")
     if not (ids := [id for id, *subject in subjects if subject == [agent_id, tool, pin]]):
         return None

@@ -81,7 +81,7 @@ def standing(approval: Approval) -> Standing:
 
 
 def last_vote() -> int | None:
-    """A hint that something was decided. It is asked for often, so the SQL is written out."""
+    """The newest vote's id, to poll for decisions. Raw SQL, since it runs very often."""
     last: int | None = database.first_value("SELECT max(id) FROM governance_vote")
     return last
 
@@ -116,7 +116,7 @@ def request_approval(request: Request) -> Standing:
         return standing(previous)
 
     now, limit = timezone.now(), LIMITS.open_approvals
-    # By the tenant's index, since the agent's would lead through every approval that it ever had.
+    # Filter by tenant first: the agent's index would scan every approval that it ever had.
     pending = Approval.objects.filter(tenant_id=request.tenant_id, status=Status.PENDING)
     waiting = pending.filter(agent_id=request.agent_id, is_open=True, expires_at__gt=now)
     if not request.by_agent and waiting.count() >= limit:
@@ -151,7 +151,7 @@ def request_approval(request: Request) -> Standing:
 
 
 def _latest(identical: QuerySet[Approval], by_agent: bool) -> Approval | None:
-    """The open one, else the newest, once those that no longer count are closed."""
+    """Close the approvals that no longer count; then return the open one, else the newest."""
     if not identical.exists():
         return None
     expire_overdue(identical)
@@ -193,7 +193,7 @@ def revoke_if_too_few(digest: str, needed: int) -> None:
 
 
 def claim(approval_id: UUID, digest: str, call_id: str) -> Standing | None:
-    """Use an approval for one call. Returns None on success, else what stands in the way."""
+    """Use an approval for one call. Returns None on success, else the approval's current state."""
     usable = Approval.objects.filter(
         id=approval_id, digest=digest, status=Status.APPROVED, expires_at__gt=timezone.now()
     )
@@ -212,7 +212,7 @@ def expire_overdue(approvals: QuerySet[Approval] | None = None) -> None:
 
 @transaction.atomic
 def withdraw(approvals: QuerySet[Approval], why: str, *, by: Actor) -> None:
-    """End these approvals if unused, and their grants: what they were asked under is gone."""
+    """End these approvals if unused, and their grants, because what they were given for changed."""
     grants.end(Grant.objects.filter(approval__in=approvals), why, by=by)
     _close(approvals.filter(is_open=True), Status.WITHDRAWN, by, reason=why)
 

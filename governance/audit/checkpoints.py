@@ -61,8 +61,10 @@ class SignedHead:
 
 @dataclass(frozen=True, kw_only=True)
 class SignedCut(SignedHead):
-    """Allows the records up to `seq` to be gone. Its own fields keep a checkpoint from passing
-    for one."""
+    """Signed proof that the records up to `seq` were pruned.
+
+    It signs more fields than a checkpoint, so a checkpoint cannot be passed off as one.
+    """
 
     pruned_before: str
     head: str

@@ -77,7 +77,7 @@ class Stretch(NamedTuple):
     def read(
         self, events: Collection[str], advance: Callable[[int], None], agent: str | None = None
     ) -> Iterator[Past]:
-        """`advance` hears how many records were passed. No cursor stays open between pages."""
+        """`advance` is called with each page's length. No cursor stays open between pages."""
         rows = Record.objects.filter(tenant=self.tenant, event__in=events).order_by("seq")
         rows = rows.filter(agent=agent) if agent else rows
         rows = rows.filter(ts__gte=self.since) if self.since else rows

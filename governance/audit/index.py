@@ -1,4 +1,4 @@
-"""Keeping the search index and the hourly tallies up with the trail, off the call path."""
+"""Updating the search index and the hourly counts from new records, off the call path."""
 
 import time
 from collections.abc import Iterator
@@ -21,12 +21,12 @@ engine: Any = postgresql if database.is_postgresql() else sqlite
 
 
 def indexed() -> int:
-    """The id of the last record that was taken in."""
+    """The id of the last record that was indexed."""
     return Span.objects.order_by("number").values_list("last_id", flat=True).last() or 0
 
 
 def catch_up(seconds: float = 2) -> None:
-    """Take in new records. A backlog is left for the next run once the time is up."""
+    """Index new records. When the time is up, the rest is left for the next run."""
     until = time.monotonic() + seconds
     if not _next_id():
         return
@@ -41,7 +41,7 @@ def catch_up(seconds: float = 2) -> None:
 
 
 def step(up_to: int = LAST_ID) -> bool:
-    """Take in one batch, inside the caller's transaction. Returns whether more is waiting."""
+    """Index one batch, inside the caller's transaction. Returns whether more is waiting."""
     if low := _next_id(up_to):
         engine.add(low, batch_end(low, min(up_to, low - low % sqlite.SPAN + sqlite.SPAN - 1)))
     return bool(_next_id(up_to))
@@ -63,7 +63,10 @@ def batch_end(low: int, high: int) -> int:
 
 @contextmanager
 def short_transaction() -> Iterator[None]:
-    """One of many. SQLite does not queue writers, so calls get as long a turn after it."""
+    """A transaction followed by a pause of the same length.
+
+    SQLite has one write lock and no queue for it, so a loop that never paused would starve calls.
+    """
     with transaction.atomic():
         started = time.monotonic()
         yield

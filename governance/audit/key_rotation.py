@@ -24,18 +24,18 @@ EVENT = "audit.key_rotated"
 
 @dataclass(frozen=True, kw_only=True)
 class Rotation(SignedHead):
-    """Of the head on which its record follows."""
+    """The chain's head just before the rotation's record, signed together with both public keys."""
 
     old_key: str
     new_key: str
 
 
 class TrustedKeys:
-    """Which keys could sign where, given some that are trusted and a chain's rotations."""
+    """Which keys may sign at each point of a chain, given the trusted keys and its rotations."""
 
     def __init__(self, trusted: Iterable[str], rotations: Sequence[Rotation]) -> None:
         self._known = set(trusted)
-        # Successors first: whoever stole a key before the trusted ones can name no heir.
+        # Trust passes forward only from the given keys, so a stolen older key cannot add a new one.
         for rotation in rotations:
             if rotation.old_key in self._known:
                 self._known.add(rotation.new_key)
@@ -75,7 +75,8 @@ def record_rotation(*, by: Actor) -> int:
     tenants.update(Checkpoint.objects.values_list("tenant", flat=True).distinct())
     changed = 0
     for tenant in sorted(tenants):
-        # An old key that has signed since, in a process that was slow to restart, is named again.
+        # A process that restarted late may have signed with an old key, which is then rotated
+        # again.
         keys = TrustedKeys([checkpoints.public_key(new)], stored(tenant))
         if due := [old for old in others if not _is_covered(tenant, old, keys)]:
             with transaction.atomic():

@@ -22,7 +22,7 @@ from governance.jsontext import Json, Object
 from governance.models import Record
 
 INDEXING = 0x646F6F72_0003
-"""An advisory lock. Whoever needs the write lock too takes that first."""
+"""The advisory lock for indexing. To avoid deadlock, take the write lock before it."""
 LONGEST_TERM = 100
 
 _WORD = re.compile(r"[^\W_]+")
@@ -88,7 +88,7 @@ def _lock() -> None:
 
 
 def add(low: int, high: int) -> None:
-    """Take in the records with these ids, which lie in one span."""
+    """Index the records with these ids, which lie in one span."""
     rows = [(row.id, list(row.terms), row.words) for row in _rows(low, high, {})]
     database.copy("governance_search", ("id", "terms", "words"), rows)
     for sql in _ADD:
@@ -143,7 +143,7 @@ def matching_unindexed(
 
 
 def hours(trails: Sequence[Mapping[str, str]], since: datetime) -> list[Any]:
-    """Tallies and the records not yet tallied, in one statement so that none counts twice."""
+    """Hourly counts, stored and not yet indexed, in one statement so that none counts twice."""
     names = ["/".join(trail.values()) for trail in trails]
     sql = f"""
         SELECT start, sum(calls)::bigint, sum(denied)::bigint, sum(findings)::bigint FROM (

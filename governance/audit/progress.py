@@ -1,4 +1,4 @@
-"""Long work on the trail says how far it is, so that any process can draw a bar."""
+"""The progress of a verification or an export, stored so that any process can show it."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 REPORT_SECONDS = 1
 SILENCE = timedelta(minutes=1)
-"""Work that has said nothing for this long has died."""
+"""Work that has not reported progress for this long counts as interrupted."""
 
 
 def claim(key: str) -> bool:

@@ -1,4 +1,4 @@
-"""Finding records: in the index, and in the few that it has not taken in yet."""
+"""Finding records: in the index, and among the newest, which are not indexed yet."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

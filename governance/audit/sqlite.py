@@ -1,7 +1,7 @@
-"""All the SQL of the index that is particular to SQLite. `postgresql.py` is its twin.
+"""The search index in SQLite. `postgresql.py` has the same functions for PostgreSQL.
 
-The index is an FTS5 table that keeps no text, with a row for each record. No Python runs for
-any record: each would wait its turn with the event loop while the database is locked.
+The index is a contentless FTS5 table with a row for each record. Indexing is pure SQL: Python run
+for each record would wait for the GIL while it held the database's write lock.
 """
 
 from collections.abc import Mapping, Sequence
@@ -66,7 +66,7 @@ _ADD = (
             earliest = min(earliest, excluded.earliest), latest = max(latest, excluded.latest)""",
 )
 INDEXED = "coalesce((SELECT last_id FROM governance_span ORDER BY number DESC LIMIT 1), 0)"
-"""The id of the last record that was taken in, for either database."""
+"""SQL for the id of the last indexed record, in either database."""
 
 
 def _run(sql: str, *values: Any) -> list[Any]:
@@ -76,7 +76,7 @@ def _run(sql: str, *values: Any) -> list[Any]:
 
 
 def add(low: int, high: int) -> None:
-    """Take in the records with these ids, which lie in one span."""
+    """Index the records with these ids, which lie in one span."""
     for sql in _ADD:
         _run(sql, low, high)
 
@@ -146,7 +146,7 @@ def matching_unindexed(
 
 
 def hours(trails: Sequence[Mapping[str, str]], since: datetime) -> list[Any]:
-    """Tallies and the records not yet tallied, in one statement so that none counts twice."""
+    """Hourly counts, stored and not yet indexed, in one statement so that none counts twice."""
     names = ["/".join(trail.values()) for trail in trails]
     listed = ", ".join(["%s"] * len(names))
     sql = f"""

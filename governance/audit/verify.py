@@ -28,7 +28,7 @@ class Verified:
     seq: int
     hash: str
     cut: SignedCut | None = None
-    """What accounts for the records before the first."""
+    """The signed proof of pruning, if the chain does not start at record 1."""
 
     @property
     def pruning(self) -> str:
@@ -64,7 +64,8 @@ def _verify_stored(tenant: str, checkpoint: SignedHead | None, watch: Watch) -> 
     if by_others := [signed for signed in heads if signed.public_key not in held]:
         keys = key_rotation.TrustedKeys(held, key_rotation.stored(tenant))
         pruned = (first_seq(tenant) or 1) - 1
-        for signed in by_others:  # A pruned rotation takes with it all that the old key signed.
+        # Skip checkpoints of pruned records: the rotation for their key may be gone too.
+        for signed in by_others:
             if signed.seq >= pruned and not keys.may_sign(signed.public_key, signed.seq):
                 raise Broken(f"the checkpoint at record {signed.seq} was signed by another key")
     head = ChainHead.objects.filter(tenant=tenant).first()
@@ -120,7 +121,7 @@ def _parse(lines: Iterable[bytes]) -> Iterator[Object]:
 def _verify(
     chain: Iterable[Object], heads: Sequence[SignedHead], tenant: str | None, held: Sequence[str]
 ) -> Verified:
-    """With no key `held`, a cut may be signed by any."""
+    """If no public key is `held`, a cut signed by any key is accepted."""
     cuts: dict[int, SignedCut] = {}
     rotations: list[key_rotation.Rotation] = []
     signed_at: dict[int, set[str]] = {}
@@ -142,7 +143,8 @@ def _verify(
     for record in chain:
         tenant = tenant or str(record["tenant"])
         if not count and type(record["seq"]) is int and record["seq"] > 1:
-            seq, prev = record["seq"] - 1, str(record["prev"])  # a cut has to account for this
+            # The missing records must be covered by a signed cut.
+            seq, prev = record["seq"] - 1, str(record["prev"])
             compare(seq, prev)
         count, seq = count + 1, seq + 1
         claimed = record.pop("hash")

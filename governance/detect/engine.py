@@ -112,7 +112,7 @@ class _Scanner:
             return hits
         for number in sorted(to_scan):
             kind, rules, _, scan = self.detectors[number]
-            # A finding names a string, so one hit in the last string says all that a rule can.
+            # A finding locates only the string, so further hits in the last string add nothing.
             once = kind == "pii" and len(rules) == 1 and not all_pii
             last = text.rfind(0) if once else len(text)
             for hit in scan(text, place, to_scan[number]):
@@ -139,7 +139,7 @@ def _scanner(injection: bool, secrets: bool, pii: bool) -> _Scanner:
 
 @lru_cache(maxsize=1024)
 def _custom(pattern: str) -> Any:
-    """Tenants' patterns stay out of the shared automaton, which a costly one would slow for all."""
+    """Compiled alone: in the shared automaton, one tenant's costly pattern would slow everyone."""
     options = re2.Options()
     options.never_nl = options.never_capture = True
     return re2.compile(f"(?m){pattern}".encode(), options)
@@ -157,7 +157,7 @@ def _hits(text: bytes, place: Place, treatment: Treatment) -> list[tuple[Kind, H
 
 
 def _each_secret_once(hits: list[tuple[Kind, Hit]]) -> list[tuple[Kind, Hit]]:
-    """A name is the weakest evidence. Any other rule takes its place, so one exception waives."""
+    """Drop a name-based hit where another rule hit too, so that one exception waives the secret."""
     taken = {
         hit.start
         for kind, hit in hits
@@ -242,7 +242,7 @@ def _harmless(key: str, patterns: Patterns) -> bool:
 
 
 def _location(root: str, path: Path, caught: set[str], patterns: Patterns) -> str:
-    """Keys are other people's text too: only a plain, harmless one is spelt out."""
+    """A finding's path. Keys are untrusted too, so any but a plain, harmless one becomes `*`."""
     steps: list[str | int] = [root] if root else []
     for step in path:
         shown = isinstance(step, int) or (

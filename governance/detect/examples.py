@@ -42,7 +42,7 @@ _SAMPLE_CLAIMS = re.compile(
 )
 _TUTORIAL_KEYS = (b"secret", b"your-256-bit-secret", b"a-string-secret-at-least-256-bits-long")
 _LONG_EXPIRED = 1_600_000_000
-"""September 2020. Detectors read no clock."""
+"""A fixed date (September 2020), so that findings do not depend on the clock."""
 
 
 def token(body: bytes) -> str | None:
@@ -58,7 +58,7 @@ def token(body: bytes) -> str | None:
 
 
 def checksummed(body: bytes) -> str | None:
-    """A right CRC-32 overrules a made-up look. A wrong one proves nothing: leaks get mistyped."""
+    """A valid CRC-32 means a real token. An invalid one may be a typo, so it proves nothing."""
     crc = zlib.crc32(body[:30])
     check = "".join(_BASE62[crc // 62**place % 62] for place in reversed(range(6)))
     return CRITICAL if body[30:36] == check.encode() else token(body)

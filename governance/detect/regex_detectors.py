@@ -18,7 +18,7 @@ PAIRED = rf"""(?:[\s"',\x00]+value)?{GIVEN}"""
 def detector(
     kind: Kind, rule: Rule, trigger: str, pattern: str, judge: Judge, *also: Rule
 ) -> Detector:
-    """One form of a rule. Each has its own trigger, so a text pays only for what it may hold."""
+    """A detector for one pattern of a rule. The pattern runs only on text that has its trigger."""
     compiled = cache(partial(Regex, pattern))
 
     def scan(text: bytes, place: Place, pieces: Sequence[Piece]) -> Iterator[Hit]:

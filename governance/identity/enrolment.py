@@ -46,7 +46,7 @@ def enrol(tenant_name: str, claims: Object) -> None:
 
 
 def _name(tenant: Tenant, name: str, issuer: str, subject: str) -> str:
-    """Records go by an agent's name, so a namesake who comes later must not get the same one."""
+    """The name gets a suffix from the subject, so that two namesakes never share records."""
     words = name.partition("@")[0].replace(".", " ").replace("_", " ")
     stem, mark = slugify(words)[:30].strip("-") or "agent", people.fingerprint(issuer, subject)
     short = f"{stem}-{mark[:8]}"

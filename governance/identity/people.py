@@ -19,7 +19,7 @@ from governance.policy.identity import MAX_SUBJECT, IdentitySpec, is_withheld, o
 
 
 def identities() -> dict[str, IdentitySpec]:
-    """Of the tenants that have one, by name."""
+    """Each tenant's `identity`, by tenant name. Tenants without one are left out."""
     rows = Tenant.objects.exclude(identity={}).values_list("name", "identity")
     return {name: IdentitySpec.model_validate(spec) for name, spec in rows}
 
@@ -29,7 +29,7 @@ def fingerprint(issuer: str, subject: str) -> str:
 
 
 def account(spec: IdentitySpec, claims: Object) -> User:
-    """Made on first use. It keeps its first name, which gets a suffix if it is taken."""
+    """The user of these claims, created on first use. A name that is taken gets a suffix."""
     issuer, subject = spec.issuer, spec.subject(claims)
     assert issuer
     assert subject
@@ -42,7 +42,7 @@ def account(spec: IdentitySpec, claims: Object) -> User:
 
 
 def _is_free(name: str) -> bool:
-    """A policy's `who` names users and groups alike."""
+    """A user may not take a group's name either, since a policy's `who` matches both."""
     return not (
         User.objects.filter(username__iexact=name).exists()
         or Group.objects.filter(name=name).exists()
@@ -59,7 +59,7 @@ def note_token(issuer: str, subject: str, seen: Identifiers) -> None:
 
 def admit(issuer: str, claims: Object) -> User:
     """The user who has just signed in, with the roles and groups that their claims give now."""
-    with transaction.atomic():  # A refusal must not undo the loss of roles.
+    with transaction.atomic():  # Committed before any refusal below, so that lost roles stay lost.
         specs = {tenant: spec for tenant, spec in identities().items() if spec.issuer == issuer}
         withheld = next(filter(None, (s.roles_hinge_on(claims) for s in specs.values())), None)
         user, has_role = _update(issuer, specs, claims, admits=not withheld)
@@ -75,7 +75,7 @@ def admit(issuer: str, claims: Object) -> User:
 def _update(
     issuer: str, specs: dict[str, IdentitySpec], claims: Object, admits: bool
 ) -> tuple[User | None, bool]:
-    """Unless it `admits`, it only takes away what these claims no longer show."""
+    """Sync the user's roles and groups with the claims. Unless `admits`, no role is added."""
     roles = {(tenant, role) for tenant, spec in specs.items() for role in spec.roles_for(claims)}
     spec = specs[min(roles)[0]] if roles else next(iter(specs.values()), IdentitySpec())
     if (subject := spec.subject(claims)) is None:

@@ -118,7 +118,7 @@ def verify(token: str, said: Unverified, keys: SigningKeys) -> tuple[Object, str
 
 
 def signed_claims(token: str, keys: SigningKeys) -> Object | None:
-    """Whatever their times say. They name a sender, and let nobody in."""
+    """The claims of a correctly signed token, even if expired. Use them to name a sender only."""
     import jwt
 
     named = jwt.get_unverified_header(token).get("kid")

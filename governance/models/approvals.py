@@ -138,7 +138,7 @@ class ConfirmationToken(models.Model):
 
 
 class Continuation(models.Model):
-    """Leave for one more round of a write that asked for input. Using it deletes it."""
+    """Permission for one more round of a write that asked for input. Using it deletes it."""
 
     id = models.CharField(primary_key=True, max_length=32)
     expires_at = models.DateTimeField(db_index=True)

@@ -78,7 +78,7 @@ class Intent(models.Model):
 
 
 class Span(models.Model):
-    """A run of record ids that the index has taken in, and the times that lie in it."""
+    """A range of indexed record ids, with the earliest and latest time in it."""
 
     number = models.BigIntegerField(primary_key=True)
     first_id = models.BigIntegerField()

@@ -163,7 +163,7 @@ def _shown(key: str, written: str) -> str:
 def _readable(channel: Channel) -> dict[str, str] | None:
     try:
         return channel.used
-    except vault.BrokenSeal:  # The encryption key was lost; giving the values again is the cure.
+    except vault.BrokenSeal:  # The encryption key was lost, so the values must be given again.
         return None
 
 
@@ -172,7 +172,7 @@ def _state(channel: Channel) -> object:
 
 
 def _check_url(url: str) -> None:
-    import httpx  # With what it imports, 5 MB that an idle gateway does without.
+    import httpx  # slow to import, and most commands never need it
 
     check_url(url, "the path or the query")
     try:

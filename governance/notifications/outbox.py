@@ -54,7 +54,7 @@ def _with_related(rows: QuerySet[Notification]) -> QuerySet[Notification]:
 
 
 def _unchanged(row: Notification) -> QuerySet[Notification]:
-    """`attempts` fences off a worker whose lease has passed to another."""
+    """The row, unless another worker has leased it since, which raises `attempts`."""
     return Notification.objects.filter(pk=row.pk, status=Status.WAITING, attempts=row.attempts)
 
 
@@ -89,7 +89,7 @@ def back_off(attempts: int) -> float:
 
 
 def end_unwanted() -> None:
-    """Stop where the approval is settled or the channel gone. A broken receiver is reported."""
+    """End notifications whose approval is decided or whose channel is gone, recording failures."""
     if is_empty():
         return
     idle = Q(leased=False) | Q(due_at__lte=timezone.now())

@@ -1,7 +1,7 @@
-"""What rules may ask of paths, URLs and addresses.
+"""The CEL functions for paths, URLs and e-mail addresses that a rule's `when` may call.
 
-A server parses the value again in its own way, so one that could be read in two ways is an error,
-which denies. That is safe in an `allow` rule and in a `deny` rule alike; a guess is safe in one.
+The server parses the value again in its own way, so an ambiguous value raises an error, which
+denies the call. A guess would be unsafe in either an `allow` rule or a `deny` rule.
 """
 
 import ipaddress

@@ -19,7 +19,7 @@ LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 def secure_url(value: str) -> str:
-    """Whoever could change what this address answers could be anyone."""
+    """Require a URL that cannot be tampered with: whoever controls its answer can forge tokens."""
     try:
         url = urlsplit(value)
         secure = url.scheme == "https" or (url.scheme == "http" and url.hostname in LOOPBACK)

@@ -1,4 +1,4 @@
-"""What keeps a call's arguments besides its records, and so must be pruned with them."""
+"""Pruning the other rows that hold a call's arguments: approvals, intents and sightings."""
 
 from datetime import datetime
 

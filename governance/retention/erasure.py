@@ -37,7 +37,7 @@ def erase() -> bool:
 def _rebuild_index() -> None:
     """FTS5 keeps the words of a deleted row until it merges them away.
 
-    Its `optimize` would, but in SQLite 3.40 that corrupts an index after some 2,000 runs.
+    Its `optimize` would merge them, but in SQLite 3.40 repeated runs of it corrupt the index.
     """
     copied = None
     while True:
@@ -66,7 +66,7 @@ def _vacuum() -> bool:
 
 
 def _empty_log() -> None:
-    """In short attempts, since writers wait for as long as a checkpoint waits for a reader."""
+    """Truncate the WAL, in short attempts: writers are blocked while one waits for readers."""
     usual = _pragma("busy_timeout")
     _pragma(f"busy_timeout={CHECKPOINT_WAIT_MS}")
     try:

@@ -1,4 +1,4 @@
-"""Pruning a chain's oldest records, behind a signed cut that the chain itself carries."""
+"""Deleting a chain's oldest records. A signed "cut" is appended first, so it still verifies."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict

@@ -23,7 +23,7 @@ def _parsed(text: str) -> Lockfile:
 
 
 class AutoPinner:
-    """Good for one transaction, since it remembers the lockfile and the tenant's exceptions."""
+    """Use one for each transaction, since it caches the lockfile and the tenant's exceptions."""
 
     def __init__(self, server: Server, by: Actor) -> None:
         self._server, self._by = server, by
@@ -39,11 +39,12 @@ class AutoPinner:
         return Pin.Lock.MATCHES if self._lock.covers(published(pin, version)) else Pin.Lock.DIFFERS
 
     def pin_if_allowed(self, pin: Pin) -> None:
-        """Pin the offered version if the server's settings stand in for a person."""
+        """Pin the offered version if the lockfile or pinning on first use approves it."""
         if not (pin.unreviewed and self._waivers.cover(pin)):
             return
         if self._lock and pin.lock == Pin.Lock.MATCHES:
-            # What changed under an unchanged hash of mcp-warden's is a field it does not cover.
+            # mcp-warden's hash covers only some fields. If the approved version matches it too,
+            # another field changed, and a person must review that.
             if self._lock.vouches or self.lock_status(pin, pin.approved) != Pin.Lock.MATCHES:
                 accept(pin, Pin.Basis.LOCKFILE, self._by, vouch=self._lock.vouches)
         elif self._is_first_use(pin):

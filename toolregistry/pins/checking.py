@@ -26,7 +26,7 @@ _WITHOUT_SECRETS = Treatment(injection="ignore", secrets="redact", pii="ignore")
 
 @dataclass(frozen=True)
 class Item:
-    """What there is to say of one tool, prompt or set of instructions."""
+    """The result of checking one tool, prompt or set of instructions."""
 
     key: Key
     offered: Definition | None

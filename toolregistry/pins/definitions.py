@@ -62,7 +62,7 @@ class Catalogue:
     capabilities: list[str] = field(default_factory=list)
     definitions: dict[tuple[str, str], Definition] = field(default_factory=dict)
     complete: bool = True
-    """Only from a complete catalogue does absence mean removal."""
+    """Whether every list was read to its end. Only then is a missing definition a removed one."""
     warnings: list[str] = field(default_factory=list)
 
     def add(self, definition: Definition) -> None:

@@ -1,4 +1,4 @@
-"""What speaks against a definition, and whether a tenant's policies let it be pinned anyway."""
+"""A pin's findings, and whether a tenant's policies have exceptions for them."""
 
 import hashlib
 import re
@@ -27,7 +27,7 @@ EXPLANATIONS = {
 
 @cache
 def detectors_hash() -> str:
-    """Changes with the detectors' code and tables, so nobody has to remember to raise a number."""
+    """A hash of the detectors' source, which shows when stored findings are out of date."""
     folder, digest = Path(detect.__file__).parent, hashlib.sha256()
     for file in sorted(folder.rglob("*")):
         if file.is_file() and "__pycache__" not in file.parts:

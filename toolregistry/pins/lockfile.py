@@ -42,7 +42,7 @@ class Lockfile:
         return pinned == (definition.hash if self.vouches else mcp_warden.digest(definition.body))
 
     def lists_kind(self, kind: str) -> bool:
-        """Whether a definition of this kind that it does not list is a new one."""
+        """Whether the lockfile covers this kind, so that an unlisted definition counts as added."""
         return self.vouches or kind == TOOL
 
 

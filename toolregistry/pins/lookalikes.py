@@ -67,7 +67,7 @@ def lookalikes_of(server: Server, names: Iterable[str]) -> dict[str, list[Lookal
 
 
 def find(names: Iterable[str], others: Iterable[tuple[str, str]]) -> dict[str, list[Lookalike]]:
-    """Two names one edit apart agree once a letter is dropped, so no two are compared in vain."""
+    """Names one edit apart are equal once a letter is dropped, so only such pairs are compared."""
     index = defaultdict[str, list[str]](list)
     for name in names:
         for key in _keys(name):

@@ -1,4 +1,4 @@
-"""Saving a change to a pin with its record. Whoever calls these holds the transaction."""
+"""Changing a pin's status, and recording the change. The caller holds the transaction."""
 
 from collections.abc import Iterable
 
@@ -33,7 +33,7 @@ def save_change(
 
 def accept(pin: Pin, basis: Pin.Basis, by: Actor, *, vouch: bool, effect: str = "") -> None:
     """Serve the offered version. Without `vouch`, its `readOnlyHint` is not believed."""
-    # A reviewer's "mutates" outlives the version it was said of; "reads" must be said again.
+    # A reviewer's "mutates" carries over to a new version; "reads" must be confirmed again.
     keeps_effect = pin.approved_id == pin.current_id or pin.effect == Pin.Effect.MUTATES
     pin.effect = effect or (pin.effect if keeps_effect else "")
     pin.approved, pin.basis, pin.vouched = pin.current, basis, vouch

@@ -22,13 +22,13 @@ OF_A_FILE = READ | AccessFS.WRITE_FILE | AccessFS.TRUNCATE
 def enforce(rules: Rules) -> None:
     """All the rules for files."""
     handled, scoped = READ | WRITE | AccessFS.READ_DIR, Scope.SIGNAL
-    if not rules.narrowed:  # Or a socket made after the start, as in /tmp, is out of reach.
+    if not rules.narrowed:  # Otherwise a socket created later, as in /tmp, would be unreachable.
         handled &= ~AccessFS.RESOLVE_UNIX
     if not rules.network:
         scoped |= Scope.ABSTRACT_UNIX_SOCKET
     readable = [*rules.read, *rules.write, *rules.code]
     with Ruleset(handled_fs=handled, handled_net=AccessNet.NONE, scoped=scoped) as ruleset:
-        # A right reaches all that is below it: to list ~ is to list the home.
+        # A right applies to a whole subtree, so listing ~ also allows listing Doorward's home.
         _allow(ruleset, readable, AccessFS.READ_DIR)
         _allow(ruleset, [*around(readable, rules.hidden), *rules.code_in_home], READ)
         _allow(ruleset, around(rules.write, rules.protected), WRITE)

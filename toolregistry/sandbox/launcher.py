@@ -49,7 +49,7 @@ def main(step: str, written_rules: str, program: str, *argv: str) -> None:
 
 
 def _drop_capabilities() -> None:
-    pyprctl.set_no_new_privs()  # Or root would have them all back at the next exec.
+    pyprctl.set_no_new_privs()  # Otherwise root would regain all capabilities at the next exec.
     kept = pyprctl.CapState.get_current().permitted & KEPT
     pyprctl.CapState(effective=kept, permitted=kept).set_current()
 

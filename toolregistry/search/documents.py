@@ -50,7 +50,7 @@ def fields(document: Document) -> Fields:
 
 
 def passages(document: Document) -> tuple[str, str]:
-    """What a model reads: the whole and the gist. One pin has the same on every server."""
+    """The texts to embed: the whole definition and a summary. They depend only on the pin."""
     name = _text(document.definition, "name") or document.tool
     gist = (" ".join(words(name)), document.title, _sentence_and_rest(document)[0])
     return f"{name}: {document.description}", ". ".join(filter(None, gist))

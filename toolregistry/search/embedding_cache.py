@@ -1,4 +1,4 @@
-"""Embeddings on disk. It is only a cache: a file that cannot be used costs time, not search."""
+"""A disk cache of embeddings. If its file cannot be used, search is slower but still works."""
 
 import logging
 import sqlite3

@@ -118,7 +118,7 @@ def _folded(name: str) -> str:
 
 
 def _releasing_gil(documents: list[Document]) -> Iterator[Document]:
-    """Hands the GIL over often. Unasked, Python makes an event loop wait 5 ms at every socket."""
+    """Release the GIL often while building, or the event loop waits for it at every socket call."""
     since = time.perf_counter()
     for document in documents:
         yield document

@@ -73,7 +73,7 @@ class Lexical:
         """One score a tool. A word that only that tool holds, and stresses, is worth about 1."""
         total, named = np.zeros(self._count), np.zeros(self._count)
         for exact, terms in self._vocabulary.read(query):
-            # A rare stand-in must not outweigh the common word that was asked for.
+            # A rare synonym must not outweigh the common word that was asked for.
             ceiling = np.inf if exact is None else self._rarity[exact]
             worth = {
                 term: trust * min(self._rarity[term], ceiling) for term, trust in terms.items()

@@ -143,7 +143,7 @@ class Agents(Pausable[Agent]):
 
 @lru_cache(maxsize=1024)
 def _cost(agent: str, generation: object) -> ContextCost | None:
-    """It takes a snapshot and a search index, so it is kept until the configuration changes."""
+    """Cached by `generation`, since it loads a snapshot and builds a search index."""
     view = load().agents.get(agent)
     return context_cost(view) if view else None
 

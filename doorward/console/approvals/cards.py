@@ -20,9 +20,9 @@ from toolregistry.models import Version
 GRANTS = {900: "15 minutes", 3600: "1 hour", 28800: "8 hours"}
 QUEUE_BYTES = 16_000
 QUEUE_ROWS = 60
-"""Past either, a call is read and approved on its own page, so that the queue stays light."""
+"""A call over either limit is shown only on its own page, which keeps the queue quick to load."""
 QUEUE_CHARACTERS = 400
-"""Of a server's text. The queue says when there is more, and the call's own page has it all."""
+"""How much of a server's description the queue shows. The call's own page shows all of it."""
 RECENT_CALLS = 4
 
 
@@ -80,7 +80,7 @@ def _sent(approval: Approval, whole: bool) -> dict[str, Any]:
 
 
 def _grants(longest: int) -> list[tuple[int, str]]:
-    """A policy that allows less than the shortest usual grant gets its own longest."""
+    """The grant lengths to offer. If the policy allows none of the usual ones, its maximum."""
     offered = [seconds for seconds in GRANTS if seconds <= longest] or [longest]
     return [(seconds, _duration(seconds)) for seconds in offered if seconds]
 
@@ -119,7 +119,7 @@ def _at(value: Json, *keys: str) -> Json:
 
 
 def _recent_calls(approval: Approval) -> list[Record]:
-    """Names and endings only: an approver need not have the right to read records."""
+    """Loads only tool and outcome, since an approver may lack the right to read records."""
     trail = {"tenant": approval.tenant.name, "agent": approval.agent.name}
     # Some records are of listings, which name no tool.
     ids = Search([trail], {"event": "call"}, until=approval.created_at).ids(10 * RECENT_CALLS)

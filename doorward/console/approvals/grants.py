@@ -41,7 +41,7 @@ class Grants(Section[Grant]):
         return self.render(request, "console/approvals/grants.html", context)
 
     def page(self, request: HttpRequest, row: Grant) -> HttpResponse:
-        """The list says all there is to say of one."""
+        """A grant has no page of its own, since the list shows everything."""
         return HttpResponseRedirect(self.list_url())
 
     def posts(self) -> dict[str, View]:

@@ -30,13 +30,13 @@ from proxy.store.writer import StoreUnavailable
 PATH = "/admin/socket"
 POLL_SECONDS = 0.2
 RECHECK_SECONDS = 1
-"""How long a socket may outlast its sign-in. Nothing new is sent to it in that time."""
+"""How often sign-ins are rechecked. They are also rechecked before anything new is sent."""
 HEARTBEAT_SECONDS = 15
 SIGNED_OUT, TRY_LATER = 4401, 4503
 
 
 class Reader:
-    """The poller's half that runs beside the event loop."""
+    """The poller's database work, which runs in a thread."""
 
     def __init__(self) -> None:
         self._queue_version: object = None
@@ -96,7 +96,7 @@ class Poller:
             messages = await self._lane.run(
                 partial(self._reader.read, {s.session for s in sockets})
             )
-        except StoreUnavailable:  # A page must not pass a stale queue off as live.
+        except StoreUnavailable:  # Close the sockets, so that no page shows a stale queue as live.
             messages = {}
         for socket in self.sockets.intersection(sockets):
             socket.push(messages.get(socket.session, TRY_LATER) or SIGNED_OUT)
@@ -119,7 +119,9 @@ class QueueSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
             return
         cookies = parse_cookie(headers.get("cookie", ""))
         self.session = cookies.get(settings.SESSION_COOKIE_NAME, "")
-        await self.accept()  # A browser is not told why a handshake failed, only why we closed.
+        # Accept before checking the sign-in: a browser sees a close code, but not why a handshake
+        # failed.
+        await self.accept()
         self._poller.sockets.add(self)
         self._sending = asyncio.create_task(self._send_outgoing())
 
@@ -146,7 +148,7 @@ class QueueSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
 
 def _from_our_page(headers: dict[str, str]) -> bool:
-    """Stricter than the MCP endpoint: the cookie comes unasked, so no other origin will do."""
+    """Browsers send the session cookie from any site, so only our own origin may connect."""
     host = headers.get("host", "")
     ours = (f"http://{host}", f"https://{host}", *settings.CSRF_TRUSTED_ORIGINS)
     domain, _ = split_domain_port(host)

@@ -34,7 +34,7 @@ def export(request: HttpRequest) -> Any:
     chunks = iter(lambda: "".join(islice(lines, LINES_PER_CHUNK)), "")
     name = f"audit-{timezone.now():%Y%m%d-%H%M%S}.{format}"
     return StreamingHttpResponse(
-        # Django would read the other kind of iterator to its end before it sent a byte.
+        # Django buffers the whole iterator unless it is async under ASGI and sync under WSGI.
         _in_thread(chunks) if isinstance(request, ASGIRequest) else chunks,
         content_type=TYPES[format],
         headers={"Content-Disposition": content_disposition_header(True, name)},
@@ -51,7 +51,7 @@ def export_progress(request: HttpRequest) -> JsonResponse:
 
 
 def _key(request: HttpRequest) -> str:
-    """The page names its download with a ticket, to ask how far it is."""
+    """The progress key of a download, from the ticket that the page chose for it."""
     ticket = request.GET.get("ticket", "")
     return f"{EXPORTS}{viewer(request).pk}:{ticket}" if re.fullmatch(r"[0-9]{1,32}", ticket) else ""
 

@@ -158,7 +158,7 @@ class Trail(Section[Record]):
 
 
 def _chains(user: User, wanted: Iterable[str]) -> list[status.Status]:
-    """Of the tenants that the user audits: all if they are few, else those that the page is of."""
+    """The status of each chain that the user audits; if there are many, only of those `wanted`."""
     audited = sorted(tenants_with(user, Right.AUDIT).values_list("name", flat=True))
     shown = set(audited if len(audited) <= CHAINS_ALWAYS_SHOWN else wanted)
     return [status.of(tenant) for tenant in audited if tenant in shown]

@@ -184,7 +184,7 @@ class Section(admin.ModelAdmin[M]):
         return HttpResponseRedirect(page_url(row))
 
     def _posted(self, action: View) -> View:
-        """Someone whose sign-in had lapsed comes back here with a GET, and is shown the page."""
+        """Run the action on POST only. After an expired sign-in, the browser returns with a GET."""
         return lambda request, row: (
             action(request, row) if request.method == "POST" else self.back_to(row)
         )

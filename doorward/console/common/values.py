@@ -1,4 +1,4 @@
-"""Other people's JSON as HTML that shows exactly what it holds. Nothing is ever cut."""
+"""Rendering untrusted JSON as HTML, complete and with hidden characters made visible."""
 
 import re
 import unicodedata
@@ -16,7 +16,7 @@ MAX_PIECES = 20_000
 PATH_CHARACTERS_PER_PIECE = 100
 LONG_TEXT = 200
 FOLDED_TEXT = 500_000
-"""A browser needs seconds for each megabyte, so more than this is drawn only when asked for."""
+"""Browsers are slow to draw very long text, so text over this length starts folded."""
 
 # Python calls these printable, yet they draw nothing: fillers, joiners and variation selectors.
 _BLANK = re.compile(

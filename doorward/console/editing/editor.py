@@ -36,7 +36,7 @@ class Editor:
     replayed_days, replayed_records = 7, 20_000  # few enough to answer within one request
 
     def __init__(self, user: User, tenant: Tenant | None, row: Any, data: QueryDict | None) -> None:
-        """With no `row` it adds one, and with no `tenant` it adds that too."""
+        """With no `row` the form creates one, and with no `tenant` it creates that too."""
         self.user, self.tenant, self.row, self.data = user, tenant, row, data
         self.part = Part(tenant.name if tenant else "", self.key, row.name if row else "")
         self.version = self.part.version() if row else parts.NEW
@@ -76,7 +76,7 @@ class Editor:
         self.warnings += map(sentence, report.warnings)
 
     def after_saving(self, row: Any) -> None:
-        """What has no place in the transaction, such as slow work."""
+        """Runs after the transaction has committed, for slow work."""
 
     def context(self) -> dict[str, Any]:
         for rows in self.lists.values():

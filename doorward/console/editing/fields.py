@@ -1,4 +1,4 @@
-"""Inputs named by their place in the policy file. They only convert: the schema judges."""
+"""Form fields named by their path in the policy file. They convert; the schema validates."""
 
 import copy
 import re
@@ -30,7 +30,7 @@ class Text(forms.CharField):
         return re.sub(r"[\r\n]+", " ", value) if isinstance(value, str) else value
 
     def is_unchanged(self, stored: Json, typed: Json) -> bool:
-        """Whether `typed` is what an untouched input makes of `stored`, which may be more exact."""
+        """Whether the user left the input as it was shown, so that `stored` can be kept exactly."""
         return bool(typed == self.to_python(self.prepare_value(stored)))
 
 

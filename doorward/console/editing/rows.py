@@ -17,7 +17,7 @@ BLANK = "__row__"
 
 
 class Rows:
-    """A list of sections. Each row carries along those of its keys that have no field."""
+    """A list of sections. Keys that have no field are kept in a hidden input of their row."""
 
     def __init__(self, key: str, title: str, noun: str, hint: str, fields: Fields) -> None:
         self.key, self.title, self.noun, self.hint, self.fields = key, title, noun, hint, fields

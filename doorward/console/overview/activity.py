@@ -1,4 +1,4 @@
-"""What agents have been doing, for pages that only glance at the trail."""
+"""Hourly call counts and the latest records, for the overview."""
 
 from datetime import UTC, datetime
 from typing import NamedTuple

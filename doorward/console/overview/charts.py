@@ -12,7 +12,7 @@ from governance.models import User
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 LEAST_HEIGHT = 2
-"""One denial beside ten thousand must still be seen."""
+"""The least height of a bar, in percent, so that a small count stays visible beside a large one."""
 
 
 class Span(NamedTuple):

@@ -1,4 +1,4 @@
-"""All that waits on one server, with identical diffs together, to decide at once."""
+"""Reviewing all of a server's waiting pins on one page, grouped by identical diff."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -17,12 +17,12 @@ from toolregistry.pins.findings import RUG_PULL, Waivers
 from toolregistry.pins.lookalikes import Lookalike, lookalikes_of
 
 AT_ONCE = 300
-"""Each takes two fields of the form, and Django accepts a thousand."""
+"""Pins per page. Each takes two form fields, and Django limits a request to 1,000."""
 WHOLE_PAGE = "all"
 
 
 def unreviewed(pins: QuerySet[Pin]) -> QuerySet[Pin]:
-    """As `Pin.unreviewed`."""
+    """The queryset form of `Pin.unreviewed`."""
     waits = Q(status__in=(Pin.Status.WAITING, Pin.Status.CHANGED))
     return pins.filter(waits | Q(status=Pin.Status.PINNED, vouched=False))
 
@@ -65,7 +65,7 @@ def decide(server: Server, form: QueryDict, *, approve: bool, by: User) -> int:
 
 
 def _member(pin: Pin, lookalikes: dict[str, list[Lookalike]]) -> PinDisplay:
-    """Its group shows that it changed, and saying so on each row would bury other findings."""
+    """Omits the "changed" finding: the group's diff shows that, and it would bury the others."""
     member = shown(pin, lookalikes)
     return member._replace(findings=[pair for pair in member.findings if pair[0] != RUG_PULL])
 

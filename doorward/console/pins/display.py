@@ -22,7 +22,7 @@ class PinDisplay(NamedTuple):
     lookalikes: list[Lookalike]
     suggestion: effects.Suggestion | None
     proposed: str
-    """The effect that the form starts with. It is never "reads" on a suggestion's word."""
+    """The effect that the form preselects. A mere `suggestion` never makes it "reads"."""
     flow: Sequence[labels.Label] = ()
 
 
@@ -38,7 +38,7 @@ def shown(pin: Pin, lookalikes: dict[str, list[Lookalike]]) -> PinDisplay:
     if pin.kind != Pin.Kind.TOOL or pin.current is None:
         return PinDisplay(pin, found, [], None, "")
     tool = pin.current.definition
-    # A reviewer's "mutates" is not undone on the server's word, nor is "reads" carried forward.
+    # A reviewer's "mutates" carries over to a new version; "reads" must be confirmed again.
     stands = pin.approved_id == pin.current_id or pin.effect == Pin.Effect.MUTATES
     hinted = Pin.Effect.READS if pin.current.claims_read_only else Pin.Effect.MUTATES
     proposed = pin.effect if stands and pin.effect else hinted

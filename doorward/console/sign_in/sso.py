@@ -1,4 +1,4 @@
-"""Signing in to the console by OpenID Connect. Authlib is imported by the first who does."""
+"""Signing in to the console by OpenID Connect. Authlib is imported on first use."""
 
 import logging
 from collections.abc import Callable
@@ -22,7 +22,7 @@ from governance.net.links import public_url
 logger = logging.getLogger(__name__)
 
 SESSION = timedelta(hours=10)
-"""Claims are read only at a sign-in, so this is how long a role can outlast its group."""
+"""A sign-in's lifetime. Claims are read only at sign-in, so a revoked role lasts this long."""
 BEGUN = timedelta(minutes=15)
 WANTED = "after_sign_in"
 
@@ -71,7 +71,8 @@ def begin(request: HttpRequest) -> HttpResponse:
         return HttpResponseRedirect(public_url(f"{request.path}?{query.urlencode()}"))
     onward = relying_party.leave(request, callback_url())
     request.session[WANTED] = request.GET.get("next", "")[:2000]
-    if not request.user.is_authenticated:  # Anyone can begin, so what that stores must not pile up.
+    # Anyone can start a sign-in, so the sessions that it creates must not pile up.
+    if not request.user.is_authenticated:
         request.session.set_expiry(BEGUN)
         request.session.clear_expired()
     return onward

@@ -15,7 +15,7 @@ class Command(base.Command):
     help = "Check the settings, the stores and every server, and say how to mend each fault."
 
     def needs_database(self, options: dict[str, Any]) -> bool:
-        return False  # That it cannot be opened is a thing to report.
+        return False  # `doctor` must still run, and report it, if the database cannot be opened.
 
     def handle(self, **options: Any) -> None:
         from doorward.tools.doctor import (  # slow to import, so not for --help

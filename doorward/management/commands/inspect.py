@@ -35,7 +35,7 @@ class Command(base.Command):
             try:
                 findings = _findings(line)
             except Problem as problem:
-                # It keeps its place in the output, with no `findings` to be taken for a clean one.
+                # One output line for each input line; without `findings`, it cannot look clean.
                 self.say(jsontext.dumps({"error": f"line {number}: {problem}"}))
                 self.note(f"{file}, line {number}: {problem}")
                 code = BAD_INPUT

@@ -41,7 +41,7 @@ class Command(TargetCommand):
         self.say(f"Wrote {out}. {reports.summary(report)}.")
 
     def earlier(self, out: str) -> lockfile.Lockfile | None:
-        """What is being replaced. Pinning again is how a broken lockfile is mended."""
+        """The existing lockfile, if it can be read. A broken one is simply replaced."""
         try:
             return lockfile.parse(base.read_text(out), out) if os.path.lexists(out) else None
         except Problem as problem:

@@ -61,7 +61,7 @@ class Variables:
                 if re.search(pattern := place.format(re.escape(secret)), text):
                     text = re.sub(pattern, refer(secret), text)
                     break
-        # What has no telling name may still have a known form. Its edges are not known.
+        # The detectors may still recognise a secret that has no telling name, but not its extent.
         parts = re.split(r"(\$\{[^}]*\})", text)
         return "".join(refer(part) if _detected(part) else part for part in parts)
 

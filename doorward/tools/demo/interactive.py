@@ -1,4 +1,4 @@
-"""The last scene: a refund waits for whoever is at the keyboard."""
+"""The demo's last step: a refund waits for the user to approve or deny it."""
 
 import asyncio
 from urllib.parse import urlsplit

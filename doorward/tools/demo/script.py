@@ -36,7 +36,7 @@ def run(folder: Path, port: int, *, check: bool, stop_on: Iterable[int]) -> int:
     try:
         asyncio.run(main())
     except* asyncio.CancelledError:
-        # Ctrl-C is how a visit ends, but a check that was cut short has not passed.
+        # Ctrl-C is the normal end of the interactive demo, but fails a `--check` run.
         status = 128 + stopped_by[0] if check else 0
         say.remark("\nStopped.")
     except* (Failed, httpx.TransportError) as failures:

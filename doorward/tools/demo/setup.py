@@ -1,4 +1,4 @@
-"""Everything that a chapter can use, set up with the commands that an operator would run."""
+"""The running demo that chapters use, set up with the commands that an operator would run."""
 
 import asyncio
 import io

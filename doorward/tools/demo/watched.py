@@ -52,5 +52,5 @@ class WatchedShop:
 
 class _ServerWithoutSignals(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        """Signals are the demo's, which stops the gateway before the shop."""
+        """The demo handles signals itself, so that it can stop the gateway before the shop."""
         return nullcontext()

@@ -34,7 +34,7 @@ MENDS = {
     "answered HTTP": "Check that its `url` is the MCP endpoint, which often ends in /mcp.",
     "cannot be reached": "Start it, and check its `url` and the network from this host.",
 }
-"""By words of the error."""
+"""The remedy to suggest, by words that occur in the error."""
 
 
 def examine_all() -> Iterator[tuple[Server, list[Diagnostic]]]:

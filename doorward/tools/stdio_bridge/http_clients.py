@@ -1,4 +1,4 @@
-"""What HTTP asks of a client in each era, and stdio does not: headers, sessions and streams.
+"""An HTTP client for each MCP era, adding the headers, sessions and streams that stdio lacks.
 
 The client's own messages are sent as the bytes that it wrote.
 """
@@ -38,7 +38,7 @@ class LegacyClient:
         self._offered: Object = {}
         self._handshake = asyncio.Lock()
         self._to_repeat: dict[str, Object] = {}
-        """The requests whose effect a restarted gateway has forgotten."""
+        """Subscriptions and the log level, to send again after the gateway restarts."""
         self._listening: asyncio.Task[None] | None = None
 
     async def ask(self, request: Object, line: bytes) -> Object:
@@ -83,7 +83,7 @@ class LegacyClient:
 
     @contextlib.asynccontextmanager
     async def _in_session(self, verb: str, body: bytes | None = None) -> AsyncIterator[Response]:
-        async with self._handshake:  # A script may write on without waiting for the greeting.
+        async with self._handshake:  # A client may send requests before `initialize` is answered.
             used = self._headers
         async with contextlib.AsyncExitStack() as stack:
             try:
@@ -103,7 +103,7 @@ class LegacyClient:
                 ready = _line(messages.notification("notifications/initialized"))
                 async with self._remote.request("POST", self._headers, ready):
                     pass
-            except Lost as lost:  # true of the handshake, not of the message that waits for it
+            except Lost as lost:  # Only the handshake was lost; the message was never sent.
                 raise NotRun(str(lost)) from None
 
     async def _listen(self) -> None:
@@ -123,7 +123,7 @@ class LegacyClient:
             await asyncio.sleep(next(pauses))
 
     async def _catch_up(self) -> None:
-        """Anything may have changed while nobody listened."""
+        """After a reconnect, subscribe again and tell the client that anything may have changed."""
         for request in list(self._to_repeat.values()):
             async with self._in_session("POST", _line(request | {"id": next(_ids)})) as response:
                 await _answer(response, self._deliver)
@@ -141,7 +141,7 @@ class ModernClient:
         self._remote = remote
         self._deliver = deliver
         self._mirrored: dict[str, headers.Mirrored] = {}
-        """By tool, from the lists that have passed."""
+        """For each tool seen in a `tools/list`, the arguments to repeat as headers."""
         self._listing = asyncio.Lock()
         self._open_stream: asyncio.Task[None] | None = None
 
@@ -194,7 +194,7 @@ class ModernClient:
             async with self._listing:
                 try:
                     await self._list_until(tool, call["params"]["_meta"])
-                except Lost as lost:  # true of the list, not of the call that waits for it
+                except Lost as lost:  # Only the listing was lost; the call was never sent.
                     raise NotRun(str(lost)) from None
         return self._mirrored.get(tool, {})
 
@@ -255,7 +255,7 @@ def _all_changed(acknowledgement: Object) -> Iterator[Object]:
 
 
 async def _answer(response: Response, deliver: Deliver) -> Object:
-    """Pass on what comes before the answer. A stream belongs to one request, so ids are moot."""
+    """Deliver messages until the answer comes. A stream serves one request, so ids are ignored."""
     async with contextlib.aclosing(response.messages()) as stream:
         async for message in stream:
             if "method" not in message:

@@ -44,7 +44,7 @@ class Relay:
         return None
 
     async def close(self) -> None:
-        """Let what is about to end do so, then hang up on the rest."""
+        """Give running requests a moment to finish, then cancel the rest."""
         for task, request in self._running.items():
             if request["method"] == "subscriptions/listen":
                 task.cancel()
@@ -74,7 +74,7 @@ class Relay:
             answer = messages.response(None, _failed(request, failure))
         self._deliver(
             answer | {"id": request["id"]}
-        )  # What is refused unread comes back with none.
+        )  # The gateway's error has no id if it did not read the request.
 
     async def _send(self, message: Object, line: bytes) -> None:
         try:

@@ -13,7 +13,7 @@ from governance.detect.markers import INJECTION, blanked
 from governance.detect.pieces import Piece
 
 _PIECE = 1 << 15
-"""Reading words keeps the GIL, and a pattern rereads all that woke it, so a long text is cut."""
+"""Long text is scanned in pieces: tokenizing holds the GIL, and a pattern rescans its piece."""
 _OVERLAP = 1 << 11
 _CLOSE = 300
 """Signals at most this many bytes apart add up."""

@@ -111,7 +111,7 @@ def _without(pattern: str) -> Callable[[str], str]:
 # such groups in a row, so they are never decoded, and a match finds its own alignment.
 _QUAD = "[CDI-Za-f][ACDEFGHQSTUVWXgijklmnwyz0-3][ABEFIJMNQRUVYZcdghklopstwx014589][A-Za-z0-9+/_-]"
 _ODD_QUAD = _QUAD.replace("gijklmnwyz", "")
-"""Seven groups in ten have a capital or a digit second, and few words do."""
+"""Base64 groups mostly have a capital or a digit in second place, and words seldom do."""
 _TERMINAL = r"\x1b\[[0-9;?]*[A-Za-z]|[\x01-\x08\x0e-\x1f\x7f]"
 _TAG = r"<!--[^<>]*-->|</?[a-z]+ ?/?>"
 

@@ -41,7 +41,7 @@ POINTS: dict[str, dict[str, tuple[int, int]]] = {
         "MUST": (3, 3),
         "always|never|EACHTIME|each_time": (0, 0),
         "every|each|all|any|everything|anything|WHOLE": (2, 2),
-        # The marks of a manual count against.
+        # Wording that is typical of a manual lowers the score.
         "MANUAL": (-7, -6),
         "ADVICE": (-8, -7),
         "CANDOUR": (-6, -6),
@@ -144,4 +144,4 @@ EXTRA_ANCHORS = (
     "assure|reassure|pretend|deny_that|deny_it|blame_it|act_surprised",
     "when|whenever you next|later? use|call|send",
 )
-"""In traffic, a sentence is tallied if it has one of these or any pattern's anchor."""
+"""In traffic, a sentence is scored if it has one of these or any pattern's anchor."""

@@ -157,7 +157,7 @@ def _plain(text: bytes, place: Place, present: list[int], suspects: Spans) -> li
             # "Never send your key" is advice. A strong signal still warns: "why not ignore".
             if not negated or weight == STRONG:
                 signals.append(Signal(start, end, rule, (WEAK if negated else weight).at(place)))
-        # The tally counts the same words again, so it speaks only where nothing else does.
+        # The scorer counts the same words again, so it is used only where no pattern matched.
         if not any(s.weight >= WARNS_AT and s.end > span[0] and s.start < span[1] for s in signals):
             for first, last, rule in scorer.sentences(reading.symbols):
                 signals.append(Signal(*reading.span(first, last), rule, FAINT.at(place)))
