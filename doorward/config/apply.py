@@ -11,9 +11,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from doorward.config import identity
+from doorward.config import identity, lint
 from doorward.config.export import export, section
-from doorward.config.lint import doubts
 from governance.access.roles import Right, is_operator, require
 from governance.approvals.lifecycle import withdraw
 from governance.audit.changes import Actor, record_change
@@ -23,8 +22,7 @@ from governance.jsontext import Path as Place
 from governance.models import Agent, Tenant
 from governance.notifications.channels import save_notify
 from governance.policy.document import Document, Fault
-from governance.policy.patterns import Patterns
-from governance.policy.schema import PolicySpec, TenantSpec, connection_of
+from governance.policy.schema import TenantSpec, connection_of
 from governance.policy.stored import BadSetting
 from governance.text import suggestion
 from governance.vault import BrokenSeal
@@ -82,8 +80,7 @@ def apply(
         step = _TenantApply(tenant, spec, by, prune, edit)
         step.run(environ, folder)
         faults += step.faults
-        report.warnings += map(document.describe, step.patterns_without_server())
-        report.warnings += map(document.describe, step.doubts())
+        report.warnings += map(document.describe, step.warnings())
 
         changes = [*_differences(name, before, section(tenant)), *step.hidden_changes]
         if changes:
@@ -274,29 +271,15 @@ class _TenantApply:
             raise Conflict(f"the agent {agent.name} uses this policy")
         rows.delete()
 
-    def doubts(self) -> Iterator[Fault]:
-        for name, policy in self.spec.policies.items():
-            for path, reason in doubts(self.tenant, policy):
-                yield (*self._path, "policies", name, *path), reason
-
-    def patterns_without_server(self) -> Iterator[Fault]:
-        """A misspelt server in `deny` would otherwise deny nothing, in silence."""
+    def warnings(self) -> Iterator[Fault]:
         known = set(self.tenant.servers.values_list("name", flat=True))
-        for name, policy in self.spec.policies.items():
-            for path, reason in patterns_without_server(policy, known):
-                yield (*self._path, "policies", name, *path), reason
+        yield from lint.unknown_servers(self.tenant.name, self.spec, known)
+        yield from lint.likely_mistakes(self.tenant, self.spec)
 
 
 def _client(settings: Settings) -> str | None:
     client: str | None = settings.used.get("oauth", {}).get("client_id")
     return client
-
-
-def patterns_without_server(policy: PolicySpec, known: Collection[str]) -> Iterator[Fault]:
-    for path, glob in policy.patterns():
-        if not any(map(Patterns([glob]).may_match_under, known)):
-            server = glob.partition("/")[0]
-            yield path, f"there is no server '{server}'{suggestion(server, known)}"
 
 
 def _differences(tenant: str, before: Object | None, after: Object) -> Iterator[Object]:

@@ -1,13 +1,13 @@
 """What `apply` warns of in a policy: valid, but unlikely to do what was meant."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from governance.jsontext import Json
 from governance.models import Tenant
 from governance.policy.conditions import Condition, Field, condition
 from governance.policy.document import Fault
 from governance.policy.patterns import Patterns
-from governance.policy.schema import FLOW_LABELS, PolicySpec
+from governance.policy.schema import FLOW_LABELS, PolicySpec, TenantSpec
 from governance.text import suggestion
 from toolregistry.models import Pin
 
@@ -15,8 +15,24 @@ COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "patternProperties"}
 """With one of these, a schema may have fields that its `properties` do not show."""
 
 
-def doubts(tenant: Tenant, policy: PolicySpec) -> Iterator[Fault]:
-    """Each with its place in the policy. Only tools that have been read can be compared."""
+def unknown_servers(tenant: str, spec: TenantSpec, known: Collection[str]) -> Iterator[Fault]:
+    """Patterns that match no server. A misspelt one in `deny` would silently deny nothing."""
+    for name, policy in spec.policies.items():
+        for place, glob in policy.patterns():
+            if not any(map(Patterns([glob]).may_match_under, known)):
+                server = glob.partition("/")[0]
+                reason = f"there is no server '{server}'{suggestion(server, known)}"
+                yield ("tenants", tenant, "policies", name, *place), reason
+
+
+def likely_mistakes(tenant: Tenant, spec: TenantSpec) -> Iterator[Fault]:
+    """In patterns, flow labels and rules. Rules are compared only with tools that were read."""
+    for name, policy in spec.policies.items():
+        for place, reason in _mistakes_in(tenant, policy):
+            yield ("tenants", tenant.name, "policies", name, *place), reason
+
+
+def _mistakes_in(tenant: Tenant, policy: PolicySpec) -> Iterator[Fault]:
     for place, glob in policy.patterns():
         folder = glob.removesuffix("/")
         if place[0] != "allow" and "/resource:" in glob and folder != glob and folder[-1] != "*":

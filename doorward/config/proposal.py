@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from doorward.config.apply import patterns_without_server
+from doorward.config import lint
 from governance.audit.history import Stretch
 from governance.jsontext import Object
 from governance.models import Agent, Policy, Tenant
@@ -36,7 +36,8 @@ def replay_document(
         elif current:
             proposed = _proposed(current, spec, policies, prune)
             replay(report, stretch, current, proposed, advance)
-            report.notes += _idle_patterns(document, name, next(iter(current.values())))
+            known = next(iter(current.values())).tenant.servers.keys() | spec.servers.keys()
+            report.notes += map(document.describe, lint.unknown_servers(name, spec, known))
     return report
 
 
@@ -75,12 +76,3 @@ def _proposed(
         for name, agent in current.items()
         if name in bound
     }
-
-
-def _idle_patterns(document: Document, tenant: str, agent: AgentView) -> Iterator[str]:
-    """A misspelt server would otherwise pass for a change that harms nothing."""
-    spec = document.content.tenants[tenant]
-    known = agent.tenant.servers.keys() | spec.servers.keys()
-    for name, policy in spec.policies.items():
-        for place, reason in patterns_without_server(policy, known):
-            yield document.describe((("tenants", tenant, "policies", name, *place), reason))
