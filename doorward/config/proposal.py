@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from doorward.config import lint
-from governance.audit.history import Stretch
+from governance.audit.history import RecordRange
 from governance.jsontext import Object
 from governance.models import Agent, Policy, Tenant
 from governance.policy.decisions import CompiledPolicy
@@ -18,14 +18,14 @@ from proxy.snapshot.loading import load
 
 def replay_document(
     document: Document,
-    stretches: Iterable[Stretch],
+    ranges: Iterable[RecordRange],
     prune: bool = False,
     advance: Callable[[int], None] = lambda records: None,
 ) -> Report:
-    """Each stretch is of one of its tenants. Servers and pins are taken as they are."""
+    """Each range is of one of its tenants. Servers and pins are taken as they are."""
     snapshot, report = load(), Report()
-    for stretch in stretches:
-        name, spec = stretch.tenant, document.content.tenants[stretch.tenant]
+    for record_range in ranges:
+        name, spec = record_range.tenant, document.content.tenants[record_range.tenant]
         current = {a.name: a for a in snapshot.agents.values() if a.tenant.name == name}
         stored = Policy.objects.filter(tenant__name=name).values_list("name", "spec")
         policies = _merged({n: PolicySpec.model_validate(s) for n, s in stored}, spec, prune)
@@ -35,7 +35,7 @@ def replay_document(
             report.notes.append(f"There is no tenant {name} yet, so it has no calls.")
         elif current:
             proposed = _proposed(current, spec, policies, prune)
-            replay(report, stretch, current, proposed, advance)
+            replay(report, record_range, current, proposed, advance)
             known = next(iter(current.values())).tenant.servers.keys() | spec.servers.keys()
             report.notes += map(document.describe, lint.unknown_servers(name, spec, known))
     return report

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from doorward.config import identity
 from doorward.config.export import agent_entry
-from governance.audit.history import Past
+from governance.audit.history import PastRecord
 from governance.errors import Problem
 from governance.jsontext import Object
 from governance.models import Agent
@@ -81,7 +81,7 @@ class _Decisions:
     ranges: dict[str, tuple[float, float]] | None = None
     """Of the amounts that every approved call had."""
 
-    def add(self, past: Past) -> None:
+    def add(self, past: PastRecord) -> None:
         evidence = past.evidence
         self.denied |= bool(evidence.get("denied_by"))
         if past.decision != "allowed" or not (evidence.get("approvers") and "id" in evidence):
@@ -106,7 +106,7 @@ class _Decisions:
         return {"name": name, "tools": tool, **when, "then": "allow"}
 
 
-def suggest(row: Agent, agent: AgentView, history: Iterable[Past]) -> Suggestion:
+def suggest(row: Agent, agent: AgentView, history: Iterable[PastRecord]) -> Suggestion:
     """It only ever narrows: all but `allow` is kept, and nothing new is allowed."""
     used, decisions = Counter[str](), defaultdict[str, _Decisions](_Decisions)
     for past in history:

@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from governance import vault
-from governance.approvals.lifecycle import Standing, standing
+from governance.approvals.lifecycle import ApprovalState, state_of
 from governance.errors import Problem
 from governance.models import Approval, ConfirmationToken
 
@@ -23,10 +23,10 @@ def issue_token(approval_id: UUID) -> str:
     return token
 
 
-def look_up_token(token: str, agent_id: int, digest: str) -> Standing:
+def look_up_token(token: str, agent_id: int, digest: str) -> ApprovalState:
     named = Approval.objects.filter(tokens__hash=vault.token_hash(token), agent_id=agent_id).first()
     if named is None:
         raise UnknownToken("This confirmation token was not issued to this agent.")
     if named.digest != digest:
         raise OtherCall("This confirmation token is for another tool or other arguments.")
-    return standing(named)
+    return state_of(named)

@@ -59,8 +59,8 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Standing:
-    """Where an approval stood when it was read."""
+class ApprovalState:
+    """A snapshot of an approval, for the call path."""
 
     id: UUID
     status: str
@@ -73,11 +73,11 @@ class Standing:
     """The `_meta` that was approved with the call."""
 
 
-def standing(approval: Approval) -> Standing:
+def state_of(approval: Approval) -> ApprovalState:
     reason = next((vote.reason for vote in approval.votes.all() if not vote.approves), "")
     status = approval.current_status
     meta = approval.meta if status == Status.APPROVED else None
-    return Standing(approval.id, status, approval.expires_at, evidence(approval), reason, meta)
+    return ApprovalState(approval.id, status, approval.expires_at, evidence(approval), reason, meta)
 
 
 def last_vote() -> int | None:
@@ -86,26 +86,26 @@ def last_vote() -> int | None:
     return last
 
 
-def settled(ids: Collection[UUID]) -> list[Standing]:
+def settled(ids: Collection[UUID]) -> list[ApprovalState]:
     """Those of these approvals that no longer wait for a decision."""
     current = Approval.objects.filter(is_open=True, expires_at__gt=timezone.now())  # by its index
     waiting = database.hex_ids(current.filter(status=Status.PENDING))
-    return _standings([id for id in ids if id.hex not in waiting])
+    return _states([id for id in ids if id.hex not in waiting])
 
 
-def _standings(ids: Collection[UUID]) -> list[Standing]:
+def _states(ids: Collection[UUID]) -> list[ApprovalState]:
     """An approval that was deleted with its agent counts as withdrawn."""
     found = _lean(Approval.objects.all()).in_bulk(ids)
     return [
-        standing(found[id])
+        state_of(found[id])
         if id in found
-        else Standing(id, Status.WITHDRAWN, timezone.now(), {"id": str(id)}, "")
+        else ApprovalState(id, Status.WITHDRAWN, timezone.now(), {"id": str(id)}, "")
         for id in ids
     ]
 
 
 @transaction.atomic
-def request_approval(request: Request) -> Standing:
+def request_approval(request: Request) -> ApprovalState:
     """The open approval that identical calls share, made now if there is none."""
     identical = Approval.objects.filter(digest=request.digest)
     previous = _latest(identical, request.by_agent)
@@ -113,7 +113,7 @@ def request_approval(request: Request) -> Standing:
         if request.needs_person and previous.status == Status.PENDING and not previous.needs_person:
             graver = {"reasons": request.reasons, "sealed_origins": _origins(request)}
             identical.filter(pk=previous.pk).update(needs_person=True, **graver)
-        return standing(previous)
+        return state_of(previous)
 
     now, limit = timezone.now(), LIMITS.open_approvals
     # Filter by tenant first: the agent's index would scan every approval that it ever had.
@@ -147,7 +147,7 @@ def request_approval(request: Request) -> Standing:
     record_step(approval, step, DOORWARD, request.call_id, reasons=request.reasons)
     if not request.by_agent:
         outbox.queue(approval)
-    return standing(approval)
+    return state_of(approval)
 
 
 def _latest(identical: QuerySet[Approval], by_agent: bool) -> Approval | None:
@@ -192,14 +192,14 @@ def revoke_if_too_few(digest: str, needed: int) -> None:
     _close(Approval.objects.filter(pk__in=short), Status.WITHDRAWN, DOORWARD, reason=why)
 
 
-def claim(approval_id: UUID, digest: str, call_id: str) -> Standing | None:
+def claim(approval_id: UUID, digest: str, call_id: str) -> ApprovalState | None:
     """Use an approval for one call. Returns None on success, else the approval's current state."""
     usable = Approval.objects.filter(
         id=approval_id, digest=digest, status=Status.APPROVED, expires_at__gt=timezone.now()
     )
     if usable.update(status=Status.USED, call_id=call_id):
         return None
-    return _standings([approval_id])[0]
+    return _states([approval_id])[0]
 
 
 @transaction.atomic

@@ -13,7 +13,7 @@ from governance.models import Record
 PAGE = 2000
 
 
-class Past(NamedTuple):
+class PastRecord(NamedTuple):
     """A record: its columns as stored, and their JSON as values."""
 
     id: int
@@ -60,7 +60,7 @@ class Past(NamedTuple):
             raise Problem(f"record {self.seq} is damaged; run `doorward audit verify`") from None
 
 
-class Stretch(NamedTuple):
+class RecordRange(NamedTuple):
     """Part of a tenant's chain."""
 
     tenant: str
@@ -68,7 +68,7 @@ class Stretch(NamedTuple):
     since: datetime | None
 
     @classmethod
-    def of(cls, tenant: str, since: datetime | None, last: int | None = None) -> "Stretch":
+    def of(cls, tenant: str, since: datetime | None, last: int | None = None) -> "RecordRange":
         """The records from that time on, of all or of the `last` so many."""
         chain = Record.objects.filter(tenant=tenant).order_by("seq").values_list("seq", flat=True)
         numbers = range(chain.first() or 1, (chain.last() or 0) + 1)
@@ -76,13 +76,13 @@ class Stretch(NamedTuple):
 
     def read(
         self, events: Collection[str], advance: Callable[[int], None], agent: str | None = None
-    ) -> Iterator[Past]:
+    ) -> Iterator[PastRecord]:
         """`advance` is called with each page's length. No cursor stays open between pages."""
         rows = Record.objects.filter(tenant=self.tenant, event__in=events).order_by("seq")
         rows = rows.filter(agent=agent) if agent else rows
         rows = rows.filter(ts__gte=self.since) if self.since else rows
         for start in self.numbers[::PAGE]:
             stop = min(start + PAGE, self.numbers.stop)
-            page = rows.filter(seq__gte=start, seq__lt=stop).values_list(*Past._fields)
-            yield from map(Past._make, page)
+            page = rows.filter(seq__gte=start, seq__lt=stop).values_list(*PastRecord._fields)
+            yield from map(PastRecord._make, page)
             advance(stop - start)

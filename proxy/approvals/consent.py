@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from governance.approvals import confirmation_tokens, grants, lifecycle
-from governance.approvals.lifecycle import Standing, Status
+from governance.approvals.lifecycle import ApprovalState, Status
 from governance.jsontext import Json, Object
 from governance.net import links
 from governance.text import printable
@@ -47,7 +47,7 @@ def may_confirm_itself(call: Call) -> bool:
     return call.approval_terms.by == "agent" and not call.needs_person
 
 
-def ask(call: Call) -> tuple[Standing, str] | None:
+def ask(call: Call) -> tuple[ApprovalState, str] | None:
     """The call's approval and its token, or None if a grant covers it. Runs in a transaction."""
     try:
         return _ask(call, call.token)
@@ -60,7 +60,7 @@ def ask(call: Call) -> tuple[Standing, str] | None:
         raise _refusal("RATE_LIMITED", message, retry_after_ms=RETRY_AFTER_MS) from None
 
 
-def _ask(call: Call, token: str | None) -> tuple[Standing, str] | None:
+def _ask(call: Call, token: str | None) -> tuple[ApprovalState, str] | None:
     assert call.server
     digest = call.digest()
     if not may_confirm_itself(call):
@@ -122,7 +122,7 @@ def use(call: Call) -> None:
         raise replayed()
 
 
-def not_approved(standing: Standing, token: str = "") -> Refusal:
+def not_approved(standing: ApprovalState, token: str = "") -> Refusal:
     refusal = partial(_refusal, approval_id=str(standing.id))
     match standing.status:
         case Status.PENDING:

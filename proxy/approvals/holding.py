@@ -8,7 +8,7 @@ from functools import partial
 from uuid import UUID
 
 from governance.approvals import lifecycle
-from governance.approvals.lifecycle import Standing, Status
+from governance.approvals.lifecycle import ApprovalState, Status
 from governance.limit_settings import LIMITS
 from governance.net import links
 from proxy.approvals import consent, link_prompt
@@ -33,8 +33,8 @@ class WaitingRoom:
     def __init__(self, writer: Writer) -> None:
         self._turns = Turns(writer)
         self._lane = Lane("approvals", LIMITS.store_seconds)
-        self._waiting: dict[UUID, set[asyncio.Future[Standing | None]]] = {}
-        self._seats_of: dict[Client, set[asyncio.Future[Standing | None]]] = {}
+        self._waiting: dict[UUID, set[asyncio.Future[ApprovalState | None]]] = {}
+        self._seats_of: dict[Client, set[asyncio.Future[ApprovalState | None]]] = {}
         """A merged list of resources is one request, and a call to each server."""
         self._open = True
         self._progress = Metronome(PROGRESS_SECONDS)
@@ -55,7 +55,7 @@ class WaitingRoom:
         call.claims = standing.id
         consent.use_approved_meta(call, standing.meta)
 
-    async def ask(self, call: Call) -> tuple[Standing, str] | None:
+    async def ask(self, call: Call) -> tuple[ApprovalState, str] | None:
         """Like `hold`, but returns the approval and its token, or None, without waiting."""
         if asked := await self._turns.run(call.agent.tenant.id, partial(consent.ask, call)):
             call.approval = asked[0].evidence
@@ -91,7 +91,7 @@ class WaitingRoom:
                 self._wake(standing.id, standing)
             self._last_vote = vote
 
-    async def _wait(self, call: Call, id: UUID) -> Standing | None:
+    async def _wait(self, call: Call, id: UUID) -> ApprovalState | None:
         if not self._open:
             return None
         with self._seat(id, call.client) as decided, self._reporting(call, id):
@@ -116,7 +116,7 @@ class WaitingRoom:
             group.discard(report)
 
     @contextlib.contextmanager
-    def _seat(self, id: UUID, client: Client) -> Iterator[asyncio.Future[Standing | None]]:
+    def _seat(self, id: UUID, client: Client) -> Iterator[asyncio.Future[ApprovalState | None]]:
         decided = asyncio.get_running_loop().create_future()
         seats, own = self._waiting.setdefault(id, set()), self._seats_of.setdefault(client, set())
         self._roll_call_at = 0  # Its vote may be one that was already seen.
@@ -132,7 +132,7 @@ class WaitingRoom:
             if not seats:
                 del self._waiting[id]
 
-    def _wake(self, id: UUID, standing: Standing | None) -> None:
+    def _wake(self, id: UUID, standing: ApprovalState | None) -> None:
         for decided in self._waiting.get(id, ()):
             if not decided.done():
                 decided.set_result(standing)

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 
-from governance.audit.history import Past
+from governance.audit.history import PastRecord
 from governance.detect import Finding
 from governance.detect.markers import CREDENTIAL, PII_LABELS, SECRET
 from governance.jsontext import Path, dotted
@@ -26,7 +26,7 @@ Doubts = dict[Hashable, str]
 """The questions that a record cannot answer, each with its wording."""
 
 
-def blocking(call: Call, past: Past, in_answer: bool) -> list[Finding]:
+def blocking(call: Call, past: PastRecord, in_answer: bool) -> list[Finding]:
     """The recorded findings, of the request or of the answer, that this call's policy blocks."""
     actions, waived = call.agent.policy.spec.inspection, inspecting.waived(call)
     return [

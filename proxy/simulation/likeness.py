@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from governance.audit.history import Past
+from governance.audit.history import PastRecord
 from proxy.snapshot.config import AgentView
 
 IN_TERMS = ("allow", "deny", "read_only", "mutating", "rules")
@@ -24,7 +24,7 @@ class Likeness:
         """Nothing changes for them, and they share no budget with one for whom something does."""
         self._by_tool = {n: pair for n, pair in pairs.items() if _differ_by_tool_alone(*pair)}
 
-    def may_differ(self, past: Past) -> bool:
+    def may_differ(self, past: PastRecord) -> bool:
         """Whether the change can bear on this record, or on a later one through it."""
         if past.agent in self._untouched:
             return False

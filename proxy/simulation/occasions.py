@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from governance.audit.history import Past
+from governance.audit.history import PastRecord
 from governance.jsontext import Json, Path
 from proxy import guards
 
@@ -28,7 +28,7 @@ class Occasion:
         "was_clean",
     )
 
-    def __init__(self, at: float, past: Past) -> None:
+    def __init__(self, at: float, past: PastRecord) -> None:
         self.at, self.past, self.arguments, self.notes = at, past, past.arguments, past.notes
         hides = MARKER.search(past.args) or MARKER.search(past.tool)
         self.markers: Markers | None = frozenset(_markers(self.arguments, ())) if hides else None
@@ -42,7 +42,7 @@ class Occasion:
         """Of its arguments, once a budget has counted them."""
 
 
-def got_past(past: Past, guard: str) -> bool:
+def got_past(past: PastRecord, guard: str) -> bool:
     """Whether the call met this guard when it was made, and was not stopped there."""
     return past.decision == "allowed" or past.guard in _LATER[guard]
 

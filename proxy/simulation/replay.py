@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from governance.audit.history import Past, Stretch
+from governance.audit.history import PastRecord, RecordRange
 from governance.audit.records import timestamp
 from governance.jsontext import Object
 from proxy.guards import scope
@@ -52,9 +52,9 @@ class Group:
     """Of its first call."""
     count: int = 0
     agents: Counter[str] = field(default_factory=Counter)
-    examples: list[Past] = field(default_factory=list)
+    examples: list[PastRecord] = field(default_factory=list)
 
-    def add(self, past: Past) -> None:
+    def add(self, past: PastRecord) -> None:
         self.count += 1
         self.agents[past.agent] += 1
         if len(self.examples) < EXAMPLES and all(e.args != past.args for e in self.examples):
@@ -132,7 +132,7 @@ class Report:
 
 def replay(
     report: Report,
-    stretch: Stretch,
+    stretch: RecordRange,
     current: Mapping[str, AgentView],
     proposed: Mapping[str, AgentView],
     advance: Callable[[int], None],
@@ -161,16 +161,16 @@ def replay(
     report.notes += _blind_spots(stretch.tenant, current, proposed)
 
 
-def _is_listed(past: Past) -> bool:
+def _is_listed(past: PastRecord) -> bool:
     """Searches and earlier rounds use up limits, but only the call that follows is listed."""
     return past.event == "call" and past.method in scope.GOVERNED
 
 
-def _as_they_began(records: Iterable[Past]) -> Iterator[tuple[float, Past]]:
+def _as_they_began(records: Iterable[PastRecord]) -> Iterator[tuple[float, PastRecord]]:
     """Each record with the time at which its call began. That time never runs backwards."""
-    waiting: list[tuple[float, int, Past]] = []
+    waiting: list[tuple[float, int, PastRecord]] = []
 
-    def in_order() -> Iterator[tuple[float, int, Past]]:
+    def in_order() -> Iterator[tuple[float, int, PastRecord]]:
         for past in records:
             heapq.heappush(waiting, (past.started, past.seq, past))
             if len(waiting) > OVERTAKEN_BY:
@@ -182,7 +182,7 @@ def _as_they_began(records: Iterable[Past]) -> Iterator[tuple[float, Past]]:
         yield (now := max(now, started)), past
 
 
-def _difference(past: Past, before: Judged, after: Judged) -> Kind | None:
+def _difference(past: PastRecord, before: Judged, after: Judged) -> Kind | None:
     was, verdict = before.verdict.decision, after.verdict
     if (was, before.otherwise) == (verdict.decision, after.otherwise) and (
         before.doubts is after.doubts or (before.doubts or {}).keys() == (after.doubts or {}).keys()
@@ -206,7 +206,7 @@ def _reason(before: Judged, after: Judged) -> str:
     return after.reason or f"Before: {' '.join((before.doubts or {}).values()) or before.reason}"
 
 
-def _as_recorded(past: Past) -> Decision:
+def _as_recorded(past: PastRecord) -> Decision:
     evidence = past.evidence
     if past.guard == "confirmation" or evidence.get("approvers"):
         return "approval"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from governance.audit.history import Past
+from governance.audit.history import PastRecord
 from governance.flow.marks import IDLE
 from governance.jsontext import Object
 from governance.limits import budgets
@@ -163,7 +163,7 @@ class World:
         if case.charge and (refund := metering.refund_of(case.charge, case.best.call.overdrawn)):
             budgets.add(refund, self._usage)
 
-    def _withheld(self, call: Call, past: Past, tokens: int | None) -> Verdict | None:
+    def _withheld(self, call: Call, past: PastRecord, tokens: int | None) -> Verdict | None:
         """Charge the recorded answer. Returns the verdict that withholds it, if any."""
         withheld = None
         if past.findings and call.method not in scope.RESOURCE_LISTS:

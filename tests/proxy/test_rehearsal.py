@@ -5,7 +5,7 @@ import random
 from unittest import mock
 
 from doorward.config.proposal import replay_document
-from governance.audit.history import Stretch
+from governance.audit.history import RecordRange
 from governance.policy import document
 from proxy.simulation import likeness, trials
 from tests import factories
@@ -61,12 +61,12 @@ def test_the_report_is_that_of_judging_every_call_in_full(db):
         budgets = draw.choice([[], [], [{"requests": 50, "per": "month"}]])
         apply_text(file(one, other, budgets))
         asked = document.parse(file(changed(one, 2, draw), other, budgets))
-        quick = replay_document(asked, [Stretch.of("acme", None)]).as_json()
+        quick = replay_document(asked, [RecordRange.of("acme", None)]).as_json()
         with (
             mock.patch.object(likeness.Likeness, "may_differ", return_value=True),
             mock.patch.object(likeness, "_no_stricter", return_value=False),
             mock.patch.object(trials, "BY_NAME", []),
         ):
-            assert replay_document(asked, [Stretch.of("acme", None)]).as_json() == quick
+            assert replay_document(asked, [RecordRange.of("acme", None)]).as_json() == quick
         seen.update(group["change"] for group in quick["groups"])
     assert seen == {"allowed", "approval", "denied", "undecidable"}

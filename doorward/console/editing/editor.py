@@ -13,7 +13,7 @@ from doorward.config.parts import Part
 from doorward.config.proposal import replay_document
 from doorward.console.editing.fields import Fields, Inputs, NewName, put_at, sentence, value_at
 from doorward.console.editing.rows import Rows
-from governance.audit.history import Stretch
+from governance.audit.history import RecordRange
 from governance.jsontext import Object, Path, dotted
 from governance.models import Tenant, User
 from governance.policy import document, sections
@@ -124,7 +124,7 @@ class Editor:
         content = {"version": 1, "tenants": {tenant: self.part.within_tenant(spec)}}
         try:
             proposed = document.validate(content, "form", {})
-            return replay_document(proposed, [Stretch.of(tenant, since, self.replayed_records)])
+            return replay_document(proposed, [RecordRange.of(tenant, since, self.replayed_records)])
         except PolicyError as error:
             for fault in error.faults:
                 self._add_fault(fault)

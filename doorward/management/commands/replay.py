@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from doorward.config.proposal import replay_document
-from doorward.management import base, progress_bars, whatif
+from doorward.management import base, progress_bars, simulation
 from doorward.serving.garbage import collect_rarely
-from governance.audit.history import Stretch
+from governance.audit.history import RecordRange
 from governance.policy import document
 from governance.text import printable
 from proxy.simulation.replay import Report
@@ -15,7 +15,7 @@ EXAMPLE_WIDTH = 160
 GROUPS_SHOWN = 20
 
 
-class Command(whatif.Command):
+class Command(simulation.Command):
     help = "List the recorded calls that a policy file would decide differently."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -26,7 +26,7 @@ class Command(whatif.Command):
 
     def handle(self, file: str, since: datetime | None, prune: bool, **options: Any) -> None:
         proposed = document.parse(base.read_text(file), file)
-        stretches = [Stretch.of(tenant, since) for tenant in proposed.content.tenants]
+        stretches = [RecordRange.of(tenant, since) for tenant in proposed.content.tenants]
         collect_rarely()
         with progress_bars.progress("Replaying", sum(len(s.numbers) for s in stretches)) as advance:
             report = replay_document(proposed, stretches, prune, advance)

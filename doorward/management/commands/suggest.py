@@ -4,14 +4,14 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from doorward.config.suggest import suggest
-from doorward.management import progress_bars, whatif
+from doorward.management import progress_bars, simulation
 from governance.accounts.lookup import find_in_tenant
-from governance.audit.history import Stretch
+from governance.audit.history import RecordRange
 from governance.models import Agent
 from proxy.snapshot.loading import load
 
 
-class Command(whatif.Command):
+class Command(simulation.Command):
     help = "Print the narrowest policy that would have served an agent's history."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -21,9 +21,9 @@ class Command(whatif.Command):
 
     def handle(self, agent: str, since: datetime | None, format: str, **options: Any) -> None:
         row = find_in_tenant(Agent.objects.all(), agent)
-        stretch = Stretch.of(row.tenant.name, since)
-        with progress_bars.progress("Reading", len(stretch.numbers)) as advance:
-            calls = stretch.read(["call"], advance, row.name)
+        records = RecordRange.of(row.tenant.name, since)
+        with progress_bars.progress("Reading", len(records.numbers)) as advance:
+            calls = records.read(["call"], advance, row.name)
             made = suggest(row, load().agents[str(row)], calls)
         if format == "json":
             self.say_json(made.as_json())
