@@ -21,7 +21,7 @@ engine: Any = postgresql if database.is_postgresql() else sqlite
 
 
 def indexed() -> int:
-    """The id of the last record that was indexed."""
+    """The id of the last record that was taken in."""
     return Span.objects.order_by("number").values_list("last_id", flat=True).last() or 0
 
 
@@ -63,10 +63,7 @@ def batch_end(low: int, high: int) -> int:
 
 @contextmanager
 def short_transaction() -> Iterator[None]:
-    """A transaction followed by a pause of the same length.
-
-    SQLite has one write lock and no queue for it, so a loop that never paused would starve calls.
-    """
+    """Sleeps afterwards for as long as it took: SQLite does not queue the calls that wait."""
     with transaction.atomic():
         started = time.monotonic()
         yield

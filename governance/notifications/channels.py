@@ -172,7 +172,7 @@ def _state(channel: Channel) -> object:
 
 
 def _check_url(url: str) -> None:
-    import httpx  # slow to import, and most commands never need it
+    import httpx  # With what it imports, 5 MB that an idle gateway does without.
 
     check_url(url, "the path or the query")
     try:

@@ -111,11 +111,11 @@ def test_a_flagged_tool_needs_an_acknowledgement_and_the_exception_that_its_page
     text = admin.press(page_url(pin), "Approve", acknowledged="on").text
     assert (status_of(pin), "stays withheld" in text) == ("pinned", True)
 
-    assert not Waivers(pin.server.tenant).clear(pin)
+    assert not Waivers(pin.server.tenant).cover(pin)
     pasted = text[text.index("exceptions:") :].partition("\n\n")[0].replace("\n", "\n" + " " * 8)
     policy = f"version: 1\ntenants:\n  acme:\n    policies:\n      lax:\n        {pasted}"
     apply(document.parse(policy), by=factories.CLI, environ={})
-    assert Waivers(pin.server.tenant).clear(pin)
+    assert Waivers(pin.server.tenant).cover(pin)
 
 
 def test_a_suggestion_is_shown_and_never_preselects_reads():
