@@ -8,7 +8,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from doorward.console.common.section import holds
+from doorward.console.common.section import has_any_right
 from governance.accounts.users import user_for_token
 from governance.models import User
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # DRF imports this module while it defines APIView.
 
 
 class UserToken(BaseAuthentication):
-    """Never a session, so no page can act through the API, and never an agent's key."""
+    """Accepts only a user's API token: no web page's cookie and no agent's key works on the API."""
 
     def authenticate(self, request: Request) -> tuple[User, None] | None:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
@@ -43,10 +43,10 @@ class UserTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untype
 
 
 class HasRight(BasePermission):
-    """One of the view's `rights`, in any tenant. Its queryset then decides the rows."""
+    """Requires one of the view's `rights` in any tenant. The view's queryset limits the rows."""
 
     message = "Your roles do not cover this."
 
     def has_permission(self, request: Request, view: "APIView") -> bool:
         user, rights = request.user, getattr(view, "rights", ())
-        return isinstance(user, User) and holds(user, rights)
+        return isinstance(user, User) and has_any_right(user, rights)

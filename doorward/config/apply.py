@@ -11,8 +11,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from doorward.config import identity
-from doorward.config.advice import doubts
+from doorward.config import identity, lint
 from doorward.config.export import export, section
 from governance.access.roles import Right, is_operator, require
 from governance.approvals.lifecycle import withdraw
@@ -23,8 +22,7 @@ from governance.jsontext import Path as Place
 from governance.models import Agent, Tenant
 from governance.notifications.channels import save_notify
 from governance.policy.document import Document, Fault
-from governance.policy.patterns import Patterns
-from governance.policy.schema import PolicySpec, TenantSpec, connection_of
+from governance.policy.schema import TenantSpec, connection_of
 from governance.policy.stored import BadSetting
 from governance.text import suggestion
 from governance.vault import BrokenSeal
@@ -32,7 +30,7 @@ from toolregistry import servers
 from toolregistry.agent_credentials import save_credentials
 from toolregistry.logins import reconcile
 from toolregistry.models import Server
-from toolregistry.pins.automatic import Pinner, lock_of
+from toolregistry.pins.automatic import AutoPinner, lock_of
 from toolregistry.servers import Settings
 
 OWN_KEYS: Object = {"budgets": [], "pii_patterns": {}, "identity": {}}
@@ -51,7 +49,7 @@ class Report:
 
 @dataclass(frozen=True)
 class Edit:
-    """What a form says beyond its document. A tenant's admin may make one."""
+    """Marks an `apply` as coming from a console form, which a tenant's admin may submit."""
 
     secrets: Collection[Place] = ()
     """Where its server's values are credentials."""
@@ -82,10 +80,9 @@ def apply(
         step = _TenantApply(tenant, spec, by, prune, edit)
         step.run(environ, folder)
         faults += step.faults
-        report.warnings += map(document.describe, step.patterns_without_server())
-        report.warnings += map(document.describe, step.doubts())
+        report.warnings += map(document.describe, step.warnings())
 
-        changes = [*_differences(name, before, section(tenant)), *step.unseen_changes]
+        changes = [*_differences(name, before, section(tenant)), *step.hidden_changes]
         if changes:
             text = export([tenant])
             revision = tenant.revisions.create(text=text, actor=str(by))
@@ -96,7 +93,7 @@ def apply(
                 report.changes.append(_summary(name, event, change))
             lines = difflib.unified_diff(text_before.splitlines(), text.splitlines(), lineterm="")
             report.diff += list(lines)[2:]
-            report.changes += step.resettle_pins()
+            report.changes += step.reevaluate_pins()
             report.changes += step.reconcile_logins()
         report.changes += step.removed_agents
     if faults := faults + list(identity.disagreements(document.content.tenants)):
@@ -112,8 +109,8 @@ class _TenantApply:
         self.tenant, self.spec, self.by, self.prune = tenant, spec, by, prune
         self.edit = edit
         self.faults: list[Fault] = []
-        self.unseen_changes: list[Object] = []
-        """Those that an export does not show."""
+        self.hidden_changes: list[Object] = []
+        """Changes that an export does not show, such as a new secret."""
         self.dropped: list[str] = []
         self.removed_agents: list[str] = []
         self._relocked: set[str] = set()
@@ -129,7 +126,7 @@ class _TenantApply:
         if tenant.identity != trusted:
             if not is_operator(self.by):
                 self.faults.append(((*self._path, "identity"), "only the operator sets 'identity'"))
-            identity.follow_change(tenant, self.by)
+            identity.remap(tenant, self.by)
         for name in spec.servers:
             try:
                 self._save_server(name, environ, folder)
@@ -159,17 +156,17 @@ class _TenantApply:
         variables = None if self.edit else environ
         changed = save_notify(policy, spec.approval.notify, by=self.by, environ=variables)
         if changed and policy.spec == before:
-            self._note_unseen("policy", name)
+            self._note_hidden("policy", name)
 
-    def _note_unseen(self, kind: str, name: str) -> None:
+    def _note_hidden(self, kind: str, name: str) -> None:
         change = {"change": "changed", "kind": kind, "name": name}
-        self.unseen_changes.append(change | {"note": "a stored value changed"})
+        self.hidden_changes.append(change | {"note": "a stored value changed"})
 
     def _save_server(self, name: str, environ: Environ, folder: Path | None) -> None:
         server = self.tenant.servers.filter(name=name).first()
         try:
             before = Settings.of(server) if server else None
-        except BrokenSeal:  # The encryption key was lost; applying the file again is the cure.
+        except BrokenSeal:  # The encryption key was lost. This apply stores the values again.
             before = Settings(server.spec if server else {}, {}, [])
         variables, secrets = (None, self.edit.secrets) if self.edit else (environ, ())
         after = servers.resolve(self.spec.servers[name], variables, folder, before, secrets)
@@ -177,7 +174,7 @@ class _TenantApply:
             self._save_settings(name, before, after)
             self._save_lock(self.tenant.servers.get(name=name), servers.read_lock(after))
         else:
-            self._save_settings(name, before, servers.confine(after, before))
+            self._save_settings(name, before, servers.restrict_to_admin(after, before))
 
     def _save_settings(self, name: str, before: Settings | None, after: Settings) -> None:
         if after == before:
@@ -191,11 +188,11 @@ class _TenantApply:
         if before and (before.address, _client(before)) != (after.address, _client(after)):
             stored["issuer"] = ""
         if before and before.shown == after.shown:
-            self._note_unseen("server", name)
+            self._note_hidden("server", name)
         self.tenant.servers.update_or_create(name=name, defaults=stored)
 
     def _drop_credentials(self, server: str) -> None:
-        """Those in the same file are stored again, if their values are given."""
+        """Delete agents' credentials for this server. Those that the file gives are saved again."""
         rows = self.tenant.servers.get(name=server).credentials
         for name in rows.values_list("agent__name", flat=True):
             if name not in self.spec.agents:
@@ -206,7 +203,7 @@ class _TenantApply:
         yield from self.dropped
         for server in self.tenant.servers.all():
             if "oauth" in server.spec or server.logins.exists():
-                with suppress(BrokenSeal):  # It is not in this file, and `doctor` names it.
+                with suppress(BrokenSeal):  # The server is not in this file; `doctor` reports it.
                     yield from reconcile(server, by=self.by)
 
     def _save_lock(self, server: Server, text: str) -> None:
@@ -218,12 +215,12 @@ class _TenantApply:
             sha256 = hashlib.sha256(text.encode()).hexdigest() if text else None
             verb = "removed" if not text else "changed" if before else "created"
             change = {"change": verb, "kind": "lockfile", "name": server.name, "sha256": sha256}
-            self.unseen_changes.append(change)
+            self.hidden_changes.append(change)
 
-    def resettle_pins(self) -> Iterator[str]:
-        """A lockfile, `pinning` or an exception may each decide what was waiting."""
+    def reevaluate_pins(self) -> Iterator[str]:
+        """A changed lockfile, `pinning` or exception may now approve pins that were waiting."""
         for server in self.tenant.servers.all():
-            moved = Pinner(server, self.by).resettle(new_lock=server.name in self._relocked)
+            moved = AutoPinner(server, self.by).reevaluate(new_lock=server.name in self._relocked)
             if counts := ", ".join(f"{count} {status}" for status, count in moved.items()):
                 yield f"pins of {server}: now {counts}"
 
@@ -255,7 +252,7 @@ class _TenantApply:
         given = self.spec.agents[agent.name].credentials
         try:
             if save_credentials(agent, given, known, by=self.by, environ=environ):
-                self._note_unseen("agent", agent.name)
+                self._note_hidden("agent", agent.name)
         except BadSetting as error:
             place = (*self._path, "agents", agent.name, "credentials", *error.path)
             self.faults.append((place, str(error)))
@@ -263,7 +260,7 @@ class _TenantApply:
     def _remove(self, key: str, rows: QuerySet[Any]) -> None:
         approvals = self.tenant.approvals
         if key == "policies":
-            identity.release(self.tenant, rows, self.by)
+            identity.move_agents_off(self.tenant, rows, self.by)
         if key == "agents":
             rows = rows.filter(subject="")
             withdraw(approvals.filter(agent__in=rows), "the agent is gone", by=self.by)
@@ -274,29 +271,15 @@ class _TenantApply:
             raise Conflict(f"the agent {agent.name} uses this policy")
         rows.delete()
 
-    def doubts(self) -> Iterator[Fault]:
-        for name, policy in self.spec.policies.items():
-            for path, reason in doubts(self.tenant, policy):
-                yield (*self._path, "policies", name, *path), reason
-
-    def patterns_without_server(self) -> Iterator[Fault]:
-        """A misspelt server in `deny` would otherwise deny nothing, in silence."""
+    def warnings(self) -> Iterator[Fault]:
         known = set(self.tenant.servers.values_list("name", flat=True))
-        for name, policy in self.spec.policies.items():
-            for path, reason in patterns_without_server(policy, known):
-                yield (*self._path, "policies", name, *path), reason
+        yield from lint.unknown_servers(self.tenant.name, self.spec, known)
+        yield from lint.likely_mistakes(self.tenant, self.spec)
 
 
 def _client(settings: Settings) -> str | None:
     client: str | None = settings.used.get("oauth", {}).get("client_id")
     return client
-
-
-def patterns_without_server(policy: PolicySpec, known: Collection[str]) -> Iterator[Fault]:
-    for path, glob in policy.patterns():
-        if not any(map(Patterns([glob]).may_match_under, known)):
-            server = glob.partition("/")[0]
-            yield path, f"there is no server '{server}'{suggestion(server, known)}"
 
 
 def _differences(tenant: str, before: Object | None, after: Object) -> Iterator[Object]:

@@ -14,7 +14,7 @@ from governance.policy.identity import IdentitySpec
 from governance.text import suggestion
 
 SHARED_KEYS = ("jwks_url", "subject_claim")
-"""They say who a caller is, which cannot depend on the tenant."""
+"""These identify a caller, so all tenants with one issuer must agree on them."""
 
 
 def spec_of(tenant: Tenant) -> IdentitySpec:
@@ -41,14 +41,14 @@ def disagreements(tenants: Collection[str]) -> Iterator[Fault]:
                 yield ("tenants", name, "identity", key), reason
 
 
-def follow_change(tenant: Tenant, by: Actor) -> None:
-    """Each agent takes its policy from the next token, however old, and roles are judged anew."""
+def remap(tenant: Tenant, by: Actor) -> None:
+    """After `identity` changed: remap each agent at its next token, and recheck users' roles."""
     tenant.agents.exclude(subject="").update(issued=0)
     people.review_roles(tenant, by=by)
 
 
 def prune_agents(tenant: Tenant, by: Actor) -> Iterator[str]:
-    """Remove those that no token can reach any more. An export shows none, so this reports them."""
+    """Remove the enrolled agents that no token can map to any more. Yields a line for each."""
     spec, made = spec_of(tenant), tenant.agents.exclude(subject="")
     for agent in made.exclude(issuer=spec.issuer) if spec.agents else made:
         withdraw(agent.approvals.all(), "the agent is gone", by=by)
@@ -57,18 +57,19 @@ def prune_agents(tenant: Tenant, by: Actor) -> Iterator[str]:
         agent.delete()
 
 
-def release(tenant: Tenant, doomed: QuerySet[Policy], by: Actor) -> None:
-    """Move agents off policies that are to go, so that they keep their budgets, marks and pauses.
+def move_agents_off(tenant: Tenant, removed: QuerySet[Policy], by: Actor) -> None:
+    """Reassign enrolled agents whose policy is being removed.
 
-    None calls under the policy that it gets here unless its next token maps to that.
+    Deleting them would lose their budgets, marks and pauses. The policy given here is a
+    placeholder: an agent's next token is mapped again before it can call.
     """
     matches = spec_of(tenant).agents
-    if doomed.filter(name__in=[match.policy for match in matches]).exists():
+    if removed.filter(name__in=[match.policy for match in matches]).exists():
         raise Conflict("the tenant's 'identity' gives agents this policy")
     if not matches:
         return
     policy = tenant.policies.get(name=matches[-1].policy)
-    for agent in Agent.objects.filter(policy__in=doomed).exclude(subject=""):
+    for agent in Agent.objects.filter(policy__in=removed).exclude(subject=""):
         withdraw(agent.approvals.all(), "its policy is gone", by=by)
         agent.policy, agent.issued = policy, 0
         agent.save()

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from doorward.config.apply import patterns_without_server
-from governance.audit.history import Stretch
+from doorward.config import lint
+from governance.audit.history import RecordRange
 from governance.jsontext import Object
 from governance.models import Agent, Policy, Tenant
 from governance.policy.decisions import CompiledPolicy
@@ -18,29 +18,30 @@ from proxy.snapshot.loading import load
 
 def replay_document(
     document: Document,
-    stretches: Iterable[Stretch],
+    ranges: Iterable[RecordRange],
     prune: bool = False,
     advance: Callable[[int], None] = lambda records: None,
 ) -> Report:
-    """Each stretch is of one of its tenants. Servers and pins are taken as they are."""
+    """Each range is of one of its tenants. Servers and pins are taken as they are."""
     snapshot, report = load(), Report()
-    for stretch in stretches:
-        name, spec = stretch.tenant, document.content.tenants[stretch.tenant]
+    for record_range in ranges:
+        name, spec = record_range.tenant, document.content.tenants[record_range.tenant]
         current = {a.name: a for a in snapshot.agents.values() if a.tenant.name == name}
         stored = Policy.objects.filter(tenant__name=name).values_list("name", "spec")
-        policies = _laid_over({n: PolicySpec.model_validate(s) for n, s in stored}, spec, prune)
+        policies = _merged({n: PolicySpec.model_validate(s) for n, s in stored}, spec, prune)
         if faults := list(_missing_policies(name, spec, policies)):
             raise document.error(faults)
         if not Tenant.objects.filter(name=name).exists():
             report.notes.append(f"There is no tenant {name} yet, so it has no calls.")
         elif current:
             proposed = _proposed(current, spec, policies, prune)
-            replay(report, stretch, current, proposed, advance)
-            report.notes += _idle_patterns(document, name, next(iter(current.values())))
+            replay(report, record_range, current, proposed, advance)
+            known = next(iter(current.values())).tenant.servers.keys() | spec.servers.keys()
+            report.notes += map(document.describe, lint.unknown_servers(name, spec, known))
     return report
 
 
-def _laid_over(stored: Object, spec: TenantSpec, prune: bool) -> dict[str, PolicySpec]:
+def _merged(stored: Object, spec: TenantSpec, prune: bool) -> dict[str, PolicySpec]:
     return dict(spec.policies) if prune else stored | spec.policies
 
 
@@ -75,12 +76,3 @@ def _proposed(
         for name, agent in current.items()
         if name in bound
     }
-
-
-def _idle_patterns(document: Document, tenant: str, agent: AgentView) -> Iterator[str]:
-    """A misspelt server would otherwise pass for a change that harms nothing."""
-    spec = document.content.tenants[tenant]
-    known = agent.tenant.servers.keys() | spec.servers.keys()
-    for name, policy in spec.policies.items():
-        for place, reason in patterns_without_server(policy, known):
-            yield document.describe((("tenants", tenant, "policies", name, *place), reason))

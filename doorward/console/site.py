@@ -10,9 +10,9 @@ from django.urls import URLPattern, URLResolver, path
 from django.views.decorators.http import require_safe
 
 from doorward.console.agents.page import Agents
-from doorward.console.approvals.context import Approvals
 from doorward.console.approvals.grants import Grants
 from doorward.console.approvals.masked_results import MaskedResults
+from doorward.console.approvals.queue import Approvals
 from doorward.console.audit.page import Records
 from doorward.console.common.section import Section, viewer
 from doorward.console.editing import views as editing
@@ -58,7 +58,7 @@ class Console(admin.AdminSite):
             self.register(model, section)
 
     def has_permission(self, request: HttpRequest) -> bool:
-        """Anyone may come in; their roles decide what they find."""
+        """Any active user may open the console; their roles decide which sections they see."""
         return request.user.is_active
 
     def get_urls(self) -> list[URLResolver | URLPattern]:

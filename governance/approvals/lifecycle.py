@@ -59,8 +59,8 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Standing:
-    """Where an approval stood when it was read."""
+class ApprovalState:
+    """A snapshot of an approval, for the call path."""
 
     id: UUID
     status: str
@@ -73,39 +73,39 @@ class Standing:
     """The `_meta` that was approved with the call."""
 
 
-def standing(approval: Approval) -> Standing:
+def state_of(approval: Approval) -> ApprovalState:
     reason = next((vote.reason for vote in approval.votes.all() if not vote.approves), "")
     status = approval.current_status
     meta = approval.meta if status == Status.APPROVED else None
-    return Standing(approval.id, status, approval.expires_at, evidence(approval), reason, meta)
+    return ApprovalState(approval.id, status, approval.expires_at, evidence(approval), reason, meta)
 
 
 def last_vote() -> int | None:
-    """A hint that something was decided. It is asked for often, so the SQL is written out."""
+    """The newest vote's id, to poll for decisions. Raw SQL, since it runs very often."""
     last: int | None = database.first_value("SELECT max(id) FROM governance_vote")
     return last
 
 
-def settled(ids: Collection[UUID]) -> list[Standing]:
+def settled(ids: Collection[UUID]) -> list[ApprovalState]:
     """Those of these approvals that no longer wait for a decision."""
     current = Approval.objects.filter(is_open=True, expires_at__gt=timezone.now())  # by its index
     waiting = database.hex_ids(current.filter(status=Status.PENDING))
-    return _standings([id for id in ids if id.hex not in waiting])
+    return _states([id for id in ids if id.hex not in waiting])
 
 
-def _standings(ids: Collection[UUID]) -> list[Standing]:
+def _states(ids: Collection[UUID]) -> list[ApprovalState]:
     """An approval that was deleted with its agent counts as withdrawn."""
     found = _lean(Approval.objects.all()).in_bulk(ids)
     return [
-        standing(found[id])
+        state_of(found[id])
         if id in found
-        else Standing(id, Status.WITHDRAWN, timezone.now(), {"id": str(id)}, "")
+        else ApprovalState(id, Status.WITHDRAWN, timezone.now(), {"id": str(id)}, "")
         for id in ids
     ]
 
 
 @transaction.atomic
-def request_approval(request: Request) -> Standing:
+def request_approval(request: Request) -> ApprovalState:
     """The open approval that identical calls share, made now if there is none."""
     identical = Approval.objects.filter(digest=request.digest)
     previous = _latest(identical, request.by_agent)
@@ -113,10 +113,10 @@ def request_approval(request: Request) -> Standing:
         if request.needs_person and previous.status == Status.PENDING and not previous.needs_person:
             graver = {"reasons": request.reasons, "sealed_origins": _origins(request)}
             identical.filter(pk=previous.pk).update(needs_person=True, **graver)
-        return standing(previous)
+        return state_of(previous)
 
     now, limit = timezone.now(), LIMITS.open_approvals
-    # By the tenant's index, since the agent's would lead through every approval that it ever had.
+    # Filter by tenant first: the agent's index would scan every approval that it ever had.
     pending = Approval.objects.filter(tenant_id=request.tenant_id, status=Status.PENDING)
     waiting = pending.filter(agent_id=request.agent_id, is_open=True, expires_at__gt=now)
     if not request.by_agent and waiting.count() >= limit:
@@ -147,11 +147,11 @@ def request_approval(request: Request) -> Standing:
     record_step(approval, step, DOORWARD, request.call_id, reasons=request.reasons)
     if not request.by_agent:
         outbox.queue(approval)
-    return standing(approval)
+    return state_of(approval)
 
 
 def _latest(identical: QuerySet[Approval], by_agent: bool) -> Approval | None:
-    """The open one, else the newest, once those that no longer count are closed."""
+    """Close the approvals that no longer count; then return the open one, else the newest."""
     if not identical.exists():
         return None
     expire_overdue(identical)
@@ -192,14 +192,14 @@ def revoke_if_too_few(digest: str, needed: int) -> None:
     _close(Approval.objects.filter(pk__in=short), Status.WITHDRAWN, DOORWARD, reason=why)
 
 
-def claim(approval_id: UUID, digest: str, call_id: str) -> Standing | None:
-    """Use an approval for one call. Returns None on success, else what stands in the way."""
+def claim(approval_id: UUID, digest: str, call_id: str) -> ApprovalState | None:
+    """Use an approval for one call. Returns None on success, else the approval's current state."""
     usable = Approval.objects.filter(
         id=approval_id, digest=digest, status=Status.APPROVED, expires_at__gt=timezone.now()
     )
     if usable.update(status=Status.USED, call_id=call_id):
         return None
-    return _standings([approval_id])[0]
+    return _states([approval_id])[0]
 
 
 @transaction.atomic
@@ -212,7 +212,7 @@ def expire_overdue(approvals: QuerySet[Approval] | None = None) -> None:
 
 @transaction.atomic
 def withdraw(approvals: QuerySet[Approval], why: str, *, by: Actor) -> None:
-    """End these approvals if unused, and their grants: what they were asked under is gone."""
+    """End these approvals if unused, and their grants, because what they were given for changed."""
     grants.end(Grant.objects.filter(approval__in=approvals), why, by=by)
     _close(approvals.filter(is_open=True), Status.WITHDRAWN, by, reason=why)
 

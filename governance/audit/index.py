@@ -1,4 +1,4 @@
-"""Keeping the search index and the hourly tallies up with the trail, off the call path."""
+"""Updating the search index and the hourly counts from new records, off the call path."""
 
 import time
 from collections.abc import Iterator
@@ -26,22 +26,22 @@ def indexed() -> int:
 
 
 def catch_up(seconds: float = 2) -> None:
-    """Take in new records. A backlog is left for the next run once the time is up."""
+    """Index new records. When the time is up, the rest is left for the next run."""
     until = time.monotonic() + seconds
     if not _next_id():
         return
-    turn, up_to = short_transaction, LAST_ID
+    step_transaction, up_to = short_transaction, LAST_ID
     if engine is postgresql:
-        turn, up_to = postgresql.turn, postgresql.settled()
+        step_transaction, up_to = postgresql.step_transaction, postgresql.last_committed_id()
     while time.monotonic() < until:
-        with turn():
+        with step_transaction():
             filled = step(up_to)
         if not filled:
             return
 
 
 def step(up_to: int = LAST_ID) -> bool:
-    """Take in one batch, inside the caller's transaction. Returns whether more is waiting."""
+    """Index one batch, inside the caller's transaction. Returns whether more is waiting."""
     if low := _next_id(up_to):
         engine.add(low, batch_end(low, min(up_to, low - low % sqlite.SPAN + sqlite.SPAN - 1)))
     return bool(_next_id(up_to))
@@ -63,7 +63,7 @@ def batch_end(low: int, high: int) -> int:
 
 @contextmanager
 def short_transaction() -> Iterator[None]:
-    """One of many. SQLite does not queue writers, so calls get as long a turn after it."""
+    """Sleeps afterwards for as long as it took: SQLite does not queue the calls that wait."""
     with transaction.atomic():
         started = time.monotonic()
         yield

@@ -1,4 +1,4 @@
-"""Long work on the trail says how far it is, so that any process can draw a bar."""
+"""The progress of a verification or an export, stored so that any process can show it."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 REPORT_SECONDS = 1
 SILENCE = timedelta(minutes=1)
-"""Work that has said nothing for this long has died."""
+"""Work that has not reported progress for this long counts as interrupted."""
 
 
 def claim(key: str) -> bool:
@@ -27,17 +27,17 @@ def claim(key: str) -> bool:
     return bool(Progress.objects.filter(idle, key=key).update(**begun))
 
 
-def following(key: str, items: Iterable[T], fraction: Callable[[T], float]) -> Iterator[T]:
+def track(key: str, items: Iterable[T], fraction: Callable[[T], float]) -> Iterator[T]:
     due = time.monotonic() + REPORT_SECONDS
     for item in items:
         if time.monotonic() >= due:
-            _say(key, state=State.RUNNING, percent=max(0, min(99, int(fraction(item) * 100))))
+            _save(key, state=State.RUNNING, percent=max(0, min(99, int(fraction(item) * 100))))
             due = time.monotonic() + REPORT_SECONDS
         yield item
 
 
 def end(key: str, state: State, result: str = "") -> None:
-    _say(key, state=state, percent=100, result=result)
+    _save(key, state=state, percent=100, result=result)
 
 
 def of(key: str) -> Progress | None:
@@ -54,5 +54,5 @@ def forget(prefix: str) -> None:
     ).delete()
 
 
-def _say(key: str, **fields: object) -> None:
+def _save(key: str, **fields: object) -> None:
     Progress.objects.update_or_create(key=key, defaults=fields | {"updated_at": timezone.now()})

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from governance import jsontext
-from governance.audit import checkpoints, handovers, records
+from governance.audit import checkpoints, key_rotation, records
 from governance.audit.checkpoints import SignedCut, SignedHead
 from governance.errors import Problem
 from governance.jsontext import Json, Object
@@ -28,7 +28,7 @@ class Verified:
     seq: int
     hash: str
     cut: SignedCut | None = None
-    """What accounts for the records before the first."""
+    """The signed proof of pruning, if the chain does not start at record 1."""
 
     @property
     def pruning(self) -> str:
@@ -58,14 +58,15 @@ def first_seq(tenant: str) -> int | None:
 
 
 def _verify_stored(tenant: str, checkpoint: SignedHead | None, watch: Watch) -> Verified:
-    stored = [kept(row) for row in Checkpoint.objects.filter(tenant=tenant)]
+    stored = [parse_stored(row) for row in Checkpoint.objects.filter(tenant=tenant)]
     heads = [*stored, checkpoint] if checkpoint else stored
     held = checkpoints.public_keys()
     if by_others := [signed for signed in heads if signed.public_key not in held]:
-        keys = handovers.Keys(held, handovers.stored(tenant))
+        keys = key_rotation.TrustedKeys(held, key_rotation.stored(tenant))
         pruned = (first_seq(tenant) or 1) - 1
-        for signed in by_others:  # A pruned handover takes with it all that the old key signed.
-            if signed.seq >= pruned and not keys.signs(signed.public_key, signed.seq):
+        # Skip checkpoints of pruned records: the rotation for their key may be gone too.
+        for signed in by_others:
+            if signed.seq >= pruned and not keys.may_sign(signed.public_key, signed.seq):
                 raise Broken(f"the checkpoint at record {signed.seq} was signed by another key")
     head = ChainHead.objects.filter(tenant=tenant).first()
     chain = watch(records.stream(Record.objects.filter(tenant=tenant)))
@@ -78,10 +79,10 @@ def _verify_stored(tenant: str, checkpoint: SignedHead | None, watch: Watch) -> 
     end = ChainHead.objects.filter(tenant=tenant).values_list("seq", flat=True).first() or 0
     if verified.seq > end:
         raise Broken(f"record {end + 1} was inserted: the chain's head is at {end}")
-    return _reaching(checkpoint, verified)
+    return _require_comparable(checkpoint, verified)
 
 
-def _reaching(checkpoint: SignedHead | None, verified: Verified) -> Verified:
+def _require_comparable(checkpoint: SignedHead | None, verified: Verified) -> Verified:
     """A checkpoint of records that are gone proves nothing, so it must not seem to pass."""
     if checkpoint and checkpoint.seq < verified.seq - verified.count:
         raise Problem(
@@ -91,7 +92,7 @@ def _reaching(checkpoint: SignedHead | None, verified: Verified) -> Verified:
     return verified
 
 
-def kept(stored: Checkpoint) -> SignedHead:
+def parse_stored(stored: Checkpoint) -> SignedHead:
     try:
         return SignedHead.parse(stored.text)
     except Problem:
@@ -101,7 +102,7 @@ def kept(stored: Checkpoint) -> SignedHead:
 def verify_lines(lines: Iterable[bytes], checkpoint: SignedHead | None = None) -> Verified:
     """Check a JSON Lines export."""
     heads, held = ([checkpoint], [checkpoint.public_key]) if checkpoint else ([], [])
-    return _reaching(checkpoint, _verify(_parse(lines), heads, None, held))
+    return _require_comparable(checkpoint, _verify(_parse(lines), heads, None, held))
 
 
 def _parse(lines: Iterable[bytes]) -> Iterator[Object]:
@@ -120,9 +121,9 @@ def _parse(lines: Iterable[bytes]) -> Iterator[Object]:
 def _verify(
     chain: Iterable[Object], heads: Sequence[SignedHead], tenant: str | None, held: Sequence[str]
 ) -> Verified:
-    """With no key `held`, a cut may be signed by any."""
+    """If no public key is `held`, a cut signed by any key is accepted."""
     cuts: dict[int, SignedCut] = {}
-    rotations: list[handovers.Handover] = []
+    rotations: list[key_rotation.Rotation] = []
     signed_at: dict[int, set[str]] = {}
     for head in heads:
         if not head.signature_holds():
@@ -142,7 +143,8 @@ def _verify(
     for record in chain:
         tenant = tenant or str(record["tenant"])
         if not count and type(record["seq"]) is int and record["seq"] > 1:
-            seq, prev = record["seq"] - 1, str(record["prev"])  # a cut has to account for this
+            # The missing records must be covered by a signed cut.
+            seq, prev = record["seq"] - 1, str(record["prev"])
             compare(seq, prev)
         count, seq = count + 1, seq + 1
         claimed = record.pop("hash")
@@ -155,15 +157,15 @@ def _verify(
         compare(seq, claimed)
         if record.get("event") == PRUNED:
             cuts[seq] = _cut_in(record)
-        elif record.get("event") == handovers.EVENT:
-            if not (handover := handovers.read(record)):
+        elif record.get("event") == key_rotation.EVENT:
+            if not (rotation := key_rotation.read(record)):
                 raise Broken(f"record {seq} replaces the signing key, but both did not sign it")
-            rotations.append(handover)
+            rotations.append(rotation)
         prev = claimed
 
-    keys = handovers.Keys(held, rotations)
+    keys = key_rotation.TrustedKeys(held, rotations)
     for at, found in cuts.items():
-        if held and not keys.signs(found.public_key, at):
+        if held and not keys.may_sign(found.public_key, at):
             raise Broken(f"record {at} says that records were pruned, but {_FOREIGN}")
     cut = max(cuts.values(), key=lambda found: found.seq, default=None)
     _match_checkpoint(heads, tenant)

@@ -105,30 +105,30 @@ class _Scanner:
             for hit in detector.scan(text, place, WHOLE):
                 hits.append((detector.kind, hit))
         if len(text) > 2 * SIZE:
-            woken = self._woken(text)
+            to_scan = self._triggered_pieces(text)
         elif triggers := self.triggered(text):
-            woken = {self.owners[trigger]: WHOLE for trigger in triggers}
+            to_scan = {self.owners[trigger]: WHOLE for trigger in triggers}
         else:
             return hits
-        for number in sorted(woken):
+        for number in sorted(to_scan):
             kind, rules, _, scan = self.detectors[number]
-            # A finding names a string, so one hit in the last string says all that a rule can.
+            # A finding locates only the string, so further hits in the last string add nothing.
             once = kind == "pii" and len(rules) == 1 and not all_pii
             last = text.rfind(0) if once else len(text)
-            for hit in scan(text, place, woken[number]):
+            for hit in scan(text, place, to_scan[number]):
                 hits.append((kind, hit))
                 if hit.start > last:
                     break
         return hits
 
-    def _woken(self, text: bytes) -> Mapping[int, Sequence[Piece]]:
+    def _triggered_pieces(self, text: bytes) -> Mapping[int, Sequence[Piece]]:
         """The pieces that hold each detector's triggers."""
-        woken = defaultdict(list)
+        to_scan = defaultdict(list)
         for piece in pieces_of(text):
             if triggers := self.triggered(text[piece[0] : piece[2]]):
                 for number in {self.owners[trigger] for trigger in triggers}:
-                    woken[number].append(piece)
-        return woken
+                    to_scan[number].append(piece)
+        return to_scan
 
 
 @cache
@@ -139,7 +139,7 @@ def _scanner(injection: bool, secrets: bool, pii: bool) -> _Scanner:
 
 @lru_cache(maxsize=1024)
 def _custom(pattern: str) -> Any:
-    """Tenants' patterns stay out of the shared automaton, which a costly one would slow for all."""
+    """Compiled alone: in the shared automaton, one tenant's costly pattern would slow everyone."""
     options = re2.Options()
     options.never_nl = options.never_capture = True
     return re2.compile(f"(?m){pattern}".encode(), options)
@@ -157,7 +157,7 @@ def _hits(text: bytes, place: Place, treatment: Treatment) -> list[tuple[Kind, H
 
 
 def _each_secret_once(hits: list[tuple[Kind, Hit]]) -> list[tuple[Kind, Hit]]:
-    """A name is the weakest evidence. Any other rule takes its place, so one exception waives."""
+    """Drop a name-based hit where another rule hit too, so that one exception waives the secret."""
     taken = {
         hit.start
         for kind, hit in hits
@@ -166,7 +166,9 @@ def _each_secret_once(hits: list[tuple[Kind, Hit]]) -> list[tuple[Kind, Hit]]:
     return [(kind, hit) for kind, hit in hits if hit.rule != NAMED.id or hit.start not in taken]
 
 
-def _shares(text: bytes, hits: list[tuple[Kind, Hit]]) -> Iterator[tuple[int, int, int, Kind, Hit]]:
+def _hits_by_string(
+    text: bytes, hits: list[tuple[Kind, Hit]]
+) -> Iterator[tuple[int, int, int, Kind, Hit]]:
     """Each hit's part in each string that it touches: the string's number and offsets in it."""
     number = base = position = 0
     for kind, hit in sorted(hits, key=lambda pair: pair[1].start):
@@ -199,7 +201,7 @@ def _judge(value: Json, place: Place, treatment: Treatment, mask: Mask) -> _Judg
     caught: Caught = defaultdict(dict)
     spans: dict[str, list[Span]] = defaultdict(list)
     blocked, whole = False, set[str]()
-    for number, start, end, kind, hit in _shares(text, hits):
+    for number, start, end, kind, hit in _hits_by_string(text, hits):
         severity = hit.severity or RULES[hit.rule].severity
         if kind == "secrets" and severity != SAMPLE and end - start == len(strings[number]):
             whole.add(strings[number])
@@ -240,7 +242,7 @@ def _harmless(key: str, patterns: Patterns) -> bool:
 
 
 def _location(root: str, path: Path, caught: set[str], patterns: Patterns) -> str:
-    """Keys are other people's text too: only a plain, harmless one is spelt out."""
+    """A finding's path. Keys are untrusted too, so any but a plain, harmless one becomes `*`."""
     steps: list[str | int] = [root] if root else []
     for step in path:
         shown = isinstance(step, int) or (

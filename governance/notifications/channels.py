@@ -163,7 +163,7 @@ def _shown(key: str, written: str) -> str:
 def _readable(channel: Channel) -> dict[str, str] | None:
     try:
         return channel.used
-    except vault.BrokenSeal:  # The encryption key was lost; giving the values again is the cure.
+    except vault.BrokenSeal:  # The encryption key was lost, so the values must be given again.
         return None
 
 

@@ -48,19 +48,19 @@ def due() -> QuerySet[Notification]:
     return waiting.filter(_wanted()).order_by("due_at")
 
 
-def _whole(rows: QuerySet[Notification]) -> QuerySet[Notification]:
+def _with_related(rows: QuerySet[Notification]) -> QuerySet[Notification]:
     rows = rows.select_related("channel", "approval__tenant", "approval__agent")
     return rows.defer("approval__sealed_params", "approval__recorded_args")
 
 
 def _unchanged(row: Notification) -> QuerySet[Notification]:
-    """`attempts` fences off a worker whose lease has passed to another."""
+    """The row, unless another worker has leased it since, which raises `attempts`."""
     return Notification.objects.filter(pk=row.pk, status=Status.WAITING, attempts=row.attempts)
 
 
 def claim(channel_id: int) -> Notification | None:
     """Lease this channel's oldest due message. If its worker dies, it falls due again."""
-    while row := _whole(due()).filter(channel=channel_id).first():
+    while row := _with_related(due()).filter(channel=channel_id).first():
         now = timezone.now()
         until = now + timedelta(seconds=2 * LIMITS.notify_seconds + LIMITS.store_seconds)
         free = _unchanged(row).filter(due_at__lte=now)
@@ -70,7 +70,7 @@ def claim(channel_id: int) -> Notification | None:
     return None
 
 
-def settle(row: Notification, failure: NotSent | None) -> None:
+def finish_attempt(row: Notification, failure: NotSent | None) -> None:
     """Note how a leased attempt went."""
     if failure is None:
         _end(row, Status.SENT, "")
@@ -89,11 +89,11 @@ def back_off(attempts: int) -> float:
 
 
 def end_unwanted() -> None:
-    """Stop where the approval is settled or the channel gone. A broken receiver is reported."""
+    """End notifications whose approval is decided or whose channel is gone, recording failures."""
     if is_empty():
         return
     idle = Q(leased=False) | Q(due_at__lte=timezone.now())
-    for row in _whole(Notification.objects.filter(idle, ~_wanted(), status=Status.WAITING)):
+    for row in _with_related(Notification.objects.filter(idle, ~_wanted(), status=Status.WAITING)):
         _end(row, Status.FAILED if row.error else Status.DROPPED, row.error)
 
 

@@ -1,4 +1,4 @@
-"""Pruning a chain's oldest records, behind a signed cut that the chain itself carries."""
+"""Deleting a chain's oldest records. A signed "cut" is appended first, so it still verifies."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
@@ -27,7 +27,9 @@ def checkpointed(tenant: str, before: datetime) -> int:
     """The last record that a checkpoint had signed by then. Unlike a record's own time, this
     cannot be backdated without the key."""
     for stored in Checkpoint.objects.filter(tenant=tenant).order_by("-seq"):
-        signed = verify.kept(stored)  # Its signature is checked with the chain, before any cut.
+        signed = verify.parse_stored(
+            stored
+        )  # Its signature is checked with the chain, before any cut.
         if signed.ts < records.timestamp(before):
             return signed.seq
     return 0

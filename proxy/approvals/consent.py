@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from governance.approvals import confirmation_tokens, grants, lifecycle
-from governance.approvals.lifecycle import Standing, Status
+from governance.approvals.lifecycle import ApprovalState, Status
 from governance.decide.verdicts import Ask
 from governance.detect import Finding
 from governance.jsontext import Json, Object
@@ -28,7 +28,7 @@ class Consent(NamedTuple):
 
     evidence: Object
     """The `approval` field of a record."""
-    approval: Standing | None = None
+    approval: ApprovalState | None = None
     token: str = ""
     """The approval's confirmation token."""
 
@@ -136,11 +136,11 @@ def use(call: Call, ask: Ask, consent: Consent) -> None:
         raise not_approved(obstacle)
 
 
-def not_approved(standing: Standing, token: str = "") -> Refusal:
-    refusal = partial(_refusal, approval_id=str(standing.id))
-    match standing.status:
+def not_approved(approval: ApprovalState, token: str = "") -> Refusal:
+    refusal = partial(_refusal, approval_id=str(approval.id))
+    match approval.status:
         case Status.PENDING:
-            url = links.approval_url(standing.id)
+            url = links.approval_url(approval.id)
             return refusal(
                 "CONFIRMATION_REQUIRED",
                 f"The call has not run: a person must approve it at {url}. "
@@ -150,14 +150,14 @@ def not_approved(standing: Standing, token: str = "") -> Refusal:
                 retry_after_ms=RETRY_AFTER_MS,
             )
         case Status.DENIED:
-            because = f" Their reason: {standing.reason}" if standing.reason else ""
+            because = f" Their reason: {approval.reason}" if approval.reason else ""
             message = f"A person denied this call, so it did not run. Do not repeat it.{because}"
-            return refusal("CONFIRMATION_DENIED", message, reason=standing.reason)
+            return refusal("CONFIRMATION_DENIED", message, reason=approval.reason)
         case Status.USED:
-            return replayed(approval_id=str(standing.id))
+            return replayed(approval_id=str(approval.id))
         case _:
             message = "The call did not run: its approval has lapsed. Send it again to ask anew."
-            return refusal("CONFIRMATION_EXPIRED", message, status=standing.status)
+            return refusal("CONFIRMATION_EXPIRED", message, status=approval.status)
 
 
 def replayed(**details: Json) -> Refusal:

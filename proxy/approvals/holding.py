@@ -8,7 +8,7 @@ from functools import partial
 from uuid import UUID
 
 from governance.approvals import lifecycle
-from governance.approvals.lifecycle import Standing, Status
+from governance.approvals.lifecycle import ApprovalState, Status
 from governance.decide.verdicts import Ask
 from governance.detect import Finding
 from governance.jsontext import Exact, Object
@@ -53,8 +53,8 @@ class WaitingRoom:
     def __init__(self, writer: Writer) -> None:
         self._turns = Turns(writer)
         self._lane = Lane("approvals", LIMITS.store_seconds)
-        self._waiting: dict[UUID, set[asyncio.Future[Standing | None]]] = {}
-        self._by_client: dict[Client, set[asyncio.Future[Standing | None]]] = {}
+        self._waiting: dict[UUID, set[asyncio.Future[ApprovalState | None]]] = {}
+        self._by_client: dict[Client, set[asyncio.Future[ApprovalState | None]]] = {}
         """A merged list of resources is one request, and a call to each server."""
         self._open = True
         self._last_vote: int | None = None
@@ -100,13 +100,13 @@ class WaitingRoom:
         vote = await self._lane.run(lifecycle.last_vote)
         if vote != self._last_vote or time.monotonic() > self._reread_at:
             self._reread_at = time.monotonic() + REREAD_SECONDS
-            for standing in await self._lane.run(partial(lifecycle.settled, list(self._waiting))):
-                self._wake(standing.id, standing)
+            for approval in await self._lane.run(partial(lifecycle.settled, list(self._waiting))):
+                self._wake(approval.id, approval)
             self._last_vote = vote
 
     async def _wait(
         self, client: Client, id: UUID, seconds: float, progress: Progress
-    ) -> Standing | None:
+    ) -> ApprovalState | None:
         if not self._open:
             return None
         message = f"Waiting for a person to approve this call: {links.approval_url(id)}"
@@ -120,7 +120,9 @@ class WaitingRoom:
         return decided.result() if decided.done() else None
 
     @contextlib.contextmanager
-    def _waiting_for(self, id: UUID, client: Client) -> Iterator[asyncio.Future[Standing | None]]:
+    def _waiting_for(
+        self, id: UUID, client: Client
+    ) -> Iterator[asyncio.Future[ApprovalState | None]]:
         decided = asyncio.get_running_loop().create_future()
         waiters, own = (
             self._waiting.setdefault(id, set()),
@@ -139,7 +141,7 @@ class WaitingRoom:
             if not waiters:
                 del self._waiting[id]
 
-    def _wake(self, id: UUID, standing: Standing | None) -> None:
+    def _wake(self, id: UUID, approval: ApprovalState | None) -> None:
         for decided in self._waiting.get(id, ()):
             if not decided.done():
-                decided.set_result(standing)
+                decided.set_result(approval)

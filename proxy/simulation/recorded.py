@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from governance.audit.history import Past
+from governance.audit.history import PastRecord
 from governance.decide import confirmation
 from governance.decide.guards import GUARDS
 from governance.detect import Finding
@@ -17,7 +17,7 @@ Markers = frozenset[tuple[Path, str]]
 
 
 class Recorded:
-    def __init__(self, at: float, past: Past) -> None:
+    def __init__(self, at: float, past: PastRecord) -> None:
         self.at, self.past = at, past
         self.arguments, self.details = past.arguments, past.call_details
         self.findings = [Finding(**found) for found in past.found]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from governance.audit.history import Past, Stretch
+from governance.audit.history import PastRecord, RecordRange
 from governance.audit.records import timestamp
 from governance.jsontext import Object
 from proxy.call import ACTIONS
@@ -49,9 +49,9 @@ class Group:
     """Of its first call."""
     count: int = 0
     agents: Counter[str] = field(default_factory=Counter)
-    examples: list[Past] = field(default_factory=list)
+    examples: list[PastRecord] = field(default_factory=list)
 
-    def add(self, past: Past) -> None:
+    def add(self, past: PastRecord) -> None:
         self.count += 1
         self.agents[past.agent] += 1
         if len(self.examples) < EXAMPLES and all(e.args != past.args for e in self.examples):
@@ -129,7 +129,7 @@ class Report:
 
 def replay(
     report: Report,
-    stretch: Stretch,
+    records: RecordRange,
     current: Mapping[str, AgentView],
     proposed: Mapping[str, AgentView],
     advance: Callable[[int], None],
@@ -137,28 +137,28 @@ def replay(
     """Add to the report how the calls among these records would fare. Agents are by name."""
     was, would_be = Simulator(current, current), Simulator(proposed, current)
     groups: dict[Kind, Group] = {}
-    for at, past in _as_they_began(stretch.read(("call", "round", CLEARED), advance)):
+    for at, past in _as_they_began(records.read(("call", "round", CLEARED), advance)):
         recorded = Recorded(at, past)
         before, after = was.run(recorded), would_be.run(recorded)
         report.calls += _is_listed(past)
         if _is_listed(past) and (kind := _difference(past, before, after)):
             if kind not in groups:
-                groups[kind] = Group(stretch.tenant, kind, _reason(before, after))
+                groups[kind] = Group(records.tenant, kind, _reason(before, after))
             groups[kind].add(past)
     report.groups += groups.values()
-    report.notes += _blind_spots(stretch.tenant, current, proposed)
+    report.notes += _blind_spots(records.tenant, current, proposed)
 
 
-def _is_listed(past: Past) -> bool:
+def _is_listed(past: PastRecord) -> bool:
     """Searches and earlier rounds use up limits, but only the call that follows is listed."""
     return past.event == "call" and past.method in ACTIONS
 
 
-def _as_they_began(records: Iterable[Past]) -> Iterator[tuple[float, Past]]:
+def _as_they_began(records: Iterable[PastRecord]) -> Iterator[tuple[float, PastRecord]]:
     """Each record with the time at which its call began. That time never runs backwards."""
-    waiting: list[tuple[float, int, Past]] = []
+    waiting: list[tuple[float, int, PastRecord]] = []
 
-    def in_order() -> Iterator[tuple[float, int, Past]]:
+    def in_order() -> Iterator[tuple[float, int, PastRecord]]:
         for past in records:
             heapq.heappush(waiting, (past.started, past.seq, past))
             if len(waiting) > OVERTAKEN_BY:
@@ -170,7 +170,7 @@ def _as_they_began(records: Iterable[Past]) -> Iterator[tuple[float, Past]]:
         yield (now := max(now, started)), past
 
 
-def _difference(past: Past, before: Judged, after: Judged) -> Kind | None:
+def _difference(past: PastRecord, before: Judged, after: Judged) -> Kind | None:
     was, outcome = before.outcome.decision, after.outcome
     if (was, before.otherwise) == (outcome.decision, after.otherwise) and (
         before.doubts is after.doubts or (before.doubts or {}).keys() == (after.doubts or {}).keys()
@@ -194,7 +194,7 @@ def _reason(before: Judged, after: Judged) -> str:
     return after.reason or f"Before: {' '.join((before.doubts or {}).values()) or before.reason}"
 
 
-def _as_recorded(past: Past) -> Fate:
+def _as_recorded(past: PastRecord) -> Fate:
     evidence = past.evidence
     if past.guard == "confirmation" or evidence.get("approvers"):
         return "approval"

@@ -26,7 +26,7 @@ _WITHOUT_SECRETS = Treatment(injection="ignore", secrets="redact", pii="ignore")
 
 @dataclass(frozen=True)
 class Item:
-    """What there is to say of one tool, prompt or set of instructions."""
+    """The result of checking one tool, prompt or set of instructions."""
 
     key: Key
     offered: Definition | None
@@ -104,7 +104,7 @@ def check(
     items = []
     for key, definition in catalogue.definitions.items():
         detected = _unwaived(definition, server, policies)
-        if lockfile and lockfile.speaks_of(key[0]) and not lockfile.covers(definition):
+        if lockfile and lockfile.lists_kind(key[0]) and not lockfile.covers(definition):
             drift = CHANGED if key in lockfile.pins else ADDED
             items.append(Item(key, definition, lockfile.definitions.get(key), drift, detected))
         else:

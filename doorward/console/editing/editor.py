@@ -13,7 +13,7 @@ from doorward.config.parts import Part
 from doorward.config.proposal import replay_document
 from doorward.console.editing.fields import Fields, Inputs, NewName, put_at, sentence, value_at
 from doorward.console.editing.rows import Rows
-from governance.audit.history import Stretch
+from governance.audit.history import RecordRange
 from governance.jsontext import Object, Path, dotted
 from governance.models import Tenant, User
 from governance.policy import document, sections
@@ -36,7 +36,7 @@ class Editor:
     replayed_days, replayed_records = 7, 20_000  # few enough to answer within one request
 
     def __init__(self, user: User, tenant: Tenant | None, row: Any, data: QueryDict | None) -> None:
-        """With no `row` it adds one, and with no `tenant` it adds that too."""
+        """With no `row` the form creates one, and with no `tenant` it creates that too."""
         self.user, self.tenant, self.row, self.data = user, tenant, row, data
         self.part = Part(tenant.name if tenant else "", self.key, row.name if row else "")
         self.version = self.part.version() if row else parts.NEW
@@ -66,7 +66,7 @@ class Editor:
         )
 
     def spec(self) -> Object:
-        spec = self.inputs.laid_over(self.stored, *NAMING)
+        spec = self.inputs.merged_into(self.stored, *NAMING)
         for key, rows in self.lists.items():
             put_at(spec, key, rows.value())
         return spec
@@ -76,11 +76,11 @@ class Editor:
         self.warnings += map(sentence, report.warnings)
 
     def after_saving(self, row: Any) -> None:
-        """What has no place in the transaction, such as slow work."""
+        """Runs after the transaction has committed, for slow work."""
 
     def context(self) -> dict[str, Any]:
         for rows in self.lists.values():
-            rows.withhold()
+            rows.clear_secrets()
         groups = [
             (group, [self.inputs[k] for k in group.fields] if isinstance(group, Group) else [])
             for group in self.groups
@@ -99,7 +99,7 @@ class Editor:
                 self.store(spec)
         except PolicyError as error:
             for fault in error.faults:
-                self._blame(fault)
+                self._add_fault(fault)
         except parts.Stale:
             self._show_theirs()
         if not self.is_valid():
@@ -124,10 +124,10 @@ class Editor:
         content = {"version": 1, "tenants": {tenant: self.part.within_tenant(spec)}}
         try:
             proposed = document.validate(content, "form", {})
-            return replay_document(proposed, [Stretch.of(tenant, since, self.replayed_records)])
+            return replay_document(proposed, [RecordRange.of(tenant, since, self.replayed_records)])
         except PolicyError as error:
             for fault in error.faults:
-                self._blame(fault)
+                self._add_fault(fault)
             return None
 
     def is_valid(self) -> bool:
@@ -151,17 +151,17 @@ class Editor:
             elif prefix + key not in names:
                 yield prefix + key
 
-    def _blame(self, fault: Fault) -> None:
+    def _add_fault(self, fault: Fault) -> None:
         place, reason = fault
         if place[: len(self.part.path)] != self.part.path:
-            self.inputs.blame((), f"{dotted(place)}: {reason}")
+            self.inputs.add_fault((), f"{dotted(place)}: {reason}")
             return
         path = place[len(self.part.path) :]
         for key, rows in self.lists.items():
             steps = tuple(key.split("."))
-            if path[: len(steps)] == steps and rows.blame(path[len(steps) :], reason):
+            if path[: len(steps)] == steps and rows.add_fault(path[len(steps) :], reason):
                 return
-        self.inputs.blame(path, reason)
+        self.inputs.add_fault(path, reason)
 
     def _show_theirs(self) -> None:
         if not self.row:

@@ -10,7 +10,8 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
-from doorward.management import bars, base
+from doorward.exit_codes import CHECK_FAILED
+from doorward.management import base, progress_bars
 from governance.accounts.lookup import find_tenant
 from governance.audit import checkpoints, export, index, records, search, status, verify
 from governance.audit.changes import DOORWARD
@@ -79,7 +80,7 @@ class Command(base.WithActions):
                 found = status.check(find_tenant(tenant).name, _bar(tenant))
         except verify.Broken as broken:
             self.say(f"FAILED: {broken}")
-            sys.exit(base.CHECK_FAILED)
+            sys.exit(CHECK_FAILED)
         self.say(f"OK: {found.count} records of {found.tenant} verify, ending in {found.hash}.")
         if found.cut:
             self.say(f"{found.pruning} The cut is signed by key {found.cut.public_key}.")
@@ -127,7 +128,7 @@ class Command(base.WithActions):
         if broken_chains < len(names) and not settings.CLUSTER:
             self._erase()
         if broken_chains:
-            sys.exit(base.CHECK_FAILED)
+            sys.exit(CHECK_FAILED)
 
     def _erase(self) -> None:
         try:
@@ -140,7 +141,7 @@ class Command(base.WithActions):
         """Build the search index and the hourly counts again, from the records."""
         index.clear()
         last = search.last_id()
-        with bars.bar() as bar:
+        with progress_bars.bar() as bar:
             task = bar.add_task("Indexing", total=last)
             while (done := index.indexed()) < last:
                 bar.update(task, completed=done)
@@ -166,7 +167,7 @@ def _verify_file(name: str, signed: checkpoints.SignedHead | None) -> verify.Ver
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:
-    with bars.progress("Verifying", os.fstat(file.fileno()).st_size or None) as advance:
+    with progress_bars.progress("Verifying", os.fstat(file.fileno()).st_size or None) as advance:
         while lines := file.readlines(1024 * 1024):
             yield from lines
             advance(sum(map(len, lines)))
@@ -180,5 +181,5 @@ def _with_bar(items: Iterable[T], label: str, total: int) -> Iterator[T]:
     if not sys.stderr.isatty():
         yield from items
         return
-    with bars.bar() as bar:
+    with progress_bars.bar() as bar:
         yield from bar.track(items, total, description=label)

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from doorward.exit_codes import CHECK_FAILED
 from doorward.management import base
 from doorward.management.targets import TargetCommand
 from governance.errors import Problem
@@ -32,7 +33,7 @@ class Command(TargetCommand):
                 f"Nothing was pinned. {reports.summary(report)}.\n"
                 "If a finding is harmless, add an exception to a policy file and pass --policy."
             )
-            sys.exit(base.CHECK_FAILED)
+            sys.exit(CHECK_FAILED)
         try:
             _replace(path, text)
         except OSError as error:
@@ -40,7 +41,7 @@ class Command(TargetCommand):
         self.say(f"Wrote {out}. {reports.summary(report)}.")
 
     def earlier(self, out: str) -> lockfile.Lockfile | None:
-        """What is being replaced. Pinning again is how a broken lockfile is mended."""
+        """The existing lockfile, if it can be read. A broken one is simply replaced."""
         try:
             return lockfile.parse(base.read_text(out), out) if os.path.lexists(out) else None
         except Problem as problem:

@@ -95,13 +95,13 @@ class Search(Direct):
 
 async def _confirm(call: Call, asked: Consent | None) -> Reply:
     answer: Object = {"confirmation_token": None, "status": "not_required", "expires_at": None}
-    if asked and (standing := asked.approval):
-        if standing.status not in (Status.PENDING, Status.APPROVED):
-            raise consent.not_approved(standing)
-        answer = {"confirmation_token": asked.token, "status": standing.status}
-        answer["expires_at"] = timestamp(standing.expires_at)
-        if standing.status == Status.PENDING:
-            answer |= {"approval_id": str(standing.id), "url": links.approval_url(standing.id)}
+    if asked and (approval := asked.approval):
+        if approval.status not in (Status.PENDING, Status.APPROVED):
+            raise consent.not_approved(approval)
+        answer = {"confirmation_token": asked.token, "status": approval.status}
+        answer["expires_at"] = timestamp(approval.expires_at)
+        if approval.status == Status.PENDING:
+            answer |= {"approval_id": str(approval.id), "url": links.approval_url(approval.id)}
     answer["preview"] = {"name": call.subject, "args": _brief(call.arguments)}
     return discovery.as_reply(answer | {"next": NEXT_STEPS[answer["status"]].format_map(answer)})
 
