@@ -14,25 +14,21 @@ CALLS, ROUNDS = 500, 15
 
 
 def microseconds(*attached):
-    from proxy.pipeline.state import Call
-
-    from proxy.observers import Observers
+    from proxy.call import Call
+    from proxy.observers import Ended, Observers
 
     agent = Fields(name="bot", tenant=Fields(name="acme"))
     server, pin = Fields(name="shop"), Fields(findings=())
-    call = Call(
-        Fields(headers={}), agent, "tools/call", {}, "shop/read", server, pin, forwarded=True
-    )
-    observers, reply, rounds = Observers(), {"result": {}}, []
+    call = Call(agent, "tools/call", {}, subject="shop/read", server=server, pin=pin)
+    observers, rounds = Observers(), []
     for attach in attached:
         attach(observers)
     for _ in range(ROUNDS):
         started = time.process_time()
         for _ in range(CALLS):
             observers.begin(call)
-            call.sent_at = time.monotonic()
-            call.answered_at = time.monotonic()
-            observers.end(call, reply)
+            span = time.monotonic(), time.monotonic()
+            observers.end(Ended(call, {}, "ok", (), None, span, span))
         rounds.append(time.process_time() - started)
     return sorted(rounds)[ROUNDS // 2] / CALLS * 1e6
 

@@ -14,7 +14,6 @@ from doorward.operations import audit_maintenance
 from governance import jsontext
 from governance.accounts import users
 from governance.audit import chain, checkpoints, index, progress, records, status, verify
-from governance.decide.guards import GUARDS
 from governance.models import Progress, Record
 from tests import factories
 from tests.console.pages import Visitor
@@ -67,23 +66,18 @@ def verdicts(record):
     return {v.guard: v.word for v in Visitor("auditor").get(page_url(record)).context["verdicts"]}
 
 
-def test_guards_before_the_one_that_refused_passed_and_the_rest_never_ran():
-    words = list(verdicts(factories.call(**denial("RATE_LIMITED"))).values())
-    at = [guard.name for guard in GUARDS].index("rate")
-    assert words == ["passed"] * at + ["refused"] + ["not reached"] * (len(GUARDS) - at - 1)
+def test_a_record_shows_the_verdicts_that_it_holds_and_no_others():
+    stored = {"scope": "pass", "rate": "would deny", "confirmation": "ask"}
+    record = factories.call(**denial("OUT_OF_SCOPE", "scope"), details={"verdicts": stored})
+    shown = {"scope": "passed", "rate": "would refuse", "confirmation": "asked for approval"}
+    assert verdicts(record) == shown
 
 
-@pytest.mark.parametrize(
-    ("fields", "notable"),
-    [
-        ({}, {}),
-        ({"approval": APPROVED}, {"confirmation": "approved"}),
-        ({"guard": "inspection", "outcome": "blocked"}, {"inspection": "withheld the answer"}),
-        ({"details": {"would": [{"guard": "rate", "code": "X"}]}}, {"rate": "would refuse"}),
-    ],
-)
-def test_an_allowed_call_shows_what_each_guard_said(fields, notable):
-    assert verdicts(factories.call(**fields)) == {g.name: "passed" for g in GUARDS} | notable
+@pytest.mark.parametrize("details", [None, {"would": []}, {"verdicts": 1}, ["verdicts"]])
+def test_an_older_record_shows_only_its_guard_and_code(details):
+    record = factories.call(**denial("RATE_LIMITED"), details=details)
+    assert verdicts(record) == {}
+    assert "RATE_LIMITED" in Visitor("auditor").get(page_url(record)).text
 
 
 def test_a_change_of_configuration_has_no_verdicts():

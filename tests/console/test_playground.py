@@ -10,6 +10,7 @@ from doorward.console.playground.samples import SAMPLES
 from governance.models import Policy, Tenant
 from tests import credentials, factories
 from tests.console.pages import Visitor
+from tests.installation import apply_text
 
 URL = "/admin/playground/"
 KEY = credentials.fake("github")
@@ -111,3 +112,27 @@ def test_markup_stays_text():
     page = Visitor("admin").submit(URL, message=f"</textarea>{factories.MARKUP}")
     assert factories.MARKUP in page.text
     assert not page.all("img", src="x")
+
+
+def test_an_exception_with_a_hash_counts_for_the_tool_that_a_message_names():
+    pinned = factories.pin("vault").current.hash
+    waiver = {"rule": "secret.github", "tools": "shop/vault", "reason": "holds keys"}
+    waiving = policy(exceptions=[waiver | {"sha256": pinned}])
+    for name, verdict in {"vault": "waived", "shop__vault": "waived", "other": "Blocked"}.items():
+        call = {"method": "tools/call", "params": {"name": name, "arguments": {"key": KEY}}}
+        assert verdict in tried(message=json.dumps(call), policy=waiving)
+    assert "waived" in tried(message=KEY, policy=waiving, tool="shop/vault")
+
+
+def test_a_tools_text_is_not_taken_for_a_message():
+    text = json.dumps({"method": "a", "params": {"db_password": "x9!kQ2" + "mZ7vLp4"}})
+    assert "Waits for a person" in tried(message=text)
+    assert "Passes, redacted" in tried(message=text, place="result")
+
+
+def test_only_an_admin_learns_that_a_credential_is_a_stored_one():
+    spec = {"url": "http://127.0.0.1:9/mcp", "headers": {"Authorization": f"Bearer {KEY}"}}
+    apply_text(json.dumps({"version": 1, "tenants": {"acme": {"servers": {"mine": spec}}}}))
+    chosen = policy()
+    assert "[REDACTED:CREDENTIAL]" in tried("admin", message=KEY, policy=chosen)
+    assert "CREDENTIAL" not in tried("auditor", message=KEY, policy=chosen)

@@ -30,6 +30,10 @@ def markers(text):
     return re.findall(r"\[REDACTED:[^\]]+\]", text)
 
 
+def last_details(tenant):
+    return {key: said for key, said in last_call(tenant)["details"].items() if key != "verdicts"}
+
+
 def last_call(tenant):
     return tenant.records(event="call")[-1]
 
@@ -58,7 +62,7 @@ async def test_a_file_is_read_masked_and_written_back_whole(gateway, tenant, fol
     read = await agent.call("read_text_file", here)
     password, key = markers(read.text)
     assert read.text == ENV.replace(PASSWORD, password).replace(DJANGO_KEY, key)
-    assert last_call(tenant)["details"] == {"masked": {"SECRET": 2}}
+    assert last_details(tenant) == {"masked": {"SECRET": 2}}
 
     edited = here | {"content": read.text.replace("DEBUG=1", "DEBUG=0")}
     writing = asyncio.create_task(agent.call("write_file", edited))
@@ -67,7 +71,7 @@ async def test_a_file_is_read_masked_and_written_back_whole(gateway, tenant, fol
     await tenant.decide()
     assert (await writing).code is None
     assert file.read_text() == ENV.replace("DEBUG=1", "DEBUG=0")
-    assert last_call(tenant)["details"] == {"restored": 2}
+    assert last_details(tenant) == {"restored": 2}
     for secret in (PASSWORD, DJANGO_KEY):
         assert secret not in read.body + tenant.trail() + gateway.log()
         assert secret.encode() not in gateway.stored()
@@ -109,7 +113,7 @@ async def test_redacted_pii_and_scrubbed_credentials_come_back_too(tenant, folde
     (file := folder / "notes.txt").write_text(text)
     agent, here = tenant.add_agent(rules=UNASKED, inspection={"pii": "redact"}), {"path": str(file)}
     read = (await agent.call("read_text_file", here)).text
-    assert last_call(tenant)["details"] == {"masked": {"CREDENTIAL": 1, "EMAIL": 2}}
+    assert last_details(tenant) == {"masked": {"CREDENTIAL": 1, "EMAIL": 2}}
     assert len(set(markers(read))) == 3
     assert (await agent.call("write_file", here | {"content": f"{read}Done.\n"})).code is None
     assert file.read_text() == f"{text}Done.\n"
@@ -224,7 +228,7 @@ async def test_a_write_keeps_its_result_and_its_approver_can_reveal_the_secret(
     answer, id = await asyncio.gather(agent.call("send"), tenant.decide())
     assert answer.text == f"Created.\n{line.replace(fake('jwt'), '[REDACTED:SECRET]')}\nBye."
     assert "/admin/governance/maskedresult/" in answer.result["content"][1]["text"]
-    assert (tenant.endings(), last_call(tenant)["details"]) == (["ok"], {"masked": {"SECRET": 1}})
+    assert (tenant.endings(), last_details(tenant)) == (["ok"], {"masked": {"SECRET": 1}})
 
     tenant.add_user(other := f"other-of-{tenant.name}", "admin")
     token = gateway.run("token", "create", other)
@@ -243,7 +247,7 @@ async def test_an_id_and_a_common_word_among_a_server_s_settings_stay_in_results
     server.behave(says={"read": f"{said} Its password: postgres"})
     answer = await tenant.add_agent().call("read")
     assert answer.text == f"{said} Its password: [REDACTED:CREDENTIAL]"
-    assert last_call(tenant)["details"] == {"masked": {"CREDENTIAL": 1}}
+    assert last_details(tenant) == {"masked": {"CREDENTIAL": 1}}
 
 
 async def test_a_cursor_that_is_a_jwt_goes_back_to_the_server_that_gave_it(tenant, server):

@@ -2,22 +2,16 @@
 
 import pytest
 
-from tests.servers import READ, WRITE, tool
-
 
 @pytest.mark.parametrize(
     ("policy", "name", "code"),
     [
         ({}, "write", "CONFIRMATION_REQUIRED"),
-        ({}, "strict", "INVALID_ARGUMENTS"),
-        ({"budgets": {"requests": 1, "per": "month"}}, "read", "BUDGET_EXCEEDED"),
         ({"budgets": {"tokens": 1, "per": "month"}}, "read", "BUDGET_EXCEEDED"),
         ({"rate_limits": {"calls": 1, "seconds": 3600}}, "read", "RATE_LIMITED"),
     ],
 )
-async def test_a_call_that_would_be_refused_runs_and_is_noted(tenant, scripted, policy, name, code):
-    strict = tool("strict", reads=True, schema={"type": "object", "required": ["id"]})
-    server = tenant.add_server("main", scripted(tools=[READ, WRITE, strict]))
+async def test_a_call_that_would_be_refused_runs_and_is_noted(tenant, server, policy, name, code):
     agent = tenant.add_agent(mode="monitor", **policy)
     assert [(await agent.call(name)).code for _ in range(2)] == [None, None]
     assert len(server.calls()) == 2

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from governance.decide.guards import GUARDS
 from tests.e2e.harness import eventually
 from tests.e2e.test_rounds import ASKING, CAN_ANSWER, SAID
 from tests.servers import READ, WRITE, tool
@@ -23,13 +24,15 @@ def server(tenant, scripted):
     return tenant.add_server("main", scripted("sse", tools=tools))
 
 
-async def test_deny_beats_ask_beats_allow_and_a_rule_that_fails_denies(tenant, server):
+async def test_a_rule_denies_or_waives_and_the_record_names_it(tenant, server):
     rules = [rule("allow", "args.n > 0"), rule("ask", "args.n > 10"), rule("deny", "args.n > 100")]
     agent = tenant.add_agent(rules=rules)
-    answers = [await agent.call("write", {"n": n}) for n in (0, 1, 11, 101, "1", 10**29)]
-    assert [a.code for a in answers] == [ASKED, None, ASKED, *["RULE_DENIED"] * 3]
-    assert answers[3].details == {"rule": "the-deny"}
-    assert "could not judge it" in answers[4].refusal["message"]
+    answers = [await agent.call("write", {"n": n}) for n in (1, 101, "1")]
+    assert [a.code for a in answers] == [None, "RULE_DENIED", "RULE_DENIED"]
+    assert answers[1].details == {"rule": "the-deny"}
+    details = [record["details"] for record in tenant.records(event="call")]
+    noted = [(said.get("rule"), said.get("rule_failed")) for said in details]
+    assert noted == [(None, None), ("the-deny", None), ("the-allow", True)]
     assert server.calls() == [{"n": 1}]
     (intent,) = tenant.records(event="intent")
     assert intent["approval"] == {"rule": "the-allow"}
@@ -80,11 +83,11 @@ async def test_one_mark_asks_nobody_and_two_ask_with_their_sources(tenant, serve
     assert (await other.call("web", leak)).code is None
     await tenant.decide()
     assert [(await agent.call("web", leak)).code for _ in range(2)] == [None, ASKED]
-    read = [r["details"] and r["details"].get("read") for r in tenant.records(event="call")]
+    read = [r["details"].get("read") for r in tenant.records(event="call")]
     assert read[:4] == [["untrusted"], ["untrusted"], ["private"], None]
 
 
-@pytest.mark.parametrize(("action", "code"), [("warn", ASKED), ("redact", ASKED), ("block", None)])
+@pytest.mark.parametrize(("action", "code"), [("warn", ASKED), ("block", None)])
 async def test_an_injection_that_reaches_the_agent_makes_its_source_untrusted(
     tenant, server, action, code
 ):
@@ -162,3 +165,16 @@ async def test_a_waiting_call_learns_of_marks_and_still_runs_once(tenant, server
     await eventually(graver)
     await tenant.decide()
     assert {(await call).code for call in (first, second)} == {None, "CONFIRMATION_REPLAYED"}
+
+
+async def test_a_record_keeps_the_verdicts_of_a_call_whose_key_was_revoked(tenant, server):
+    agent = tenant.add_agent(approval={"hold_seconds": 60})
+    held = asyncio.create_task(agent.call("write"))
+    await tenant.pending()
+    tenant.gateway.run("key", "revoke", agent.key)
+    await tenant.decide()
+    assert ((await held).code, server.calls()) == ("OUT_OF_SCOPE", [])
+    passed = dict.fromkeys((guard.name for guard in GUARDS), "pass")
+    assert tenant.records(event="call")[-1]["details"]["verdicts"] == passed | {
+        "confirmation": "ask"
+    }

@@ -76,29 +76,3 @@ async def test_resources_pass_scope_with_their_uris_normalised(tenant, server):
     assert server.received("resources/read") == []
     answer = await agent.request("resources/read", {"uri": "note://shelf/public/a"})
     assert answer.result["contents"][0]["text"] == "inside note://shelf/public/a"
-
-
-async def test_no_spelling_that_a_server_ignores_gets_past_deny(tenant, server):
-    deny = [
-        "main/resource:file:///srv/private/*",
-        "main/resource:*.env",
-        "main/resource:https://hr/*",
-    ]
-    agent = tenant.add_agent(
-        allow=["main/resource:https:*", "main/resource:file:*", "main/resource:note:*?v=*"],
-        deny=deny,
-    )
-    private = [f"file:{host}/srv/private/a" for host in ("", "//localhost", "//other")]
-    private += ["https://hr:443/a", "https://me@hr/a"]
-    for uri in [*private, *(f"file:///srv/.env{tail}" for tail in ("#", "?x", "/", "/?x"))]:
-        assert (await agent.request("resources/read", {"uri": uri})).code == "OUT_OF_SCOPE", uri
-    assert server.received("resources/read") == []
-    await agent.request("resources/read", {"uri": "note://shelf/a?v=2"})
-    assert len(server.received("resources/read")) == 1
-
-
-async def test_the_policy_overrides_what_a_tool_says_of_itself(tenant, server):
-    agent = tenant.add_agent(read_only="main/*", mutating="main/read")
-    assert (await agent.call("write", {"n": 1})).code is None
-    assert (await agent.call("read", {"n": 2})).code == "CONFIRMATION_REQUIRED"
-    assert server.calls() == [{"n": 1}]

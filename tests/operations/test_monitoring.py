@@ -134,7 +134,7 @@ async def test_the_log_names_the_call_that_the_audit_trail_does(gateway, tenant,
     await agent.call("read", {"drop": True, "note": "kept out of the log"})
     (record,) = tenant.records(event="call")
     warning, line = logged(gateway, call_id=record["call_id"])
-    assert (warning["level"], warning["logger"]) == ("WARNING", "proxy.pipeline.forwarding")
+    assert (warning["level"], warning["logger"]) == ("WARNING", "proxy.pipeline.delivery")
     assert (line["agent"], line["tool"]) == ("bot", "main/read")
     assert (line["message"], line["result"]) == ("call", "UPSTREAM_UNAVAILABLE")
     assert "kept out" not in gateway.log()

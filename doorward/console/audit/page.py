@@ -1,81 +1,216 @@
-"""The audit pages, with what spans the apps: each guard's verdict, and checking a chain."""
+"""The audit trail: finding records, a call's page, and a session's timeline."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import get_object_or_404
-from django.template.response import TemplateResponse
-from django.urls import URLPattern
-from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import URLPattern, reverse
+from django.utils.html import format_html, format_html_join
 from django.views.decorators.http import require_safe
 
-from doorward.console.audit.trail import Trail
-from doorward.console.common.section import viewer
-from doorward.operations import audit_maintenance
-from governance.access.roles import Right, tenants_with
-from governance.audit import checkpoints, status
-from governance.jsontext import Object
+from doorward.console.audit import chains, downloads, verdicts
+from doorward.console.common import tags
+from doorward.console.common.filters import RecordFilter
+from doorward.console.common.section import Section, number_in, viewer
+from governance import jsontext
+from governance.access.roles import Right, records_for, tenants_with, trails_for
+from governance.audit import records, status
+from governance.audit.search import Search
+from governance.jsontext import Json, Object
 from governance.models import Record, User
 
-WORDS = {
-    "pass": ("passed", "good"),
-    "rewrite": ("rewrote the request", "good"),
-    "waive": ("waived by a rule", "good"),
-    "ask": ("asked for approval", "wait"),
-    "would ask": ("would ask", "wait"),
-    "would deny": ("would refuse", "wait"),
-    "deny": ("refused", "bad"),
-}
+CHAINS_ALWAYS_SHOWN = 3
+PREVIEW_CHARACTERS = 120
+VERDICTS = {"approvers": "approved", "denied_by": "denied"}
 
 
-class Verdict(NamedTuple):
-    guard: str
-    word: str
-    tone: str
+class Step(NamedTuple):
+    """A record on a timeline."""
+
+    record: Record
+    result: str
+    preview: str
+    deciders: str
 
 
-class Records(Trail):
+class Records(Section[Record]):
+    label = "Audit"
+    rights = (Right.AUDIT, Right.OWN_AGENTS)
+    list_display = ("record", "time", "happened", "who", "subject", "result")
+    when_empty = "Nothing has been recorded yet."
+    page_template = "console/record.html"
+
+    def visible(self, user: User) -> QuerySet[Record]:
+        return records_for(user)
+
     def get_urls(self) -> list[URLPattern]:
         return [
-            self.route("chain/", require_safe(self.chain), "chain"),
-            self.route("verify/", self.verify, "verify"),
-            self.route("checkpoint/", self.checkpoint, "checkpoint"),
+            self.route("chain/", require_safe(chains.chain), "chain"),
+            self.route("verify/", chains.verify, "verify"),
+            self.route("checkpoint/", chains.checkpoint, "checkpoint"),
+            self.route("session/", require_safe(self.session), "session"),
+            self.route("export/", require_safe(downloads.export), "export"),
+            self.route("export/progress/", require_safe(downloads.export_progress), "exported"),
             *super().get_urls(),
         ]
 
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        filters = RecordFilter(request.GET, Record.objects.none())
+        found, paging = self._page_of(request, filters.search(viewer(request)), newest_first=True)
+        named = [request.GET.get("tenant", "").strip()]
+        context = {
+            "title": self.label,
+            "filters": filters.form,
+            "is_narrowed": any(name != "q" for name in filters.form.changed_data),
+            "table": self.table(found),
+            "chains": _chains(viewer(request), named if any(named) else (r.tenant for r in found)),
+        }
+        return self.render(request, "console/records.html", context | paging)
+
+    def session(self, request: HttpRequest) -> HttpResponse:
+        names = {name: request.GET.get(name, "") for name in ("tenant", "agent", "session")}
+        search = Search(trails_for(viewer(request)), names)
+        found, paging = self._page_of(request, search, newest_first=False)
+        if not found:
+            raise Http404
+        context = {"title": "Session", "first": found[0], "steps": self._steps(found)}
+        context["records_url"] = self.list_url(**names)
+        return self.render(request, "console/session.html", context | paging)
+
+    def _page_of(
+        self, request: HttpRequest, search: Search, newest_first: bool
+    ) -> tuple[list[Record], dict[str, Any]]:
+        """By id, so that new records do not shift the pages and old pages cost no more."""
+        start, size = number_in(request, "from") or None, self.list_per_page
+        found = search.first(size + 1, start, newest_first)
+        onward = found[size].id if found[size:] else None
+        return found[:size], {"onward": onward, "is_first_page": not start}
+
     def describe(self, row: Record, user: User) -> dict[str, Any]:
-        context = super().describe(row, user)
-        return context | {"verdicts": verdicts(context["ending"])}
+        record = records.as_dict(row)
+        record["details"] = verdicts.without_them(record["details"])
+        values = {"Arguments": "args", "Findings": "findings", "Details": "details"}
+        related = self._related(row, record["approval"], user)
+        ending = next((r for r in related if r.call_id == row.call_id and r.event == "call"), row)
+        session = urlencode({"tenant": row.tenant, "agent": row.agent, "session": row.session})
+        votes = _votes(record["approval"])
+        if (refusal := _refusal(row)) or record["details"] == {}:
+            del values["Details"]
+        return {
+            "refusal": refusal,
+            "values": [(h, record[name]) for h, name in values.items() if getattr(row, name)],
+            "votes": votes,
+            "rest_of_approval": _without_votes(record["approval"]) if votes else record["approval"],
+            "verdicts": verdicts.stored_in(_json(ending.details)),
+            "steps": self._steps(related[: self.list_per_page]),
+            "has_more_steps": len(related) > self.list_per_page,
+            "session_url": f"{reverse('admin:governance_record_session')}?{session}",
+            "chains": [c for c in _chains(user, [row.tenant]) if c.tenant == row.tenant],
+        }
 
-    def chain(self, request: HttpRequest) -> HttpResponse:
-        """The part of a page that changes while a chain is verified."""
-        chain = status.of(_audited(request, request.GET.get("tenant", "")))
-        return TemplateResponse(request, "console/parts/chain.html", {"chain": chain})
+    def _related(self, row: Record, approval: Json, user: User) -> list[Record]:
+        """The records of its call and of its approval, which a retry shares with the first try."""
+        id = approval.get("id") if isinstance(approval, dict) else None
+        links = {"call_id": row.call_id, "approval": id if isinstance(id, str) else ""}
+        if not (any_of := [{name: value} for name, value in links.items() if value]):
+            return []
+        search = Search(trails_for(user), {"tenant": row.tenant}, any_of)
+        return search.first(self.list_per_page + 1, newest_first=False)
 
-    def verify(self, request: HttpRequest) -> HttpResponse:
-        if request.method == "POST":
-            audit_maintenance.start_verifying(_audited(request, request.POST.get("tenant", "")))
-        back = request.POST.get("back", "")
-        is_ours = back.startswith(self.list_url()) and url_has_allowed_host_and_scheme(back, None)
-        return HttpResponseRedirect(back if is_ours and back.isprintable() else self.list_url())
+    def _steps(self, found: Iterable[Record]) -> list[Step]:
+        return [Step(r, self._verdict(r), _preview(r), _deciders(r)) for r in found]
 
-    def checkpoint(self, request: HttpRequest) -> HttpResponse:
-        if request.method != "POST":
-            return HttpResponseRedirect(self.list_url())
-        signed = checkpoints.take(_audited(request, request.POST.get("tenant", "")))
-        saved_as = content_disposition_header(True, f"{signed.tenant}-{signed.seq}.checkpoint")
-        headers = {"Content-Disposition": saved_as}
-        return HttpResponse(f"{signed.text}\n", "application/json", headers=headers)
+    def record(self, record: Record) -> str:
+        return format_html('<span class="whole">{}</span>', record)
+
+    def time(self, record: Record) -> str:
+        return tags.moment(record.ts)
+
+    @admin.display(description="Event")
+    def happened(self, record: Record) -> str:
+        return format_html('<span class="whole">{}</span>', record.event)
+
+    def who(self, record: Record) -> str:
+        return record.actor or record.agent
+
+    def subject(self, record: Record) -> str:
+        """What was called, or whom or what a change was made to."""
+        if refusal := _refusal(record):
+            times = f"{refusal['requests']:,} requests" if refusal["requests"] > 1 else "1 request"
+            reason = format_html("<small>{}</small>", tags.visible(refusal["reason"]))
+            return _lines(f"{times}, HTTP {refusal['status']}", reason)
+        details = _json(record.details)
+        named = isinstance(details, dict) and (details.get("name") or details.get("user"))
+        name = tags.visible(record.tool or record.method or record.agent or named or "")
+        return _lines(name, _preview(record))
+
+    def result(self, record: Record) -> str:
+        return _lines(self._verdict(record), _deciders(record))
+
+    def _verdict(self, record: Record) -> str:
+        if not record.decision:
+            return ""
+        outcome = "" if record.outcome == "ok" else tags.badge(record.outcome)
+        flagged = tags.badge("findings" if record.findings else "")
+        code = record.code and format_html('<small class="whole">{}</small>', record.code)
+        return format_html("{} {} {} {}", tags.badge(record.decision), outcome, flagged, code)
 
 
-def _audited(request: HttpRequest, name: str) -> str:
-    return get_object_or_404(tenants_with(viewer(request), Right.AUDIT), name=name).name
+def _chains(user: User, wanted: Iterable[str]) -> list[status.Status]:
+    """The status of each chain that the user audits; if there are many, only of those `wanted`."""
+    audited = sorted(tenants_with(user, Right.AUDIT).values_list("name", flat=True))
+    shown = set(audited if len(audited) <= CHAINS_ALWAYS_SHOWN else wanted)
+    return [status.of(tenant) for tenant in audited if tenant in shown]
 
 
-def verdicts(record: Object) -> list[Verdict]:
-    """Those that the record holds, which an older or a damaged one may not."""
-    stored = record["details"].get("verdicts") if isinstance(record["details"], dict) else None
-    return [
-        Verdict(guard, *WORDS.get(str(word), (str(word), "quiet")))
-        for guard, word in (stored.items() if isinstance(stored, dict) else ())
-    ]
+def _refusal(record: Record) -> Object | None:
+    """The details of refusals by HTTP status. Damaged ones are left to be shown as they are."""
+    details: Object = _json(record.details) if record.event == "request.refused" else {}
+    match details:
+        case {"status": int(), "requests": int(), "reason": str(), "servers": list()}:
+            return details
+    return None
+
+
+def _lines(first: str, second: str) -> str:
+    return format_html("{}<br>{}", first, second) if first and second else first or second
+
+
+def _preview(record: Record) -> str:
+    """The start of the arguments, with the cut marked."""
+    if record.args in ("", "{}"):
+        return ""
+    cut = len(record.args) - PREVIEW_CHARACTERS
+    rest = f"… {cut:,} more characters" if cut > 0 else ""
+    return format_html("<small>{}{}</small>", record.args[:PREVIEW_CHARACTERS], rest)
+
+
+def _deciders(record: Record) -> str:
+    said = [(v, tags.visible(vote.get("user"))) for v, vote in _votes(_json(record.approval))]
+    return format_html_join(", ", "{} by <strong>{}</strong>", said)
+
+
+def _json(column: str) -> Json:
+    try:
+        return jsontext.loads(column or "null", records.MAX_DEPTH)
+    except jsontext.BadJson:  # a damaged column
+        return None
+
+
+def _votes(approval: Json) -> list[tuple[str, Object]]:
+    """Each with its verdict. If any is damaged there are none, and the field is shown as it is."""
+    lists = {
+        v: approval.get(name, []) for name, v in VERDICTS.items() if isinstance(approval, dict)
+    }
+    if all(isinstance(of, list) and all(isinstance(v, dict) for v in of) for of in lists.values()):
+        return [(verdict, vote) for verdict, votes in lists.items() for vote in votes]
+    return []
+
+
+def _without_votes(approval: Object) -> Object:
+    return {name: value for name, value in approval.items() if name not in VERDICTS}

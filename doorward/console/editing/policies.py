@@ -116,4 +116,4 @@ class PolicyEditor(Editor):
         self.is_valid()
         lists = {key: self.lists[key] for key in ("exceptions", "rules")}
         rows = {key: rows.value() for key, rows in lists.items() if rows.is_valid()}
-        return self.inputs.laid_over(self.stored, *NAMING) | rows
+        return self.inputs.merged_into(self.stored, *NAMING) | rows

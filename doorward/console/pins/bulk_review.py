@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import QueryDict
 
-from doorward.console.pins.showing import shown
+from doorward.console.pins.display import PinDisplay, shown
 from governance.decide.guards.pin import RUG_PULL
 from governance.errors import Conflict, Problem
 from governance.models import User

@@ -18,7 +18,7 @@ Send = Callable[[Object], Awaitable[None]]
 Header = tuple[bytes, bytes]
 
 MAX_BACKLOG_BYTES = 8 * 1024 * 1024
-"""PastRecord this, a client that reads too slowly misses progress and log messages, never its answer."""
+"""Past this, a client that reads too slowly misses progress and log messages, never its answer."""
 LINGER_SECONDS = 5
 """How long the rest of a refused request is read and thrown away."""
 RECALL = "doorward.recall"
