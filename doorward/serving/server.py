@@ -2,15 +2,11 @@
 
 import socket
 from collections.abc import Callable
-from functools import partial
-from typing import Any
 
 import uvicorn
 from django.conf import settings
-from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from doorward.asgi import application, worker
-from doorward.express import Express
 from doorward.serving.garbage import collect_rarely
 from governance import system
 from governance.limit_settings import LIMITS
@@ -21,12 +17,8 @@ KEEP_ALIVE_SECONDS = 75
 
 class Server(uvicorn.Server):
     def __init__(self, on_ready: Callable[[], None]) -> None:
-        calls: Any = worker.http
-        if settings.TRUSTED_PROXIES:
-            calls = ProxyHeadersMiddleware(calls, settings.TRUSTED_PROXIES)
         config = uvicorn.Config(
             application,
-            http=partial(Express, calls),  # type: ignore[arg-type]
             lifespan="on",
             ws="websockets-sansio",
             ws_max_size=1024,  # The console only listens.

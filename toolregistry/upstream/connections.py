@@ -21,7 +21,6 @@ from governance.limit_settings import LIMITS
 from governance.net.addresses import PrivateAddress, resolve_public
 from toolregistry.upstream.errors import Dropped, Lost, NotSent, UpstreamError
 from toolregistry.upstream.transport import silent
-from toolregistry.wire.corking import corked
 
 KEEP_ALIVE_SECONDS = 3
 """Below the 5 s after which uvicorn and Node close an idle connection: a write sent into that
@@ -134,7 +133,7 @@ class _Connection(asyncio.Protocol):
         self.transport.abort()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = corked(transport)
+        self.transport = transport  # type: ignore[assignment]
         self._everyone.add(self)
 
     def connection_lost(self, error: Exception | None) -> None:

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import chain
-from typing import NamedTuple
 
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 
-from governance import jsontext, vault
+from governance import jsontext
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
 from governance.text import printable
@@ -19,18 +17,6 @@ from toolregistry.wire.messages import INVALID_REQUEST, PARSE_ERROR, RpcError
 
 SINGLE = ("authorization", "host", "origin", "content-type", "doorward-session", "mcp-")
 """Headers of which two copies could be read differently by us and by a proxy in front."""
-KEY_LENGTH = 64
-MEMO = "doorward.memo"
-"""In a scope: a dictionary that all requests of one connection with the same head share."""
-
-
-class Head(NamedTuple):
-    """What follows from a request's headers alone."""
-
-    headers: Mapping[str, str]
-    key: str
-    key_hash: str
-    accepts_events: bool
 
 
 class Disconnected(Exception):
@@ -50,24 +36,7 @@ class NoSuchServer(RpcError):
         super().__init__(INVALID_REQUEST, message, status=404)
 
 
-def read_head(scope: Object) -> Head:
-    memo: dict[str, Head] = scope.get(MEMO, {})
-    if not memo:
-        check_origin(headers := read_headers(scope["headers"]))
-        key, accepted = bearer(headers), headers.get("accept", "*/*")
-        streams = "text/event-stream" in accepted or "*/*" in accepted
-        memo["head"] = Head(headers, key, hash_of(key), streams)
-    return memo["head"]
-
-
 def read_headers(raw: Sequence[Header]) -> dict[str, str]:
-    # One decoding for all: HTTP lets no name or value hold a line break.
-    parts = b"\n".join(chain.from_iterable(raw)).decode("latin-1").split("\n")
-    headers = dict(zip(parts[::2], parts[1::2], strict=False))
-    return headers if len(parts) == 2 * len(headers) == 2 * len(raw) else _with_repeats(raw)
-
-
-def _with_repeats(raw: Sequence[Header]) -> dict[str, str]:
     headers: dict[str, str] = {}
     for raw_name, raw_value in raw:
         name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
@@ -103,11 +72,9 @@ def bearer(headers: Mapping[str, str]) -> str:
     return key.strip() if scheme.lower() == "bearer" else ""
 
 
-def hash_of(key: str) -> str:
-    return _remembered_hash(key) if len(key) <= KEY_LENGTH else vault.token_hash(key)
-
-
-_remembered_hash = lru_cache(maxsize=4096)(vault.token_hash)
+def accepts_events(headers: Mapping[str, str]) -> bool:
+    accepted = headers.get("accept", "*/*")
+    return "text/event-stream" in accepted or "*/*" in accepted
 
 
 async def read_message(headers: Mapping[str, str], stream: Stream) -> tuple[Object, bytes]:

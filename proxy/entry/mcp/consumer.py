@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from channels.consumer import AsyncConsumer
 
+from governance import vault
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
 from proxy import refusals
@@ -90,7 +91,10 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
         return tenant
 
     async def _admit(self, scope: Object, stream: Stream) -> Request:
-        headers, key, key_hash, accepts_events = admission.read_head(scope)
+        headers = admission.read_headers(scope["headers"])
+        admission.check_origin(headers)
+        key = admission.bearer(headers)
+        key_hash = vault.token_hash(key)
         if "." in key:  # No key has one, and every JWT has.
             key_hash = await self._gateway.tokens.admit(key, key_hash, scope, stream.headers)
         agent = await self._gateway.snapshots.agent(key_hash) if key else None
@@ -105,7 +109,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
             agent = await new_servers.refreshed(self._gateway, key_hash)
         if server and server not in agent.tenant.servers:
             raise admission.NoSuchServer(server)
-        stream.accepts_events = accepts_events
+        stream.accepts_events = admission.accepts_events(headers)
         return Request(self._gateway, agent, key_hash, server, headers, stream)
 
     def _dispatch(self, scope: Object, request: Request, message: Object) -> Awaitable[None]:

@@ -3,6 +3,7 @@
 import contextlib
 import time
 
+from governance import vault
 from governance.jsontext import Object
 from proxy.entry.mcp import admission
 from proxy.entry.mcp.exchange import Request
@@ -53,7 +54,7 @@ def _bearer(scope: Object) -> str:
 
 
 async def _key(gateway: Gateway, secret: str, error: RpcError) -> KeyView | None:
-    hash, snapshot = admission.hash_of(secret), gateway.snapshots.last
+    hash, snapshot = vault.token_hash(secret), gateway.snapshots.last
     # A key may be newer than the snapshot. A 401 has looked again already, and a 503 could not.
     if hash not in snapshot.keys and error.status not in (401, 503):
         with contextlib.suppress(StoreUnavailable):
