@@ -1,18 +1,15 @@
 """Reading a provider's metadata and keys. These block: call them beside the event loop."""
 
-import asyncio
 import socket
-import ssl
-from functools import cache
+from collections.abc import Mapping
+from contextlib import suppress
 from urllib.parse import urlsplit
-
-import httpx
 
 from governance import jsontext
 from governance.errors import Problem
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
-from governance.net.addresses import PrivateAddress, resolve_public
+from governance.net import addresses, errors, http
 from governance.policy.identity import secure_url
 from governance.text import printable
 
@@ -46,15 +43,15 @@ def endpoint(metadata: Object, name: str, anywhere: bool = False) -> str:
     issuer, given = metadata["issuer"], metadata.get(name)
     try:
         url = urlsplit(secure_url(given if isinstance(given, str) else ""))
-        if not anywhere and url[:2] != urlsplit(issuer)[:2]:
-            # A name that then resolved otherwise would still have to show its certificate.
-            resolve_public(url.hostname or "", 0)
+        elsewhere = not anywhere and url[:2] != urlsplit(issuer)[:2]
+        # Checked here, since a proxy may make the connection. A name that then resolved otherwise
+        # would still have to show its certificate.
+        if elsewhere and not all(map(addresses.is_public, addresses.resolve(url.hostname or ""))):
+            raise Unavailable(f"the '{name}' of {issuer} is another, private address")
     except ValueError:
         raise Unavailable(f"the metadata of {issuer} has no https:// '{name}'") from None
     except socket.gaierror:
         raise Unavailable(f"the host of the '{name}' of {issuer} does not resolve") from None
-    except PrivateAddress:
-        raise Unavailable(f"the '{name}' of {issuer} is another, private address") from None
     return str(given)
 
 
@@ -62,41 +59,29 @@ def key_set(issuer: str, jwks_url: str | None) -> Object:
     return _read(jwks_url or endpoint(discover(issuer), "jwks_uri"))
 
 
-def _read(url: str) -> Object:
+def ask(verb: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> http.Fetched:
+    seconds = LIMITS.provider_seconds
     try:
-        # Async for its deadline: a peer that drips bytes never trips a socket's time-out.
-        body = asyncio.run(asyncio.wait_for(_get(url), LIMITS.provider_seconds))
-        document = jsontext.loads(body, LIMITS.nesting)
+        address = http.parse_url(url)
+        route = http.Route(proxy=http.proxy_for(address))
+        return http.fetch(verb, address, route, headers, body, seconds=seconds, max_bytes=MAX_BYTES)
     except TimeoutError:
-        raise Unavailable(f"{url} did not answer in {LIMITS.provider_seconds:g} s") from None
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            raise Unavailable(f"the certificate of {url} is not trusted") from None
+        raise Unavailable(f"{url} did not answer in {seconds:g} s") from None
+    except errors.Untrusted:
+        raise Unavailable(f"the certificate of {url} is not trusted") from None
+    except errors.TooLarge:
+        raise Unavailable(f"{url} answered with over {MAX_BYTES} bytes") from None
+    except (errors.UpstreamError, ValueError):
         raise Unavailable(f"{url} cannot be reached") from None
-    except jsontext.BadJson:
-        document = None
-    if not isinstance(document, dict):
-        raise _Missing(f"{url} did not answer with a JSON object")
-    return document
 
 
-async def _get(url: str) -> bytes:
-    through_proxy = url.startswith("https:")
-    async with (
-        httpx.AsyncClient(verify=_tls(), timeout=None, trust_env=through_proxy) as client,
-        client.stream("GET", url, headers={"accept-encoding": "identity"}) as answer,
-    ):
-        if answer.status_code != 200:
-            kind = Unavailable if answer.is_server_error else _Missing
-            unfollowed = "; redirects are not followed" * answer.is_redirect
-            raise kind(f"{url} answered HTTP {answer.status_code}{unfollowed}")
-        body = b""
-        async for chunk in answer.aiter_raw():
-            if len(body := body + chunk) > MAX_BYTES:
-                raise Unavailable(f"{url} answered with over {MAX_BYTES} bytes")
-        return body
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    return ssl.create_default_context()
+def _read(url: str) -> Object:
+    status, _, body = ask("GET", url, {"accept": "*/*", "user-agent": "doorward"})
+    if status != 200:
+        unfollowed = "; redirects are not followed" * (300 <= status < 400)
+        kind = Unavailable if status >= 500 else _Missing
+        raise kind(f"{url} answered HTTP {status}{unfollowed}")
+    with suppress(jsontext.BadJson):
+        if isinstance(document := jsontext.loads(body, LIMITS.nesting), dict):
+            return document
+    raise _Missing(f"{url} did not answer with a JSON object")

@@ -33,7 +33,7 @@ def is_public(address: str) -> bool:
 
 
 def require_public_url(url: str) -> None:
-    """The check on saving. It looks nothing up, so `resolve_public` has the last word."""
+    """The check on saving. It looks nothing up, so each connection is checked again."""
     try:
         host = (urlsplit(url).hostname or "").encode("idna").decode().lower().rstrip(".")
     except ValueError:
@@ -48,14 +48,5 @@ def require_public_url(url: str) -> None:
         raise PrivateAddress(host)
 
 
-def resolve(host: str, port: int) -> list[str]:
-    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
-
-
-def resolve_public(host: str, port: int) -> list[str]:
-    """The host's addresses, if all are public. Connect to these: a second look-up may differ."""
-    addresses = resolve(host, port)
-    if not all(map(is_public, addresses)):
-        raise PrivateAddress(host)
-    return addresses
+def resolve(host: str) -> list[str]:
+    return [str(entry[4][0]) for entry in socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)]

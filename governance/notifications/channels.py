@@ -172,12 +172,12 @@ def _state(channel: Channel) -> object:
 
 
 def _check_url(url: str) -> None:
-    import httpx  # With what it imports, 5 MB that an idle gateway does without.
+    from governance.net import http  # Slow to import, and few commands need it.
 
     check_url(url, "the path or the query")
     try:
-        httpx.URL(url)
-    except (httpx.InvalidURL, UnicodeError):
+        http.parse_url(url)
+    except ValueError:
         raise Problem("the address holds a character that a URL cannot") from None
 
 

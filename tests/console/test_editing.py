@@ -1,6 +1,7 @@
 """What the forms' tests on a real gateway cannot set up: a resolver, and keys still to come."""
 
 import json
+import socket
 import tomllib
 
 import pytest
@@ -9,7 +10,6 @@ from django.http import QueryDict
 from doorward.config import parts
 from doorward.console.editing.tenants import budgets
 from governance.clients import CLIENTS, config_for
-from governance.net import addresses
 from governance.policy.document import PolicyError
 from tests import factories
 from tests.console.pages import Page, Visitor
@@ -20,7 +20,8 @@ def test_an_admins_public_name_is_saved_but_not_followed_to_a_private_address(
     scripted, monkeypatch
 ):
     server = scripted()
-    monkeypatch.setattr(addresses, "resolve", lambda host, port: ["127.0.0.1"])
+    real = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *a, **k: real("127.0.0.1", *a, **k))
     url = server.spec["url"].replace("127.0.0.1", "mcp.shop.test")
     page = Page(
         Visitor("admin").post("/admin/add/server/", {"name": "new", "url": url}, follow=True)

@@ -33,15 +33,16 @@ from toolregistry.upstream.target import Target
 
 RESOURCE = "/.well-known/oauth-protected-resource"
 PROVIDER = "/.well-known/oauth-authorization-server"
+PUBLIC, PRIVATE = "127.0.0.2", "127.0.0.1"
 BACK = "http://127.0.0.1/callback"
 
 
 class Site(ThreadingHTTPServer):
     """Answers each path in `pages` with its JSON, or its (status, JSON, headers)."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url, self.pages, self.asked = f"http://127.0.0.1:{self.server_port}", {}, []
+    def __init__(self, host):
+        super().__init__((host, 0), Handler)
+        self.url, self.pages, self.asked = f"http://{host}:{self.server_port}", {}, []
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def provide(self, at=PROVIDER, **changes):
@@ -57,7 +58,7 @@ class Site(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        body = self.rfile.read(int(self.headers["content-length"])).decode()
+        body = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
         self.server.asked.append((self.path, dict(parse_qsl(body))))
         page = self.server.pages.get(self.path, (404, None, {}))
         status, content, headers = page if isinstance(page, tuple) else (200, page, {})
@@ -75,7 +76,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def sites(db):
-    made = [Site() for _ in range(3)]
+    made = [Site(PUBLIC), Site(PRIVATE), Site(PRIVATE)]
     made[0].protect(made[1].url)
     made[1].provide()
     yield made
@@ -177,19 +178,14 @@ def test_a_redirect_is_not_followed(sites):
 
 @pytest.fixture
 def public(sites, monkeypatch):
-    """Every name leads to loopback, and only the first site's port counts as public."""
+    """The first site counts as public. Every other name leads to the others, which do not."""
     server, resolve = sites[0], socket.getaddrinfo
-    last = {}
 
-    def look_up(host, port, *args, **options):
-        last["port"] = port
-        return resolve("127.0.0.1", port, *args, **options)
-
-    def is_public(address):
-        return bool(ip_address(address)) and last.pop("port", None) == server.server_port
+    def look_up(host, *args, **options):
+        return resolve(PUBLIC if host == "shop.example" else PRIVATE, *args, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
-    monkeypatch.setattr(addresses, "is_public", is_public)
+    monkeypatch.setattr(addresses, "is_public", lambda ip: ip_address(ip) == ip_address(PUBLIC))
     server.url = f"http://shop.example:{server.server_port}"
     server.protect(server.url)
     server.provide()
@@ -250,7 +246,7 @@ def test_a_clients_secret_goes_only_to_the_provider_that_first_accepted_it(sites
 @pytest.mark.promise(7)
 def test_a_providers_complaint_repeats_no_secret(sites):
     server, provider, _ = sites
-    secret = "s" * 12
+    secret = "s3" * 6
     provider.provide(token_endpoint_auth_methods_supported=["client_secret_post"])
     complaint = {"error": "no", "error_description": f"{secret} the-one-code\x1b"}
     provider.pages["/token"] = 400, complaint, {}

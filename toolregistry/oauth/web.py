@@ -1,6 +1,5 @@
 """Requests to the addresses that a server and its provider name. None of them is trusted."""
 
-import asyncio
 import contextlib
 from collections.abc import Mapping
 from ipaddress import ip_address
@@ -11,10 +10,9 @@ from governance import jsontext
 from governance.errors import Problem
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
-from governance.net import addresses
+from governance.net import addresses, http
+from governance.net.errors import NotPublic, TooLarge, Untrusted, UpstreamError
 from governance.text import printable
-from toolregistry.upstream.connections import Address, Connections
-from toolregistry.upstream.errors import NotSent, UpstreamError
 from toolregistry.upstream.target import Target
 from toolregistry.wire.eras import IDENTITY
 
@@ -27,6 +25,15 @@ class Answer(NamedTuple):
     body: Object
     """Empty unless it is a JSON object."""
     challenge: str
+
+    @classmethod
+    def of(cls, fetched: http.Fetched) -> "Answer":
+        try:
+            parsed = jsontext.loads(fetched.body)
+        except ValueError:
+            parsed = None
+        body = parsed if isinstance(parsed, dict) else {}
+        return cls(fetched.status, body, fetched.headers.get("www-authenticate", ""))
 
 
 def shown(url: str) -> str:
@@ -48,14 +55,12 @@ def is_operators_own(target: Target) -> bool:
     if target.public_only:
         return False
     with contextlib.suppress(OSError, ValueError):
-        origin = Address.of(target.spec.url or "").origin
-        return not any(map(addresses.is_public, addresses.resolve(origin.host, origin.port)))
+        host = http.parse_url(target.spec.url or "").raw_host.decode()
+        return not any(map(addresses.is_public, addresses.resolve(host)))
     return False
 
 
 class Web:
-    """It follows no redirect, and connects to the very addresses that it checked."""
-
     def __init__(self, target: Target, private: bool) -> None:
         """`private` allows private addresses besides the server's own."""
         self._target, self._private = target, private
@@ -89,26 +94,31 @@ class Web:
         public_only = target.public_only if own else not self._private
         sent = {"user-agent": f"doorward/{IDENTITY['version']}", "accept": JSON, **headers}
 
-        def trusting(ca_file: str | None) -> Answer:
-            return asyncio.run(_exchange(verb, Address.of(url, public_only, ca_file), sent, body))
+        def trusting(ca_file: str | None) -> http.Fetched:
+            request = verb, http.parse_url(url), http.Route(public_only, ca_file), sent
+            return http.fetch(
+                *request, body.encode(), seconds=LIMITS.connect_seconds, max_bytes=MAX_BYTES
+            )
 
         try:
             try:
-                return trusting(target.spec.ca_file)
-            except NotSent as error:  # A server with a private authority may use a public provider.
-                if own or not target.spec.ca_file or "certificate" not in error.detail:
+                return Answer.of(trusting(target.spec.ca_file))
+            except Untrusted:  # A server with a private authority may use a public provider.
+                if own or not target.spec.ca_file:
                     raise
-                return trusting(None)
+                return Answer.of(trusting(None))
         except TimeoutError:
             raise Problem(f"{shown(url)} did not answer in time") from None
+        except TooLarge:
+            raise Problem(f"{shown(url)} cannot be reached: its answer is too large") from None
         except UpstreamError as error:
-            if "private address" in error.detail and not own:
+            if isinstance(error, NotPublic) and not own:
                 raise self._refusal(url) from None
             why = target.scrub.text(error.detail or str(error))
             raise Problem(f"{shown(url)} cannot be reached: {printable(why, 300)}") from None
 
     def _is_the_servers(self, url: str) -> bool:
-        return Address.of(url).origin == Address.of(self._target.spec.url or "").origin
+        return http.same_origin(http.parse_url(url), http.parse_url(self._target.spec.url or ""))
 
     def _refusal(self, url: str) -> Problem:
         return Problem(
@@ -120,22 +130,3 @@ class Web:
 def _is_ambiguous(url: str) -> bool:
     """Whether a browser could find another host in it than Python does."""
     return "\\" in url or "@" in urlsplit(url).netloc
-
-
-async def _exchange(verb: str, address: Address, headers: Mapping[str, str], body: str) -> Answer:
-    connections, data = Connections(), b""
-    try:
-        async with asyncio.timeout(LIMITS.connect_seconds):
-            response = await connections.request(verb, address, headers, body.encode())
-            while response.content_type != "text/event-stream" and (chunk := await response.read()):
-                if len(data := data + chunk) > MAX_BYTES:
-                    raise UpstreamError("its answer is too large")
-    finally:
-        connections.close()
-        await asyncio.sleep(0)  # in which the socket closes
-    try:
-        parsed = jsontext.loads(data)
-    except ValueError:
-        parsed = None
-    found = parsed if isinstance(parsed, dict) else {}
-    return Answer(response.status, found, response.header(b"www-authenticate"))

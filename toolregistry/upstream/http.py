@@ -5,12 +5,15 @@ import contextlib
 from collections.abc import Awaitable
 from urllib.parse import urljoin
 
+import httpx
+
 from governance import jsontext
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
+from governance.net import http
+from governance.net.http import EVENT_STREAM, Response
 from toolregistry.upstream import transport
-from toolregistry.upstream.bearer import WithTokens, refusal
-from toolregistry.upstream.connections import Address, Connections, Response
+from toolregistry.upstream.bearer import refusal, send_with_token
 from toolregistry.upstream.errors import (
     Dropped,
     Lost,
@@ -26,18 +29,18 @@ from toolregistry.wire.framing import EventReader, Oversized
 
 MAX_REDIRECTS = 3
 MAX_RESUMES = 100
-EVENT_STREAM = "text/event-stream"
 FRAMING_HEADERS = ("host", "content-length", "transfer-encoding", "connection")
 
 
 class Endpoint:
     """A server's URL with its configured headers. Nothing leads it to another origin."""
 
-    def __init__(self, target: Target, connections: Connections) -> None:
-        self._connections = WithTokens(connections, target.tokens) if target.tokens else connections
+    def __init__(self, target: Target, client: http.Client) -> None:
         spec = target.spec
+        self._client, self._tokens = client, target.tokens
+        self._route = http.Route(target.public_only, spec.ca_file)
         try:
-            self._address = Address.of(spec.url or "", target.public_only, spec.ca_file)
+            self._url = http.parse_url(spec.url or "")
         except ValueError as error:
             raise NotSent("the server's address cannot be used", str(error)) from None
         given = {name.lower(): value for name, value in spec.headers.items()}
@@ -45,33 +48,37 @@ class Endpoint:
             "user-agent": f"doorward/{IDENTITY['version']}",
             **{name: value for name, value in given.items() if name not in FRAMING_HEADERS},
             "accept": f"application/json, {EVENT_STREAM}",
-            "accept-encoding": "identity",
             "content-type": "application/json",
         }
 
     def move_to(self, location: str) -> None:
-        self._address = _redirected(self._address, location)
+        self._url = _redirected(self._url, location)
 
     async def request(self, verb: str, headers: Headers, message: Object | None = None) -> Response:
         body = b"" if message is None else jsontext.encode(message)
-        sent, address = {**self._headers, **headers}, self._address
+        sent, url = {**self._headers, **headers}, self._url
+
+        def send(token: str = "") -> Awaitable[Response]:
+            authorized = {**sent, "authorization": f"Bearer {token}"} if token else sent
+            return self._client.send(verb, url, self._route, authorized, body)
+
         for _ in range(MAX_REDIRECTS + 1):
-            response = await self._connections.request(verb, address, sent, body)
+            response = await (send_with_token(send, self._tokens) if self._tokens else send())
             if response.status not in (307, 308, 401, 403):
                 return response
             response.abandon()
             if response.status > 400:
                 raise refusal(response)
-            address = _redirected(address, response.header(b"location"))
+            url = _redirected(url, response.headers.get("location", ""))
         raise NotSent("the server redirects in a loop")
 
 
 class HttpTransport:
     alive = True
 
-    def __init__(self, target: Target, connections: Connections, unprompted: Handler) -> None:
+    def __init__(self, target: Target, client: http.Client, unprompted: Handler) -> None:
         self._target = target
-        self._endpoint = Endpoint(target, connections)
+        self._endpoint = Endpoint(target, client)
         self._unprompted = unprompted
         self._session: dict[str, str] = {}
         self._closing_headers: Headers = {}
@@ -79,11 +86,10 @@ class HttpTransport:
     async def exchange(self, request: Object, headers: Headers, related: Handler) -> Message:
         response = await self._request("POST", headers, request)
         if request["method"] == "initialize":
-            session = response.header(b"mcp-session-id")
+            session = response.headers.get("mcp-session-id")
             self._session = {"mcp-session-id": session} if session else {}
         if response.status != 200 or response.content_type != EVENT_STREAM:
-            whole = response.complete and len(response.unread) <= LIMITS.result_bytes
-            body = bytes(response.unread) if whole else await _read_body(response)
+            body = await response.read(LIMITS.result_bytes)
             return self._single_answer(response.status, body, request)
         events = EventReader(LIMITS.result_bytes)
         answer = await _read_stream(response, events, request["id"], related)
@@ -166,25 +172,11 @@ async def _in_session(request: Awaitable[Response]) -> Response:
     return response
 
 
-def _redirected(address: Address, location: str) -> Address:
+def _redirected(url: httpx.URL, location: str) -> httpx.URL:
     with contextlib.suppress(ValueError):
-        origin = address.origin
-        onward = Address.of(urljoin(address.url, location), origin.public_only, origin.ca_file)
-        if onward.origin == origin:
+        if http.same_origin(url, onward := http.parse_url(urljoin(str(url), location))):
             return onward
     raise NotSent("the server redirects to another origin, which is not followed")
-
-
-async def _read_body(response: Response) -> bytes:
-    chunks, size = [], 0
-    try:
-        while chunk := await response.read():
-            chunks.append(chunk)
-            if (size := size + len(chunk)) > LIMITS.result_bytes:
-                raise transport.oversized()
-    finally:
-        response.close()
-    return b"".join(chunks)
 
 
 async def _read_stream(
@@ -192,7 +184,7 @@ async def _read_stream(
 ) -> Message | None:
     chatter = transport.Chatter()
     try:
-        while chunk := await response.read():
+        async for chunk in response:
             for event in events.feed(chunk):
                 if event.name != "message" or not event.data.strip():
                     continue
@@ -204,7 +196,7 @@ async def _read_stream(
                     response.abandon()
                     return message
     except BaseException as error:
-        response.close()
+        await response.aclose()
         if isinstance(error, Oversized):
             raise transport.oversized() from None
         raise

@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 from governance import jsontext
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
+from governance.net import http
 from toolregistry.background import Background
-from toolregistry.upstream.connections import Connections
 from toolregistry.upstream.errors import NotSent
 from toolregistry.upstream.handshake import FULL_CAPABILITIES
 from toolregistry.upstream.http import HttpTransport
@@ -56,7 +56,7 @@ class _Failure(NamedTuple):
 class Pool:
     def __init__(self, on_notice: OnNotice = lambda link, method, params: None) -> None:
         self._on_notice = on_notice
-        self._connections = Connections()
+        self._http = http.Client()
         self._links: dict[_Key, Link] = {}
         self._opening: dict[_Key, asyncio.Task[Link | NotSent]] = {}
         self._starting = Counter[str]()
@@ -130,7 +130,7 @@ class Pool:
             task.cancel()
         await asyncio.gather(*self._opening.values(), return_exceptions=True)
         await asyncio.gather(self._closing.cancel(), *(k.close() for k in self._links.values()))
-        self._connections.close()
+        await self._http.aclose()
 
     async def _open_as(self, key: _Key, target: Target, capabilities: Object) -> Link | NotSent:
         try:
@@ -178,10 +178,10 @@ class Pool:
         self, target: Target, unprompted: Handler, old_sse: bool = False
     ) -> Transport:
         if old_sse:
-            return await SseTransport.start(target, self._connections, unprompted)
+            return await SseTransport.start(target, self._http, unprompted)
         if target.spec.command:
             return await StdioTransport.start(target, unprompted)
-        return HttpTransport(target, self._connections, unprompted)
+        return HttpTransport(target, self._http, unprompted)
 
 
 def _tenant(target: Target) -> str:

@@ -4,11 +4,11 @@ import asyncio
 
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
+from governance.net.http import EVENT_STREAM, Client, Response
 from toolregistry.background import Background
 from toolregistry.upstream import transport
-from toolregistry.upstream.connections import Connections, Response
 from toolregistry.upstream.errors import Lost, NotSent, Rejected, UpstreamError
-from toolregistry.upstream.http import EVENT_STREAM, Endpoint
+from toolregistry.upstream.http import Endpoint
 from toolregistry.upstream.target import Target
 from toolregistry.upstream.transport import Handler, Headers, Message
 from toolregistry.wire.framing import Event, EventReader, Oversized
@@ -29,13 +29,11 @@ class SseTransport:
         self._background.spawn(self._read())
 
     @classmethod
-    async def start(
-        cls, target: Target, connections: Connections, unprompted: Handler
-    ) -> "SseTransport":
-        endpoint = Endpoint(target, connections)
+    async def start(cls, target: Target, client: Client, unprompted: Handler) -> "SseTransport":
+        endpoint = Endpoint(target, client)
         stream = await endpoint.request("GET", {"accept": EVENT_STREAM})
         if stream.status != 200 or stream.content_type != EVENT_STREAM:
-            stream.close()
+            await stream.aclose()
             raise Rejected(f"the server answered HTTP {stream.status}")
         started = cls(endpoint, stream, unprompted)
         try:
@@ -71,11 +69,12 @@ class SseTransport:
     async def close(self) -> None:
         self._fail(Lost("the server's stream was closed"))
         await self._background.cancel()
+        await self._stream.aclose()
 
     async def _read(self) -> None:
         events = EventReader(LIMITS.result_bytes)
         try:
-            while chunk := await self._stream.read():
+            async for chunk in self._stream:
                 for event in events.feed(chunk):
                     self._take(event)
             raise Lost("the server ended its stream")
@@ -83,6 +82,8 @@ class SseTransport:
             self._fail(transport.oversized())
         except UpstreamError as error:
             self._fail(error if isinstance(error, Lost) else Lost(str(error)))
+        finally:
+            await self._stream.aclose()
 
     def _take(self, event: Event) -> None:
         if event.name == "endpoint" and not self._named.is_set():
@@ -98,6 +99,5 @@ class SseTransport:
 
     def _fail(self, error: Lost) -> None:
         self.alive = False
-        self._stream.close()
         self._named.set()
         self._awaited.fail(error)

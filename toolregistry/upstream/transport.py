@@ -8,6 +8,7 @@ from typing import Protocol
 from governance import jsontext
 from governance.jsontext import Json, Object
 from governance.limit_settings import LIMITS
+from governance.net import errors
 from toolregistry.upstream.errors import Lost, TooLarge
 from toolregistry.wire import messages
 
@@ -53,7 +54,7 @@ def parse(data: bytes) -> Message:
 
 
 def oversized() -> TooLarge:
-    return TooLarge(f"the server's answer is over the limit of {LIMITS.result_bytes} bytes")
+    return errors.oversized(LIMITS.result_bytes)
 
 
 class Chatter:
@@ -100,4 +101,4 @@ class Awaited:
 
 
 def silent() -> Lost:
-    return Lost(f"the server said nothing for {LIMITS.silence_seconds:g} seconds")
+    return errors.silent(LIMITS.silence_seconds)

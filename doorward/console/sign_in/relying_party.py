@@ -1,15 +1,18 @@
 """The authorization code flow with PKCE, state and nonce, as Authlib runs it."""
 
+from io import BytesIO
 from typing import Any
 
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.base_client import MismatchingStateError
-from authlib.integrations.django_client import OAuth
+from authlib.integrations.django_client import DjangoOAuth2App, OAuth
+from authlib.integrations.requests_client import OAuth2Session
 from cachetools.func import ttl_cache
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.utils.encoding import force_bytes, force_str
 from joserfc.errors import JoseError
-from requests import RequestException
+from requests import PreparedRequest, RequestException, Response
 
 from governance.errors import Forbidden, Problem
 from governance.identity import provider
@@ -19,6 +22,23 @@ from governance.limit_settings import LIMITS
 from governance.text import printable
 
 ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
+
+
+class _Session(OAuth2Session):
+    """Authlib's Django client builds its requests with `requests`. Doorward sends them."""
+
+    def send(self, request: PreparedRequest, **options: Any) -> Response:
+        headers = {name.lower(): force_str(value) for name, value in request.headers.items()}
+        body = force_bytes(request.body or b"")
+        fetched = provider.ask(str(request.method), str(request.url), headers, body)
+        response = Response()
+        response.status_code, response.raw = fetched.status, BytesIO(fetched.body)
+        response.headers.update(fetched.headers)
+        return response
+
+
+class _App(DjangoOAuth2App):
+    client_cls = _Session
 
 
 def leave(request: HttpRequest, callback: str) -> HttpResponse:
@@ -66,13 +86,13 @@ def _client() -> Any:
     method = "client_secret_basic" if "client_secret_basic" in offered else "client_secret_post"
     client = OAuth().register(
         "provider",
+        client_cls=_App,
         client_id=settings.OIDC_CLIENT_ID,
         client_secret=settings.OIDC_CLIENT_SECRET or None,
         client_kwargs={
             "scope": " ".join(dict.fromkeys(["openid", *settings.OIDC_SCOPES])),
             "code_challenge_method": "S256",
             "token_endpoint_auth_method": method if settings.OIDC_CLIENT_SECRET else "none",
-            "default_timeout": LIMITS.provider_seconds,
         },
     )
     public_key_only = [name for names in ALGORITHMS.values() for name in names]

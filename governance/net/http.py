@@ -1,0 +1,263 @@
+"""All outgoing HTTP: httpx on aiohttp's transport, with the rules that every request keeps.
+
+No cookie is kept, no redirect followed and nothing decompressed. aiohttp repeats only idempotent
+methods, so a POST is sent once. Requests go straight to the transport, because an httpx client
+would keep cookies and log each URL, which may hold a secret.
+"""
+
+import asyncio
+import re
+import socket
+import ssl
+import urllib.request
+from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing, suppress
+from functools import cache
+from typing import NamedTuple
+
+import aiohttp
+import httpx
+from aiohttp.abc import ResolveResult
+from httpx_aiohttp import AiohttpTransport
+
+from governance.limit_settings import LIMITS
+from governance.net import addresses, errors
+from governance.net.errors import Dropped, Lost, NotSent, UpstreamError
+
+EVENT_STREAM = "text/event-stream"
+KEEP_ALIVE_SECONDS = 3
+"""Shorter than uvicorn and Node keep an idle connection: a write sent just as the server closes
+it could only be reported as "outcome unknown"."""
+DRAIN_SECONDS = 1
+MAX_HEADER_BYTES = 64 * 1024
+
+_CONTROL_CHARACTER = re.compile(r"[\0-\x08\n-\x1f\x7f\ud800-\udfff]")
+
+
+class Route(NamedTuple):
+    """How a server may be reached. Each route has its own pool, so no connection skips a check."""
+
+    public_only: bool = False
+    ca_file: str | None = None
+    """The authorities to trust in place of the system's."""
+    proxy: str | None = None
+
+
+class Fetched(NamedTuple):
+    status: int
+    headers: httpx.Headers
+    body: bytes
+
+
+def parse_url(text: str) -> httpx.URL:
+    """Raises ValueError unless it is an HTTP address. Any user and password are dropped."""
+    with suppress(httpx.InvalidURL, UnicodeError):
+        url = httpx.URL(text, userinfo=b"")
+        is_host = re.fullmatch(rb"[\w.-]+|.*:.*", url.raw_host) and url.raw_host.decode().encode("idna")
+        if url.scheme in ("http", "https") and is_host and 0 <= (url.port or 0) < 65536:
+            return url
+    raise ValueError("not an http:// or https:// address")
+
+
+def same_origin(one: httpx.URL, other: httpx.URL) -> bool:
+    return (one.scheme, one.netloc) == (other.scheme, other.netloc)
+
+
+def proxy_for(url: httpx.URL) -> str | None:
+    """What `HTTPS_PROXY` and `NO_PROXY` say. Plain HTTP takes none, which could read it."""
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get("https") or proxies.get("all")
+    if not proxy or url.scheme != "https" or urllib.request.proxy_bypass(url.netloc.decode()):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+class Response:
+    """One whose headers have come. Read it to its end, close it or abandon it."""
+
+    def __init__(self, raw: httpx.Response, draining: set[asyncio.Task[None]]) -> None:
+        self.status, self.headers = raw.status_code, raw.headers
+        self.content_type: str = raw.headers.get("content-type", "").split(";")[0].strip().lower()
+        self._raw, self._draining = raw, draining
+        self._chunks = raw.aiter_raw()
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self
+
+    async def __anext__(self) -> bytes:
+        try:
+            return await anext(self._chunks)
+        except StopAsyncIteration:
+            raise
+        except httpx.TimeoutException:
+            raise errors.silent(LIMITS.silence_seconds) from None
+        except Exception as error:
+            raise Lost("the server closed the connection", str(error)) from None
+
+    async def read(self, limit: int) -> bytes:
+        chunks, size = [], 0
+        async with aclosing(self):
+            async for chunk in self:
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > limit:
+                    raise errors.oversized(limit)
+        return b"".join(chunks)
+
+    async def aclose(self) -> None:
+        """Hang up, unless the response has ended."""
+        await self._raw.aclose()
+
+    def abandon(self) -> None:
+        """Read no more, but give it a moment to end, so that its connection can be used again."""
+        task = asyncio.create_task(self._drain())
+        self._draining.add(task)
+        task.add_done_callback(self._draining.discard)
+
+    async def _drain(self) -> None:
+        with suppress(Lost, TimeoutError):
+            async with aclosing(self), asyncio.timeout(DRAIN_SECONDS):
+                async for _ in self:
+                    pass
+
+
+class Client:
+    """Kept-alive connections, which belong to one event loop."""
+
+    def __init__(self) -> None:
+        self._transports: dict[Route, AiohttpTransport] = {}
+        self._draining: set[asyncio.Task[None]] = set()
+        self._closed = False
+
+    async def send(
+        self, verb: str, url: httpx.URL, route: Route, headers: Mapping[str, str], body: bytes = b""
+    ) -> Response:
+        if self._closed:
+            raise NotSent("Doorward is stopping")
+        if _CONTROL_CHARACTER.search("".join([*headers, *headers.values()])):
+            raise NotSent("a header holds a line break or another control character")
+        if route not in self._transports:
+            self._transports[route] = _transport(route)
+        sent = httpx.Headers({**headers, "accept-encoding": "identity"}, encoding="utf-8")
+        timeout = {"connect": LIMITS.connect_seconds, "read": LIMITS.silence_seconds}
+        request = httpx.Request(
+            verb, url, headers=sent, content=body, extensions={"timeout": timeout}
+        )
+        try:
+            # aiohttp's read timeout starts only once the server has taken the whole request.
+            async with asyncio.timeout(LIMITS.connect_seconds + LIMITS.silence_seconds):
+                raw = await self._transports[route].handle_async_request(request)
+        except Exception as error:
+            raise _failure(error, url) from None
+        return Response(raw, self._draining)
+
+    async def aclose(self) -> None:
+        self._closed = True
+        for transport in self._transports.values():
+            await transport.aclose()
+        await asyncio.gather(*self._draining)
+
+
+def fetch(
+    verb: str,
+    url: httpx.URL,
+    route: Route,
+    headers: Mapping[str, str],
+    body: bytes = b"",
+    *,
+    seconds: float,
+    max_bytes: int | None,
+) -> Fetched:
+    """One blocking request, which raises TimeoutError if all of it takes longer than `seconds`.
+
+    The answer's body is left unread if there is no `max_bytes`, or if it is an event stream.
+    """
+
+    async def exchange() -> Fetched:
+        async with (
+            aclosing(Client()) as client,
+            asyncio.timeout(seconds),
+            aclosing(await client.send(verb, url, route, headers, body)) as response,
+        ):
+            if max_bytes is None or response.content_type == EVENT_STREAM:
+                return Fetched(response.status, response.headers, b"")
+            return Fetched(response.status, response.headers, await response.read(max_bytes))
+
+    return asyncio.run(exchange())
+
+
+def _failure(error: Exception, url: httpx.URL) -> UpstreamError:
+    """Only a failure to connect shows that nothing was sent.
+
+    httpx-aiohttp reports a connection that broke later as a ConnectError too, so the cause
+    decides. The errors' own texts are not repeated where they hold the whole URL.
+    """
+    unreachable, where = "the server cannot be reached", url.netloc.decode()
+    match cause := error.__cause__ if isinstance(error, httpx.TransportError) else error:
+        case addresses.PrivateAddress():
+            return errors.NotPublic("the server's address is not allowed", str(cause))
+        case aiohttp.ClientConnectorCertificateError():
+            return errors.Untrusted(unreachable, f"{where}: {cause.certificate_error}")
+        case aiohttp.ClientConnectorDNSError():
+            return errors.UnknownHost(unreachable, f"{where}: {cause.os_error}")
+        case aiohttp.ClientConnectorError():
+            return NotSent(unreachable, f"{where}: {cause.os_error}")
+        case aiohttp.ConnectionTimeoutError():
+            return NotSent(unreachable, f"{where}: timed out")
+        case aiohttp.ClientHttpProxyError():
+            return NotSent(unreachable, f"the proxy answered HTTP {cause.status}")
+        case aiohttp.InvalidURL():
+            return NotSent("the server's address cannot be used", where)
+        case TimeoutError():
+            return errors.silent(LIMITS.silence_seconds)
+        case aiohttp.ClientConnectionError():
+            return Dropped("the server closed the connection")
+        case _:
+            return Lost("the server's answer is not HTTP", getattr(cause, "message", ""))
+
+
+def _transport(route: Route) -> AiohttpTransport:
+    tls = _tls(route.ca_file)
+    try:
+        proxy = httpx.Proxy(route.proxy) if route.proxy else None
+    except (ValueError, httpx.InvalidURL):
+        raise NotSent("the proxy's address cannot be used") from None
+    connector = aiohttp.TCPConnector(
+        ssl=tls,
+        limit=0,
+        keepalive_timeout=KEEP_ALIVE_SECONDS,
+        use_dns_cache=False,
+        resolver=_PublicResolver() if route.public_only else aiohttp.ThreadedResolver(),
+        socket_factory=_public_socket if route.public_only else None,
+    )
+    session = aiohttp.ClientSession(
+        connector=connector, cookie_jar=aiohttp.DummyCookieJar(), max_field_size=MAX_HEADER_BYTES
+    )
+    return AiohttpTransport(verify=tls, proxy=proxy, client=session)
+
+
+@cache
+def _tls(ca_file: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise NotSent("the server's ca_file cannot be used", f"{ca_file}: {error}") from None
+
+
+class _PublicResolver(aiohttp.ThreadedResolver):
+    """Refuses a name if any of its addresses is private."""
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await super().resolve(host, port, family)
+        if not all(addresses.is_public(entry["host"]) for entry in found):
+            raise addresses.PrivateAddress(host)
+        return found
+
+
+def _public_socket(target: aiohttp.AddrInfoType) -> socket.socket:
+    """Checks the address about to be dialled, since a numeric host never reaches the resolver."""
+    family, kind, protocol, _, (address, *_) = target
+    if not addresses.is_public(address):
+        raise addresses.PrivateAddress(address)
+    return socket.socket(family, kind, protocol)

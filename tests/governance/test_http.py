@@ -1,0 +1,199 @@
+import asyncio
+import socket
+from contextlib import aclosing, asynccontextmanager, suppress
+
+import pytest
+
+from governance.limit_settings import LIMITS
+from governance.net import addresses
+from governance.net.errors import Dropped, Lost, NotPublic, NotSent, TooLarge
+from governance.net.http import Client, Route, parse_url, proxy_for
+
+MIB = 1024 * 1024
+DIRECT = Route()
+OK = b"HTTP/1.1 200 OK\r\n"
+HELLO = OK + b"Content-Length: 5\r\n\r\nhello"
+HANG_UP = None
+
+
+@asynccontextmanager
+async def answering(*pieces, requests_served=None):
+    """Answers each request with these writes. Yields `ask()`, and each connection's requests."""
+    seen = []
+
+    async def serve(reader, writer):
+        seen.append(requests := [])
+        with suppress(asyncio.IncompleteReadError, ConnectionError):
+            while True:
+                requests.append(await reader.readuntil(b"\r\n\r\n"))
+                for piece in [HANG_UP] if len(requests) - 1 == requests_served else pieces:
+                    if piece is HANG_UP:
+                        raise ConnectionError
+                    writer.write(piece)
+                    await writer.drain()
+        writer.close()
+
+    async def ask(path="/", verb="GET", route=DIRECT, host="127.0.0.1", body=b"", **headers):
+        url = parse_url(f"http://{host}:{server.sockets[0].getsockname()[1]}{path}")
+        return await (await client.send(verb, url, route, headers, body)).read(4 * MIB)
+
+    async with (
+        await asyncio.start_server(serve, "127.0.0.1") as server,
+        aclosing(Client()) as client,
+    ):
+        yield ask, seen
+
+
+@pytest.mark.parametrize(
+    ("pieces", "connections"),
+    [
+        ([HELLO], 1),
+        ([bytes([byte]) for byte in HELLO], 1),
+        ([OK, b"Transfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n", b"3\r\nllo\r\n0\r\n\r\n"], 1),
+        ([b"HTTP/1.1 103 Early Hints\r\n\r\n", HELLO], 1),
+        ([OK + b"Connection: close\r\nContent-Length: 5\r\n\r\nhello"], 2),
+        ([b"HTTP/1.0 200 OK\r\n\r\nhello", HANG_UP], 2),
+        ([HELLO + HELLO.replace(b"hello", b"stray")], 2),
+    ],
+)
+async def test_every_framing_is_read_and_only_a_clean_connection_is_reused(pieces, connections):
+    async with answering(*pieces) as (ask, seen):
+        assert [await ask(), await ask()] == [b"hello"] * 2
+        assert len(seen) == connections
+
+
+async def test_a_body_larger_than_the_buffer_arrives_whole_twice():
+    body = bytes(range(256)) * (4 * MIB // 256)
+    async with answering(OK + b"Content-Length: %d\r\n\r\n" % len(body), body) as (ask, seen):
+        assert [await ask(), await ask()] == [body] * 2
+        assert len(seen) == 1
+
+
+@pytest.mark.parametrize(
+    ("pieces", "error", "said"),
+    [
+        ([HANG_UP], Dropped, "closed"),
+        ([HELLO[:-1], HANG_UP], Lost, "closed"),
+        ([OK + b"Transfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n", HANG_UP], Lost, "closed"),
+        ([b"SSH-2.0-OpenSSH\r\n"], Lost, "not HTTP"),
+        ([OK + b"X: " + b"x" * 2 * MIB], Lost, "not HTTP"),
+        (
+            [OK + b"Transfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n", b"nonsense\r\n"],
+            Lost,
+            "closed|not HTTP",
+        ),
+        ([OK + b"\r\n" + bytes(5 * MIB)], TooLarge, "over the limit"),
+        ([], Lost, "said nothing"),
+    ],
+)
+async def test_a_broken_answer_is_one_clear_error(monkeypatch, pieces, error, said):
+    if not pieces:
+        monkeypatch.setitem(vars(LIMITS), "silence_seconds", 0.1)
+    async with answering(*pieces) as (ask, _):
+        with pytest.raises(error, match=said) as raised:
+            await ask("/?secret")
+    assert raised.type is error
+    assert "secret" not in raised.value.for_operator
+
+
+async def test_text_cannot_break_out_of_a_path_or_a_header():
+    async with answering(HELLO) as (ask, seen):
+        await ask("/a b/é?q=x y%2F")
+        with pytest.raises(NotSent, match="line break"):
+            await ask(note="a\r\nauthorization: stolen")
+        ((request,),) = seen
+        assert request.startswith(b"GET /a%20b/%C3%A9?q=x%20y%2F HTTP/1.1\r\nhost: 127.0.0.1:")
+
+
+async def test_a_refused_connection_is_known_not_to_have_arrived(unused_tcp_port):
+    async with aclosing(Client()) as client:
+        with pytest.raises(NotSent, match="cannot be reached"):
+            await client.send("POST", parse_url(f"http://127.0.0.1:{unused_tcp_port}"), DIRECT, {})
+
+
+async def test_a_post_that_a_reused_connection_drops_is_not_sent_again():
+    async with answering(HELLO, requests_served=1) as (ask, seen):
+        await ask(verb="POST")
+        with pytest.raises(Dropped):
+            await ask(verb="POST")
+    assert [len(requests) for requests in seen] == [2]
+
+
+async def test_a_server_that_never_takes_the_request_is_given_up(monkeypatch):
+    monkeypatch.setitem(vars(LIMITS), "silence_seconds", 0.1)
+    monkeypatch.setitem(vars(LIMITS), "connect_seconds", 1)
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        url = parse_url(f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        async with aclosing(Client()) as client:
+            with pytest.raises(Lost, match="said nothing"):
+                await client.send("POST", url, DIRECT, {}, bytes(16 * MIB))
+
+
+async def test_no_cookie_is_kept_and_no_redirect_followed():
+    moved = b"HTTP/1.1 307 \r\nLocation: /new\r\nSet-Cookie: a=b\r\nContent-Length: 0\r\n\r\n"
+    async with answering(moved) as (ask, seen):
+        assert [await ask(host="localhost"), await ask(host="localhost")] == [b""] * 2
+    ((first, second),) = seen
+    assert first == second
+
+
+@pytest.mark.promise(6)
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "[::ffff:127.0.0.1]"])
+async def test_a_public_route_reaches_no_private_address(host):
+    async with answering(HELLO) as (ask, seen):
+        await ask()  # This leaves a connection that must not be lent.
+        with pytest.raises(NotPublic):
+            await ask(host=host, route=Route(public_only=True))
+    assert [len(requests) for requests in seen] == [1]
+
+
+@pytest.mark.promise(6)
+async def test_a_name_is_refused_if_any_of_its_addresses_is_private(monkeypatch):
+    real = socket.getaddrinfo
+
+    def look_up(_, *args, **options):
+        return real("127.0.0.1", *args, **options) + real("127.0.0.2", *args, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    monkeypatch.setattr(addresses, "is_public", lambda address: address == "127.0.0.1")
+    async with answering(HELLO) as (ask, seen):
+        with pytest.raises(NotPublic):
+            await ask(host="localhost", route=Route(public_only=True))
+    assert seen == []
+
+
+async def test_https_takes_the_environments_proxy_unless_it_is_exempt(monkeypatch, unused_tcp_port):
+    heard = []
+
+    async def refuse(reader, writer):
+        heard.append(await reader.readline())
+        writer.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+        writer.close()
+
+    url = parse_url(f"https://localhost:{unused_tcp_port}")
+    async with (
+        await asyncio.start_server(refuse, "127.0.0.1") as proxy,
+        aclosing(Client()) as client,
+    ):
+        monkeypatch.setenv("https_proxy", f"127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "exempt.example")
+        assert proxy_for(parse_url("https://exempt.example")) is None
+        assert proxy_for(url.copy_with(scheme="http")) is None
+        with pytest.raises(NotSent):
+            await client.send("GET", url, Route(proxy=proxy_for(url)), {})
+    assert heard == [b"CONNECT localhost:%d HTTP/1.1\r\n" % unused_tcp_port]
+
+
+def test_an_address_is_spelled_as_http_wants_it():
+    assert (
+        str(parse_url("https://a:b@BÜCHER.example:443/mcp")) == "https://xn--bcher-kva.example/mcp"
+    )
+    assert parse_url("http://[::1]:81").netloc == b"[::1]:81"
+
+
+@pytest.mark.parametrize(
+    "text", ["", "ftp://a", "http://[", "http://a b", "http://a:65536", "http://a..b"]
+)
+def test_what_is_no_http_address_is_refused(text):
+    with pytest.raises(ValueError, match="not an http"):
+        parse_url(text)
