@@ -1,12 +1,11 @@
 """Appending to a tenant's chain. The SQL is written out because every call passes through it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
-from django.db import connections
-from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db import connection
 from django.db.backends.utils import CursorWrapper
 from django.utils import timezone
 
@@ -25,39 +24,24 @@ _INSERT = f"INSERT INTO governance_record ({', '.join(records.FIELDS)}) VALUES "
 _ROW = f"({', '.join(['%s'] * len(records.FIELDS))})"
 
 
-Head = tuple[int, str]
-"""The number and the hash of a chain's last record."""
-
 _tenant = itemgetter("tenant")
 
 
-def append(entries: Iterable[Object]) -> dict[str, Head]:
+def append(entries: Iterable[Object]) -> None:
     """Add entries to their tenants' chains, inside the caller's transaction."""
-    store = connections["default"]
-    if not store.in_atomic_block:
+    if not connection.in_atomic_block:
         raise RuntimeError("a record is written in the transaction of what it records")
-    heads = {}
-    with store.cursor() as cursor:
-        for tenant, group in by_tenant(entries):
-            cursor.execute(_LOCK_HEAD, [tenant, records.GENESIS])
-            heads[tenant], rows = linked(cursor.fetchone(), group, store)
-            _insert(cursor, rows)
-            cursor.execute(_MOVE_HEAD, [*heads[tenant], tenant])
-    return heads
+    with connection.cursor() as cursor:
+        # In name order, so that two writers who lock heads in turn cannot deadlock.
+        for tenant, group in groupby(sorted(entries, key=_tenant), _tenant):
+            _extend(cursor, tenant, group)
 
 
-def by_tenant(entries: Iterable[Object]) -> Iterator[tuple[str, Iterator[Object]]]:
-    """In name order, so that two writers who lock heads in turn cannot deadlock."""
-    return groupby(sorted(entries, key=_tenant), _tenant)
-
-
-def linked(
-    head: Head, entries: Iterable[Object], store: BaseDatabaseWrapper
-) -> tuple[Head, list[list[Any]]]:
-    """The head that follows from adding these entries, and their rows."""
-    seq, last = head
+def _extend(cursor: CursorWrapper, tenant: str, entries: Iterable[Object]) -> None:
+    cursor.execute(_LOCK_HEAD, [tenant, records.GENESIS])
+    seq, last = cursor.fetchone()
     now = timezone.now()
-    ts, column = records.timestamp(now), store.ops.adapt_datetimefield_value(now)
+    ts, column = records.timestamp(now), connection.ops.adapt_datetimefield_value(now)
     rows = []
     for entry in entries:
         seq += 1
@@ -65,7 +49,8 @@ def linked(
         record["seq"], record["ts"], record["prev"] = seq, ts, last
         record["hash"] = last = records.hash_of(record)
         rows.append(records.to_row(record, column))
-    return (seq, last), rows
+    _insert(cursor, rows)
+    cursor.execute(_MOVE_HEAD, [seq, last, tenant])
 
 
 def _insert(cursor: CursorWrapper, rows: list[list[Any]]) -> None:

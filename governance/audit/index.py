@@ -22,7 +22,7 @@ engine: Any = postgresql if database.is_postgresql() else sqlite
 
 def indexed() -> int:
     """The id of the last record that was taken in."""
-    return Span.objects.order_by("number").values_list("last_id", flat=True).last() or 0
+    return int(database.first_value(f"SELECT {sqlite.INDEXED}"))
 
 
 def catch_up(seconds: float = 2) -> None:

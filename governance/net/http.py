@@ -53,7 +53,9 @@ def parse_url(text: str) -> httpx.URL:
     """Raises ValueError unless it is an HTTP address. Any user and password are dropped."""
     with suppress(httpx.InvalidURL, UnicodeError):
         url = httpx.URL(text, userinfo=b"")
-        is_host = re.fullmatch(rb"[\w.-]+|.*:.*", url.raw_host) and url.raw_host.decode().encode("idna")
+        is_host = re.fullmatch(rb"[\w.-]+|.*:.*", url.raw_host) and url.raw_host.decode().encode(
+            "idna"
+        )
         if url.scheme in ("http", "https") and is_host and 0 <= (url.port or 0) < 65536:
             return url
     raise ValueError("not an http:// or https:// address")

@@ -24,7 +24,6 @@ from django.db import (
 )
 
 from governance.audit import chain
-from governance.audit.appender import Appender
 from governance.db import database
 from governance.db.lock_release import Breaks
 from governance.jsontext import Object
@@ -151,14 +150,14 @@ class Writer:
         self._loop.call_soon(self._hand_over_if_idle)
 
     def _work(self) -> None:
-        failing, appender, breaks = False, Appender(), Breaks()
+        failing, breaks = False, Breaks()
         while batch := self._batches.get():
             # Trying in turn what nobody awaits any more would let the queue grow without bound.
             if failing and batch.timed_out and not self._batches.empty():
                 logger.error("%d writes were given up: the database is failing", len(batch.jobs))
             else:
                 with breaks.working() if _keeps_others_out(batch.jobs) else nullcontext():
-                    failing = not _commit_in_turns(batch.jobs, appender)
+                    failing = not _commit_in_turns(batch.jobs)
             with suppress(RuntimeError):  # the loop has closed, so nobody waits
                 self._loop.call_soon_threadsafe(self._release, batch)
         connection.close()
@@ -169,21 +168,21 @@ def _keeps_others_out(batch: Sequence[_Job]) -> bool:
     return any(job.action for job in batch) and not database.is_postgresql()
 
 
-def _commit_in_turns(batch: Sequence[_Job], appender: Appender) -> bool:
+def _commit_in_turns(batch: Sequence[_Job]) -> bool:
     """Returns whether the database works."""
     actions = [at for at, job in enumerate(batch) if job.action] if database.is_postgresql() else []
     for start, end in pairwise([0, *actions[ACTIONS_PER_TURN::ACTIONS_PER_TURN], len(batch)]):
-        if not _commit_or_fail(batch[start:end], appender):
+        if not _commit_or_fail(batch[start:end]):
             for job in batch[end:]:
                 job.error = StoreUnavailable()
             return False
     return True
 
 
-def _commit_or_fail(batch: Sequence[_Job], appender: Appender) -> bool:
+def _commit_or_fail(batch: Sequence[_Job]) -> bool:
     """Returns whether the database works."""
     try:
-        _commit(batch, appender)
+        _commit(batch)
     except Exception as error:
         store_failed = isinstance(error, OperationalError | InterfaceError | InternalError)
         if store_failed:
@@ -195,15 +194,12 @@ def _commit_or_fail(batch: Sequence[_Job], appender: Appender) -> bool:
         else:  # One call's fault must not refuse the others that shared its transaction.
             for job in batch:
                 job.result = job.error = None
-                _commit_or_fail([job], appender)
+                _commit_or_fail([job])
         return not store_failed
     return True
 
 
-def _commit(batch: Sequence[_Job], appender: Appender) -> None:
-    if all(job.entry and not job.charge for job in batch):
-        appender.commit([job.entry(None) for job in batch if job.entry])
-        return
+def _commit(batch: Sequence[_Job]) -> None:
     with transaction.atomic() if any(job.action for job in batch) else database.side_by_side():
         if charged := [job for job in batch if job.charge]:
             verdicts = budgets.settle([job.charge for job in batch if job.charge])
