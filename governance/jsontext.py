@@ -12,11 +12,6 @@ import secrets
 from collections.abc import Callable, Iterator
 from decimal import Decimal, InvalidOperation
 from functools import cache
-from json.encoder import (  # type: ignore[attr-defined]
-    c_make_encoder,
-    encode_basestring,
-    encode_basestring_ascii,
-)
 from typing import Any, NoReturn, Self
 
 import msgspec
@@ -149,7 +144,7 @@ def _deeper_than(limit: int, value: Json) -> bool:
     return bool(level)
 
 
-# The C encoder cannot write raw text. An exact number goes through it as a string between two
+# Python's encoder cannot write raw text. An exact number goes through it as a string between two
 # unguessable marks, which are then removed together with the quotes.
 _MARK = secrets.token_hex(16)
 
@@ -164,24 +159,20 @@ def _marked(value: object) -> str:
     return f"{_MARK}{_spelling(value)}{_MARK}"
 
 
-def _unmarked(text: str) -> str:
-    return text.replace(f'"{_MARK}', "").replace(f'{_MARK}"', "")
-
-
-def _compact(quote: Callable[[str], str], sort_keys: bool = False) -> Callable[[Json], str]:
-    # `json.dumps` builds this encoder anew for each value, which is half the cost of a small one.
-    chunks = c_make_encoder(None, _marked, quote, None, ":", ",", sort_keys, False, False)
+def _writer(**options: Any) -> Callable[[Json], str]:
+    encoder = json.JSONEncoder(default=_marked, allow_nan=False, check_circular=False, **options)
 
     def write(value: Json) -> str:
-        text = "".join(chunks(value, 0))
-        return _unmarked(text) if _MARK in text else text
+        text = encoder.encode(value)
+        return text.replace(f'"{_MARK}', "").replace(f'{_MARK}"', "") if _MARK in text else text
 
     return write
 
 
-dumps = _compact(encode_basestring_ascii)
-dumps_sorted = _compact(encode_basestring_ascii, sort_keys=True)
-dumps_for_models = _compact(encode_basestring)
+dumps = _writer(separators=(",", ":"))
+dumps_sorted = _writer(separators=(",", ":"), sort_keys=True)
+dumps_for_models = _writer(separators=(",", ":"), ensure_ascii=False)
+dumps_readable = _writer(indent=2, sort_keys=True)
 _quick_encode = msgspec.json.Encoder(enc_hook=lambda value: msgspec.Raw(_spelling(value))).encode
 
 
@@ -193,10 +184,6 @@ def encode(value: Json) -> bytes:
     except (TypeError, UnicodeEncodeError):
         pass
     return dumps(value).encode()
-
-
-def dumps_readable(value: Json) -> str:
-    return _unmarked(json.dumps(value, default=_marked, allow_nan=False, indent=2, sort_keys=True))
 
 
 def map_leaves(value: Json, change: Callable[[Json], Json]) -> Json:

@@ -1,15 +1,12 @@
-"""Calls re2's binding directly: its Python wrapper costs more than scanning a short text does."""
+"""Typed access to re2, whose searches take linear time on any text."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from typing import Any
 
 import re2
 
 Matcher = Callable[[bytes], list[int]]
 Spans = list[tuple[int, int]]
-Finder = Callable[[bytes, int, int], Spans]
-"""From a text and two offsets to the span of a match and of each group, or to (-1, -1)."""
 
 
 def _options(raw: bool) -> Any:
@@ -21,39 +18,39 @@ def _options(raw: bool) -> Any:
     return options
 
 
+class Match:
+    def __init__(self, found: Any) -> None:
+        self._found = found
+
+    def __getitem__(self, group: int) -> bytes:
+        return self._found[group] or b""
+
+    def span(self, group: int = 0) -> tuple[int, int]:
+        span: tuple[int, int] = self._found.span(group)
+        return span
+
+
 class Regex:
     """An expression that matches no empty text, to run on UTF-8 or on `raw` bytes."""
 
     def __init__(self, pattern: str, *, raw: bool = False) -> None:
-        match = re2.compile(pattern.encode(), _options(raw))._regexp.Match
-        self.first: Finder = partial(match, re2._Anchor.UNANCHORED)
-        self.at: Finder = partial(match, re2._Anchor.ANCHOR_START)
-        self._whole: Finder = partial(match, re2._Anchor.ANCHOR_BOTH)
+        self._compiled = re2.compile(pattern.encode(), _options(raw))
+
+    def search(self, text: bytes, start: int = 0, end: int | None = None) -> Match | None:
+        found = self._compiled.search(text, start, end)
+        return Match(found) if found else None
+
+    def match(self, text: bytes, start: int) -> Match | None:
+        found = self._compiled.match(text, start)
+        return Match(found) if found else None
 
     def is_all_of(self, text: bytes) -> bool:
-        return self._whole(text, 0, len(text))[0][0] == 0
+        return self._compiled.fullmatch(text) is not None
 
     def spans(
         self, text: bytes, start: int = 0, end: int | None = None
     ) -> Iterator[tuple[int, int]]:
-        end = len(text) if end is None else min(end, len(text))
-        while start < end and (span := self.first(text, start, end)[0])[0] >= 0:
-            yield span
-            start = span[1]
-
-
-class Match:
-    __slots__ = ("_spans", "_text")
-
-    def __init__(self, text: bytes, spans: Spans) -> None:
-        self._text, self._spans = text, spans
-
-    def __getitem__(self, group: int) -> bytes:
-        start, end = self._spans[group]
-        return self._text[start:end]
-
-    def span(self, group: int = 0) -> tuple[int, int]:
-        return self._spans[group]
+        return (found.span() for found in self._compiled.finditer(text, start, end))
 
 
 def matcher(patterns: Iterable[str], *, raw: bool = False) -> Matcher:
@@ -62,5 +59,4 @@ def matcher(patterns: Iterable[str], *, raw: bool = False) -> Matcher:
     for pattern in patterns:
         patterns_set.Add(pattern.encode())
     patterns_set.Compile()
-    match: Matcher = patterns_set._set.Match
-    return match
+    return lambda text: patterns_set.Match(text) or []

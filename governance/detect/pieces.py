@@ -16,8 +16,8 @@ _WORD_END = Regex(r"(?s:.*?)[^ \n][ \n]", raw=True)
 
 
 def _word_end(text: bytes, position: int) -> int:
-    end = _WORD_END.at(text, position, len(text))[0][1] if position < len(text) else -1
-    return len(text) if end < 0 else end - 1
+    found = _WORD_END.match(text, position)
+    return found.span()[1] - 1 if found else len(text)
 
 
 def pieces_of(text: bytes) -> Iterator[Piece]:
@@ -34,11 +34,11 @@ def matches(pattern: Regex, text: bytes, pieces: Sequence[Piece]) -> Iterator[Ma
     position = 0
     for start, stop, end in pieces:
         position, limit = max(start, position), min(end, len(text))
-        while (
-            position < limit and 0 <= (spans := pattern.first(text, position, limit))[0][0] < stop
-        ):
-            if spans[0][1] > stop:  # It may run on past what was read.
-                whole = pattern.at(text, spans[0][0], len(text))
-                spans = whole if whole[0][0] >= 0 else spans
-            position = spans[0][1]
-            yield Match(text, spans)
+        while position < limit and (found := pattern.search(text, position, limit)):
+            first, last = found.span()
+            if first >= stop:
+                break
+            if last > stop:  # It may run on past what was read.
+                found = pattern.match(text, first) or found
+            position = found.span()[1]
+            yield found

@@ -6,6 +6,7 @@ until it commits. No wait is endless, and a connection that died while idle is r
 
 import json
 import math
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,7 +17,6 @@ from django.db import connections
 from django.db.backends.postgresql import base
 from django.db.backends.postgresql.operations import DatabaseOperations
 from django.dispatch import receiver
-from psycopg.errors import _WaitTimeout
 from psycopg_pool import ConnectionPool
 
 from governance import system
@@ -38,11 +38,15 @@ _TIMEOUTS = {
 class Connection(psycopg.Connection[Any]):
     patience: float | None = STATEMENT_SECONDS + 1
     """A frozen server enforces no timeout, and its host still acknowledges every packet."""
+    lent_by: "ConnectionPool[Connection] | None" = None
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        began, timeout = time.monotonic(), timeout or self.patience
         try:
-            return super().wait(gen, interval, timeout or self.patience)
-        except _WaitTimeout:
+            return super().wait(gen, interval, timeout)
+        except psycopg.OperationalError:
+            if timeout is None or time.monotonic() - began < timeout:
+                raise
             self.pgconn.finish()
             raise psycopg.OperationalError("PostgreSQL did not answer in time") from None
 
@@ -104,6 +108,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         while (connection := pool.getconn()).has_died():
             connection.pgconn.finish()
             pool.putconn(connection)
+        connection.lent_by = pool
         return connection
 
     def _pool(self, conn_params: dict[str, Any]) -> ConnectionPool[Connection]:
@@ -124,7 +129,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return self._pools[self.alias]
 
     def _close(self) -> None:
-        if self.connection and (pool := getattr(self.connection, "_pool", None)):
+        if self.connection and (pool := self.connection.lent_by):
             pool.putconn(self.connection)
             self.connection = None
         elif self.connection:

@@ -89,7 +89,7 @@ class Grammar:
         self._regex = cache(lambda source: Regex(notation.over_symbols(source), raw=True))
         self._negations = {notation.symbol(word) for (word,) in notation.members("NOT")}
         spelt = "|".join(sorted(set(map(notation.anchor, anchors))))
-        self._next_anchor = Regex(f"(?s:.*?){BETWEEN}(?:{spelt}){BETWEEN}", raw=True).at
+        self._next_anchor = Regex(f"(?s:.*?){BETWEEN}(?:{spelt}){BETWEEN}", raw=True).match
         """It is tied to the start, so that re2 needs no second automaton to run backwards."""
         self._symbols = notation.symbols
 
@@ -105,7 +105,7 @@ class Grammar:
         return Reading(self._read(folded), folded, start - 1)
 
     def _occurs(self, symbols: bytes, source: str) -> bool:
-        return self._regex(source).first(symbols, 0, len(symbols))[0][0] >= 0
+        return self._regex(source).search(symbols) is not None
 
     def suspects(self, text: bytes, doubt: Callable[[bytes], bool] | None = None) -> Spans:
         """The surroundings of sentences that hold a whole pattern with an anchor, or whose symbols
@@ -113,9 +113,9 @@ class Grammar:
         """
         folded = b"\0%b\0" % text.translate(FOLD)
         found: Spans = []
-        position, size = 0, len(folded)
-        while position < size and (anchor := self._next_anchor(folded, position, size)[0][1]) > 0:
-            start, end, position = sentence_at(folded, anchor - 1)
+        position = 0
+        while anchor := self._next_anchor(folded, position):
+            start, end, position = sentence_at(folded, anchor.span()[1] - 1)
             symbols = self._read(cut(folded, start, end))
             if self._holds_pattern(symbols) or (doubt and doubt(symbols)):
                 start, end = margin(folded, start, -1), margin(folded, end, 1)
