@@ -1,11 +1,11 @@
 import asyncio
 import random
+from unittest.mock import AsyncMock
 
 import pytest
 
 from governance.limit_settings import LIMITS
-from proxy.entry.mcp.stream import Stream, as_event
-from proxy.entry.mcp.watch import Watch
+from proxy.entry.mcp.stream import WATCH_AFTER_SECONDS, Stream, as_event
 
 ANSWER = {"id": 1}
 
@@ -20,7 +20,7 @@ async def stream(monkeypatch):
 
     monkeypatch.setitem(vars(LIMITS), "keep_alive_seconds", 0.02)
     sent = asyncio.Queue()
-    stream = Stream(asyncio.Event().wait, send, Watch())
+    stream = Stream(asyncio.Event().wait, send)
     stream.accepts_events, stream.sent = True, sent
     yield stream
     stream.close()
@@ -47,12 +47,18 @@ async def test_a_slow_call_is_kept_alive_and_then_answered_on_the_same_stream(st
     assert rest.replace(as_event(None), b"") == as_event(ANSWER)
 
 
+async def test_a_call_that_is_answered_at_once_is_not_watched(stream):
+    stream.receive = listened = AsyncMock(return_value={"type": "http.disconnect"})
+    stream.attend(lambda: None)
+    stream.close()
+    await asyncio.sleep(2 * WATCH_AFTER_SECONDS)
+    listened.assert_not_called()
+
+
 async def test_keep_alives_do_not_pile_up_for_a_client_that_does_not_read(stream):
     stream.emit({"n": 0})
-    beats = asyncio.Queue()
-    stream.watch.keep_alives.join(lambda: beats.put_nowait(None))
     for _ in range(3):
-        await beats.get()
+        await asyncio.sleep(LIMITS.keep_alive_seconds)
     _, rest = await asyncio.gather(stream.finish(ANSWER), the_rest(stream))
     assert rest == as_event({"n": 0}) + as_event(ANSWER)
 

@@ -18,7 +18,6 @@ from proxy.entry.mcp.exchange import Request
 from proxy.entry.mcp.legacy import LegacyEdge
 from proxy.entry.mcp.modern import ModernEdge
 from proxy.entry.mcp.stream import Receive, Send, Stream
-from proxy.entry.mcp.watch import Watch
 from proxy.gateway import Gateway
 from proxy.snapshot.cache import TRUSTED_SECONDS
 from proxy.store.writer import StoreUnavailable
@@ -39,7 +38,6 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
 
     def __init__(self, gateway: Gateway, unnamed: sessions.Unnamed | None = None) -> None:
         self._gateway = gateway
-        self._watch = Watch()
         self._in_flight = defaultdict[int, int](int)
         """Requests, by tenant."""
         unnamed = unnamed or sessions.Unnamed()
@@ -47,7 +45,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
         self._modern = ModernEdge(unnamed)
 
     async def __call__(self, scope: Object, receive: Receive, send: Send) -> None:
-        stream = Stream(receive, send, self._watch)
+        stream = Stream(receive, send)
         stream.unread = scope["method"] == "POST"
         message: Object = {}
         request = tenant = None

@@ -52,7 +52,7 @@ class Exchange:
         self.committed = False
         self.cancelled = False
         self._request = request
-        self._task = asyncio.current_task(request.stream.watch.loop)
+        self._task = asyncio.current_task()
         self._answer_on(request.stream, message)
 
     @property

@@ -10,8 +10,6 @@ from collections.abc import Awaitable, Callable
 from governance import jsontext
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
-from proxy.entry.mcp.watch import Cohort, Watch
-from proxy.metronome import Group
 
 Receive = Callable[[], Awaitable[Object]]
 Send = Callable[[Object], Awaitable[None]]
@@ -19,6 +17,8 @@ Header = tuple[bytes, bytes]
 
 MAX_BACKLOG_BYTES = 8 * 1024 * 1024
 """Past this, a client that reads too slowly misses progress and log messages, never its answer."""
+WATCH_AFTER_SECONDS = 0.1
+"""A quicker call is answered without a task that watches its connection."""
 LINGER_SECONDS = 5
 """How long the rest of a refused request is read and thrown away."""
 RECALL = "doorward.recall"
@@ -43,7 +43,7 @@ def _nothing() -> None:
 
 
 class Stream:
-    def __init__(self, receive: Receive, send: Send, watch: Watch) -> None:
+    def __init__(self, receive: Receive, send: Send) -> None:
         self.headers: list[Header] = []
         self.open = True
         """Whether the client can still be told anything."""
@@ -52,10 +52,10 @@ class Stream:
         self.accepts_events = False
         self.recall: Callable[[], object] = _nothing
         """Ends the request if it only waits, for a person or for notices."""
-        self.receive, self.send, self.watch = receive, send, watch
+        self.receive, self.send = receive, send
         self._on_disconnect: Callable[[], object] = _nothing
-        self._cohort: Cohort | None = None
-        self._kept_alive: Group | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        """Starts the watcher, and from then on sends keep-alives."""
         self._watcher: asyncio.Task[None] | None = None
         self._feeder: asyncio.Task[None] | None = None
         """Set while there is something to send."""
@@ -66,7 +66,8 @@ class Stream:
     def attend(self, on_disconnect: Callable[[], object]) -> None:
         """Keep the connection alive while the answer is made, and notice if the client leaves."""
         self._on_disconnect = on_disconnect
-        self._cohort = self.watch.join(self._look_after)
+        if self._watcher is None:
+            self._set_timer(WATCH_AFTER_SECONDS, self._start_watching)
 
     def emit(self, message: Object | None, droppable: bool = False) -> bool:
         """Queue a message, or with None a keep-alive. False if the client cannot get it."""
@@ -77,7 +78,7 @@ class Stream:
         self._backlog.append(event)
         self._backlog_bytes += len(event)
         self._streaming = True
-        self._look_after()
+        self._start_watching()
         self._feeding()
         return True
 
@@ -104,33 +105,34 @@ class Stream:
     def close(self) -> None:
         self.open = False
         self.recall = self._on_disconnect = _nothing  # so that a call's objects form no cycle
-        if self._cohort:
-            self._cohort.discard(self._look_after)
-        if self._kept_alive:
-            self._kept_alive.discard(self._keep_alive)
-        if self._watcher:
-            self._watcher.cancel()
-        if self._feeder:
-            self._feeder.cancel()
+        for pending in (self._timer, self._watcher, self._feeder):
+            if pending:
+                pending.cancel()
 
     def _start(self, status: int, headers: list[Header]) -> Awaitable[None]:
         headers = headers + self.headers
         return self.send({"type": "http.response.start", "status": status, "headers": headers})
 
     async def _linger(self) -> None:
-        """To close on a client that is still sending resets it, and it never reads its answer."""
+        """Closing while the client still sends would reset it before it has read its answer."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(LINGER_SECONDS):
                 while (await self.receive()).get("more_body"):
                     pass
         await self.send({"type": "http.response.body", "body": b""})
 
-    def _look_after(self) -> None:
+    def _set_timer(self, seconds: float, callback: Callable[[], None]) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(seconds, callback)
+
+    def _start_watching(self) -> None:
         if self._watcher is None:
             self._watcher = asyncio.create_task(self._watch())
-            self._kept_alive = self.watch.keep_alives.join(self._keep_alive)
+            self._set_timer(LIMITS.keep_alive_seconds, self._keep_alive)
 
     def _keep_alive(self) -> None:
+        self._set_timer(LIMITS.keep_alive_seconds, self._keep_alive)
         if not self._feeder:
             self.emit(None)
 
