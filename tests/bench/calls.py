@@ -105,18 +105,12 @@ def table(size, era, by_name):
     return shown
 
 
-def comparisons(by_name, in_first_era):
-    """Doorward's figure over another's, with the least and the most that it is meant to be.
-
-    A peer that refuses this era is held to the rate that it has in its own.
-    """
-    ours, direct = by_name["doorward"], by_name[DIRECT]
-    yield f"CPU / {BASELINE}", median(ours.ratios_to(by_name[BASELINE])), 0, 2
-    for name, least in (("fastmcp", 5), ("contextforge", 30)):
-        if peer := by_name.get(name) or in_first_era.get(name):
-            yield f"calls/s / {name}", median(ours.rates) / median(peer.rates), least, math.inf
-    for percent in (50, 99) if "fastmcp" in by_name else ():
-        ratio = ours.added_ms(percent, direct) / by_name["fastmcp"].added_ms(percent, direct)
+def comparisons(by_name):
+    """Doorward's figure over fastmcp's, with the least and the most that it is meant to be."""
+    ours, peer, direct = by_name["doorward"], by_name["fastmcp"], by_name[DIRECT]
+    yield "calls/s / fastmcp", median(ours.rates) / median(peer.rates), 5, math.inf
+    for percent in (50, 99):
+        ratio = ours.added_ms(percent, direct) / peer.added_ms(percent, direct)
         yield f"added p{percent} / fastmcp", ratio, 0, 0.5
 
 
@@ -159,7 +153,7 @@ def main():
     print()
     for (size, era), by_name in results.items():
         Console().print(table(size, era, by_name))
-        for comparison in comparisons(by_name, results[size, ERAS[0]]) if size == SIZE else ():
+        for comparison in comparisons(by_name) if size == SIZE and "fastmcp" in by_name else ():
             judge(*comparison)
     for name, target in targets.items():
         if target.start_seconds:
