@@ -63,7 +63,7 @@ def batch_end(low: int, high: int) -> int:
 
 @contextmanager
 def short_transaction() -> Iterator[None]:
-    """One of many. SQLite does not queue writers, so calls get as long a turn after it."""
+    """Sleeps afterwards for as long as it took: SQLite does not queue the calls that wait."""
     with transaction.atomic():
         started = time.monotonic()
         yield

@@ -78,7 +78,7 @@ def settled() -> int:
 @contextmanager
 def turn() -> Iterator[None]:
     """The transaction for one step of indexing, which no call waits for."""
-    with database.apart():
+    with database.unlocked_transaction():
         _lock()
         yield
 

@@ -28,7 +28,7 @@ def hex_ids(rows: QuerySet[Any]) -> set[str]:
     return set((rows.aggregate(ids=joined)["ids"] or "").replace("-", "").split())
 
 
-def side_by_side() -> AbstractContextManager[None]:
+def concurrent_transaction() -> AbstractContextManager[None]:
     """A transaction that, in PostgreSQL, runs beside others of its kind.
 
     It must lock each row before reading it: counters first, then chain heads, each in key order.
@@ -36,7 +36,7 @@ def side_by_side() -> AbstractContextManager[None]:
     return _atomic("shared")
 
 
-def apart() -> AbstractContextManager[None]:
+def unlocked_transaction() -> AbstractContextManager[None]:
     """A transaction that, in PostgreSQL, leaves the write lock alone. It must bring its own."""
     return _atomic("none")
 

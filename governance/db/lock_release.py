@@ -1,27 +1,28 @@
-"""SQLite does not queue writers, so one that is never idle must leave the lock free on purpose."""
+"""SQLite has one write lock and no queue: release it regularly, or the console cannot write."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-STRETCH_SECONDS = 1
-BREAK_SECONDS = 0.11
-"""A waiting writer tries again at least every 0.1 s."""
-RELIEF = 4
-"""The seconds of work that one idle second makes up for. Who idles a fifth needs no break."""
+MAX_HELD_SECONDS = 1
+PAUSE_SECONDS = 0.11
+"""Longer than SQLite's busy handler sleeps between its attempts."""
+IDLE_CREDIT = 4
+"""How many seconds of holding one idle second cancels, since others could write in it."""
 
 
-class Breaks:
+class LockReleaser:
     def __init__(self) -> None:
-        self._worked = self._ended = 0.0
+        self._held = self._released_at = 0.0
 
     @contextmanager
-    def working(self) -> Iterator[None]:
-        self._worked = max(0, self._worked - RELIEF * (time.monotonic() - self._ended))
-        if self._worked > STRETCH_SECONDS:
-            time.sleep(BREAK_SECONDS)
-            self._worked = 0
+    def holding(self) -> Iterator[None]:
+        """Wraps a transaction, and pauses before it if the lock has hardly been free."""
+        self._held = max(0, self._held - IDLE_CREDIT * (time.monotonic() - self._released_at))
+        if self._held > MAX_HELD_SECONDS:
+            time.sleep(PAUSE_SECONDS)
+            self._held = 0
         started = time.monotonic()
         yield
-        self._ended = time.monotonic()
-        self._worked += self._ended - started
+        self._released_at = time.monotonic()
+        self._held += self._released_at - started

@@ -14,7 +14,7 @@ from governance.net import links
 from proxy.approvals import consent, link_prompt
 from proxy.call.state import Call, Client
 from proxy.metronome import Metronome
-from proxy.store.fair_queue import Turns
+from proxy.store.fair_queue import FairQueue
 from proxy.store.thread import Lane
 from proxy.store.writer import StoreUnavailable, Writer
 
@@ -31,7 +31,7 @@ class WaitingRoom:
     """However many calls wait, one query looks for their decisions, and none holds a connection."""
 
     def __init__(self, writer: Writer) -> None:
-        self._turns = Turns(writer)
+        self._turns = FairQueue(writer)
         self._lane = Lane("approvals", LIMITS.store_seconds)
         self._waiting: dict[UUID, set[asyncio.Future[Standing | None]]] = {}
         self._seats_of: dict[Client, set[asyncio.Future[Standing | None]]] = {}

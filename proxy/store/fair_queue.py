@@ -8,12 +8,12 @@ from typing import TypeVar
 from proxy.store.writer import StoreUnavailable, Writer
 
 AT_ONCE = 8
-"""For each tenant. The store's deadline runs only once a write has its turn."""
+"""For each tenant. The store's deadline starts when a write leaves this queue."""
 
 T = TypeVar("T")
 
 
-class Turns:
+class FairQueue:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._queues = defaultdict[int, asyncio.Semaphore](lambda: asyncio.Semaphore(AT_ONCE))

@@ -25,7 +25,7 @@ from django.db import (
 
 from governance.audit import chain
 from governance.db import database
-from governance.db.lock_release import Breaks
+from governance.db.lock_release import LockReleaser
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
 from governance.limits import budgets
@@ -34,11 +34,11 @@ from governance.limits.budgets import Charge, Overdrawn
 logger = logging.getLogger(__name__)
 
 MAX_BATCH = 512
-ACTIONS_PER_TURN = 8
+ACTIONS_PER_TRANSACTION = 8
 """In PostgreSQL, where other workers wait for the lock that a transaction with actions holds."""
 IDLE_TURN_SECONDS = 50e-6
 """A turn of the event loop that is quicker than this had nothing to do."""
-PATIENCE_SECONDS = 0.005
+MAX_WAIT_SECONDS = 0.005
 """How long a batch waits for such a turn."""
 
 T = TypeVar("T")
@@ -114,11 +114,11 @@ class Writer:
         return future
 
     def _hand_over_if_idle(self, began: float = 0, looked: float = 0) -> None:
-        """Woken beside a busy event loop, the thread would only fight it for the GIL."""
+        """Waits for an idle event loop: beside a busy one, the thread only competes for the GIL."""
         if self._committing or not self._filling:
             return
         now = time.monotonic()
-        if began and (now - looked < IDLE_TURN_SECONDS or now - began > PATIENCE_SECONDS):
+        if began and (now - looked < IDLE_TURN_SECONDS or now - began > MAX_WAIT_SECONDS):
             self._hand_over()
         else:
             self._loop.call_soon(self._hand_over_if_idle, began or now, now)
@@ -150,28 +150,29 @@ class Writer:
         self._loop.call_soon(self._hand_over_if_idle)
 
     def _work(self) -> None:
-        failing, breaks = False, Breaks()
+        failing, lock = False, LockReleaser()
         while batch := self._batches.get():
             # Trying in turn what nobody awaits any more would let the queue grow without bound.
             if failing and batch.timed_out and not self._batches.empty():
                 logger.error("%d writes were given up: the database is failing", len(batch.jobs))
             else:
-                with breaks.working() if _keeps_others_out(batch.jobs) else nullcontext():
-                    failing = not _commit_in_turns(batch.jobs)
+                with lock.holding() if _holds_lock_long(batch.jobs) else nullcontext():
+                    failing = not _commit_in_parts(batch.jobs)
             with suppress(RuntimeError):  # the loop has closed, so nobody waits
                 self._loop.call_soon_threadsafe(self._release, batch)
         connection.close()
 
 
-def _keeps_others_out(batch: Sequence[_Job]) -> bool:
+def _holds_lock_long(batch: Sequence[_Job]) -> bool:
     """Records alone hold the lock only for a moment, and PostgreSQL gives it out in turn."""
     return any(job.action for job in batch) and not database.is_postgresql()
 
 
-def _commit_in_turns(batch: Sequence[_Job]) -> bool:
+def _commit_in_parts(batch: Sequence[_Job]) -> bool:
     """Returns whether the database works."""
     actions = [at for at, job in enumerate(batch) if job.action] if database.is_postgresql() else []
-    for start, end in pairwise([0, *actions[ACTIONS_PER_TURN::ACTIONS_PER_TURN], len(batch)]):
+    cuts = actions[ACTIONS_PER_TRANSACTION::ACTIONS_PER_TRANSACTION]
+    for start, end in pairwise([0, *cuts, len(batch)]):
         if not _commit_or_fail(batch[start:end]):
             for job in batch[end:]:
                 job.error = StoreUnavailable()
@@ -200,7 +201,8 @@ def _commit_or_fail(batch: Sequence[_Job]) -> bool:
 
 
 def _commit(batch: Sequence[_Job]) -> None:
-    with transaction.atomic() if any(job.action for job in batch) else database.side_by_side():
+    has_actions = any(job.action for job in batch)
+    with transaction.atomic() if has_actions else database.concurrent_transaction():
         if charged := [job for job in batch if job.charge]:
             verdicts = budgets.settle([job.charge for job in batch if job.charge])
             for job, verdict in zip(charged, verdicts, strict=True):

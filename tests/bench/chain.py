@@ -45,7 +45,7 @@ def main():
         batches = [[entry() for _ in range(size)] for _ in range(count // size)]
         started, spent = time.perf_counter(), time.process_time()
         for batch in batches:
-            with database.side_by_side():
+            with database.concurrent_transaction():
                 chain.append(batch)
         rate, cpu = count / (time.perf_counter() - started), (time.process_time() - spent) / count
         print(f"batches of {size:3}: {rate:7,.0f} records/s, {cpu * 1e6:5,.0f} µs of our CPU each")

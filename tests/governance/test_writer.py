@@ -14,7 +14,7 @@ from governance.limits.budgets import Charge, accounts, lock
 from governance.models import Record, Tenant
 from governance.policy.schema import Budget
 from proxy.store.advances import Advances
-from proxy.store.fair_queue import AT_ONCE, Turns
+from proxy.store.fair_queue import AT_ONCE, FairQueue
 from proxy.store.writer import StoreUnavailable, Writer
 from tests.installation import events, without_triggers
 from tests.stores import only_cluster
@@ -196,10 +196,10 @@ async def test_a_long_batch_lets_other_workers_have_the_lock_in_between(writer):
 
 
 async def test_a_burst_of_slow_writes_lets_other_calls_and_tenants_ahead(writer):
-    turns, done = Turns(writer), []
+    queue, done = FairQueue(writer), []
     async with stalled(writer):
-        burst = [asyncio.create_task(turns.run(1, lambda: done.append("burst"))) for _ in range(50)]
-        other = asyncio.create_task(turns.run(2, lambda: done.append("other tenant")))
+        burst = [asyncio.create_task(queue.run(1, lambda: done.append("burst"))) for _ in range(50)]
+        other = asyncio.create_task(queue.run(2, lambda: done.append("other tenant")))
         await asyncio.sleep(0)
         plain = writer.run(lambda: done.append("plain"))
     await asyncio.gather(*burst, other, plain)
@@ -207,16 +207,16 @@ async def test_a_burst_of_slow_writes_lets_other_calls_and_tenants_ahead(writer)
 
 
 async def test_a_burst_fails_within_one_deadline_and_the_next_write_is_tried(writer):
-    turns, tried = Turns(writer), []
+    queue, tried = FairQueue(writer), []
 
     def fail():
         tried.append(True)
         raise OperationalError
 
-    ends = await asyncio.gather(*(turns.run(1, fail) for _ in range(50)), return_exceptions=True)
+    ends = await asyncio.gather(*(queue.run(1, fail) for _ in range(50)), return_exceptions=True)
     assert {type(end) for end in ends} == {StoreUnavailable}
     assert len(tried) == 1
-    assert await turns.run(1, lambda: "stored") == "stored"
+    assert await queue.run(1, lambda: "stored") == "stored"
 
 
 async def test_a_writer_that_is_never_idle_lets_another_connection_write(writer, monkeypatch):
