@@ -78,7 +78,7 @@ def last_committed_id() -> int:
 @contextmanager
 def step_transaction() -> Iterator[None]:
     """The transaction for one step of indexing, which no call waits for."""
-    with database.apart():
+    with database.unlocked_transaction():
         _lock()
         yield
 

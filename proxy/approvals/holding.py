@@ -17,7 +17,7 @@ from governance.net import links
 from proxy.approvals import consent, link_prompt
 from proxy.approvals.consent import Consent
 from proxy.call import Call, Client
-from proxy.store.fair_queue import Turns
+from proxy.store.fair_queue import FairQueue
 from proxy.store.thread import Lane
 from proxy.store.writer import StoreUnavailable, Writer
 
@@ -51,7 +51,7 @@ class WaitingRoom:
     """However many calls wait, one query looks for their decisions, and none holds a connection."""
 
     def __init__(self, writer: Writer) -> None:
-        self._turns = Turns(writer)
+        self._queue = FairQueue(writer)
         self._lane = Lane("approvals", LIMITS.store_seconds)
         self._waiting: dict[UUID, set[asyncio.Future[ApprovalState | None]]] = {}
         self._by_client: dict[Client, set[asyncio.Future[ApprovalState | None]]] = {}
@@ -63,7 +63,7 @@ class WaitingRoom:
     async def ask(self, call: Call, ask: Ask, findings: Sequence[Finding]) -> Consent:
         """The call's grant or approval as it is now."""
         request = partial(consent.request, call, ask, findings)
-        return await self._turns.run(call.agent.tenant.id, request)
+        return await self._queue.run(call.agent.tenant.id, request)
 
     async def hold(self, client: Client, call: Call, asked: Consent, progress: Progress) -> Consent:
         """The same consent, once it is decided or the call has waited for as long as it may."""
@@ -124,10 +124,8 @@ class WaitingRoom:
         self, id: UUID, client: Client
     ) -> Iterator[asyncio.Future[ApprovalState | None]]:
         decided = asyncio.get_running_loop().create_future()
-        waiters, own = (
-            self._waiting.setdefault(id, set()),
-            self._by_client.setdefault(client, set()),
-        )
+        waiters = self._waiting.setdefault(id, set())
+        own = self._by_client.setdefault(client, set())
         self._reread_at = 0  # Its vote may be one that was already seen.
         waiters.add(decided)
         own.add(decided)

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from channels.consumer import AsyncConsumer
 
+from governance import vault
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
 from proxy import refusals
@@ -17,7 +18,6 @@ from proxy.entry.mcp.exchange import Request
 from proxy.entry.mcp.legacy import LegacyEdge
 from proxy.entry.mcp.modern import ModernEdge
 from proxy.entry.mcp.stream import Receive, Send, Stream
-from proxy.entry.mcp.watch import Watch
 from proxy.gateway import Gateway
 from proxy.snapshot.cache import TRUSTED_SECONDS
 from proxy.store.writer import StoreUnavailable
@@ -38,7 +38,6 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
 
     def __init__(self, gateway: Gateway, unnamed: sessions.Unnamed | None = None) -> None:
         self._gateway = gateway
-        self._watch = Watch()
         self._in_flight = defaultdict[int, int](int)
         """Requests, by tenant."""
         unnamed = unnamed or sessions.Unnamed()
@@ -46,7 +45,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
         self._modern = ModernEdge(unnamed)
 
     async def __call__(self, scope: Object, receive: Receive, send: Send) -> None:
-        stream = Stream(receive, send, self._watch)
+        stream = Stream(receive, send)
         stream.unread = scope["method"] == "POST"
         message: Object = {}
         request = tenant = None
@@ -90,7 +89,10 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
         return tenant
 
     async def _admit(self, scope: Object, stream: Stream) -> Request:
-        headers, key, key_hash, accepts_events = admission.read_head(scope)
+        headers = admission.read_headers(scope["headers"])
+        admission.check_origin(headers)
+        key = admission.bearer(headers)
+        key_hash = vault.token_hash(key)
         if "." in key:  # No key has one, and every JWT has.
             key_hash = await self._gateway.tokens.admit(key, key_hash, scope, stream.headers)
         agent = await self._gateway.snapshots.agent(key_hash) if key else None
@@ -105,7 +107,7 @@ class McpConsumer(AsyncConsumer):  # type: ignore[misc]
             agent = await new_servers.refreshed(self._gateway, key_hash)
         if server and server not in agent.tenant.servers:
             raise admission.NoSuchServer(server)
-        stream.accepts_events = accepts_events
+        stream.accepts_events = admission.accepts_events(headers)
         return Request(self._gateway, agent, key_hash, server, headers, stream)
 
     def _dispatch(self, scope: Object, request: Request, message: Object) -> Awaitable[None]:
