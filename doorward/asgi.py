@@ -20,7 +20,7 @@ from governance.jsontext import Object
 from proxy.entry.mcp.consumer import PATH, McpConsumer
 from proxy.entry.mcp.stream import Receive, Send
 from proxy.gateway import Gateway
-from proxy.store.thread import Lane
+from proxy.store.thread import DatabaseThread
 
 
 class Worker:
@@ -31,19 +31,21 @@ class Worker:
 
     async def lifespan(self, scope: Object, receive: Receive, send: Send) -> None:
         await receive()
-        jobs = {} if settings.CLUSTER else {name: Lane(name) for name in JOBS}  # else Celery's
+        jobs = (
+            {} if settings.CLUSTER else {name: DatabaseThread(name) for name in JOBS}
+        )  # else Celery's
         running = await self._start_gateway()
         self._monitoring = Monitoring(self.gateway)
-        for name, lane in jobs.items():
-            self.gateway.every(JOBS[name].seconds, partial(lane.run, JOBS[name].run))
+        for name, thread in jobs.items():
+            self.gateway.every(JOBS[name].seconds, partial(thread.run, JOBS[name].run))
         self._poller = Poller()
         self.gateway.every(POLL_SECONDS, self._poller.poll)
         await send({"type": "lifespan.startup.complete"})
         await receive()
         await running.aclose()
         await self._monitoring.close()
-        for lane in jobs.values():
-            lane.close()
+        for thread in jobs.values():
+            thread.close()
         self._poller.close()
         await send({"type": "lifespan.shutdown.complete"})
 
@@ -52,9 +54,9 @@ class Worker:
         running, shared = AsyncExitStack(), None
         if settings.CLUSTER:  # An embedded installation does not pay for importing Redis.
             from proxy.cluster.consumer import ClusterConsumer
-            from proxy.store.redis import Shared
+            from proxy.store.redis import RedisStore
 
-            shared = Shared(settings.REDIS_URL)
+            shared = RedisStore(settings.REDIS_URL)
             running.push_async_callback(shared.close)
         self.gateway = Gateway(shared)
         await self.gateway.start()

@@ -15,7 +15,7 @@ from governance.audit.changes import DOORWARD
 from governance.text import printable
 from proxy.snapshot.cache import Snapshots
 from proxy.snapshot.config import Name, PinView, ServerView
-from proxy.store.thread import Lane
+from proxy.store.thread import DatabaseThread
 from proxy.store.writer import StoreUnavailable
 from toolregistry.background import Background
 from toolregistry.pins.definitions import Catalogue
@@ -55,7 +55,7 @@ class Catalogues:
         self._snapshots = snapshots
         self._seen = WeakKeyDictionary[Link, _Seen]()
         self._first_readings: dict[tuple[str, str], _FirstReading] = {}
-        self._lane = Lane("catalogues")
+        self._thread = DatabaseThread("catalogues")
         self._turns = asyncio.Semaphore(AT_ONCE)
         self._background = Background()
 
@@ -111,7 +111,7 @@ class Catalogues:
 
     async def close(self) -> None:
         await self._background.cancel()
-        self._lane.close()
+        self._thread.close()
 
     def _start_reading(self, server: ServerView, started: float) -> _FirstReading:
         return _FirstReading(self._background.spawn(self._read_server(server)), started)
@@ -139,7 +139,7 @@ class Catalogues:
                     if not resting and not any(link.sees_everything for link in links):
                         await self._record(target, await read_afresh(self._pool, target))
             except UpstreamError as error:
-                await self._lane.run(partial(record_failure, target, error))
+                await self._thread.run(partial(record_failure, target, error))
 
     async def _read_again(self, link: Link) -> None:
         """Unlike a reading after a notice, this one makes no call wait."""
@@ -199,7 +199,7 @@ class Catalogues:
         return stored != listed
 
     async def _record(self, target: Target, catalogue: Catalogue) -> None:
-        await self._lane.run(partial(record_catalogue, target, catalogue, by=DOORWARD))
+        await self._thread.run(partial(record_catalogue, target, catalogue, by=DOORWARD))
         await self._snapshots.refresh()
 
 

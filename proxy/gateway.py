@@ -30,7 +30,7 @@ from toolregistry.upstream.link import Link
 from toolregistry.wire import eras
 
 if TYPE_CHECKING:  # An embedded installation does not pay for importing Redis.
-    from proxy.store.redis import Shared
+    from proxy.store.redis import RedisStore
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Listener(Protocol):
 
 
 class Gateway:
-    def __init__(self, shared: "Shared | None" = None) -> None:
+    def __init__(self, shared: "RedisStore | None" = None) -> None:
         self.worker = secrets.token_hex(8)
         self._writer = Writer()
         self._background = Background()

@@ -63,7 +63,7 @@ class Access:
             target.tokens = StoredTokens(target, login.pk if login else None, ids)
         return target
 
-    def for_stranger(self, id: int, name: str) -> Target:
+    def without_credentials(self, id: int, name: str) -> Target:
         """For an agent that has not signed in. Calls fail with instructions for signing in."""
         return self.target(Agent(pk=id, name=name))
 

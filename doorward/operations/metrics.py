@@ -18,7 +18,7 @@ from governance.errors import Forbidden
 from governance.jsontext import Object
 from governance.models import Approval, ChainHead, Notification, Tenant
 from proxy.entry.mcp.admission import bearer
-from proxy.store.thread import Lane
+from proxy.store.thread import DatabaseThread
 from proxy.store.writer import StoreUnavailable
 from toolregistry.models import Pin, Server
 
@@ -32,9 +32,9 @@ State = dict[str, Rows]
 class Metrics:
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
-        self._lane = Lane("metrics", DEADLINE_SECONDS)
+        self._thread = DatabaseThread("metrics", DEADLINE_SECONDS)
         # Tokens are checked in a thread of their own, which unauthenticated requests can flood.
-        self._tokens = Lane("metrics-tokens", DEADLINE_SECONDS)
+        self._tokens = DatabaseThread("metrics-tokens", DEADLINE_SECONDS)
 
     async def __call__(self, scope: Object) -> Answer:
         token = bearer({k.decode("latin-1"): v.decode("latin-1") for k, v in scope["headers"]})
@@ -50,7 +50,7 @@ class Metrics:
         state = None
         # Still serve the counters when the database is down.
         with contextlib.suppress(StoreUnavailable):
-            state = await self._lane.run(_state)
+            state = await self._thread.run(_state)
         from doorward.operations import exposition  # Only a worker that is scraped loads it.
 
         totals = await self._tally.totals()
@@ -65,7 +65,7 @@ class Metrics:
         return await self._tokens.run(partial(_audited_by, token))
 
     def close(self) -> None:
-        self._lane.close()
+        self._thread.close()
         self._tokens.close()
 
 

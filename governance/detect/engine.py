@@ -59,7 +59,7 @@ class Treatment:
     def counts(self, rule: str, severity: str) -> bool:
         return rule not in self.waived and (severity != SAMPLE or self.samples)
 
-    def whole_or_not_at_all(self) -> "Treatment":
+    def without_redaction(self) -> "Treatment":
         """For text that must not be altered: what would be redacted blocks, or passes if PII."""
         return replace(
             self,

@@ -18,7 +18,7 @@ from proxy.approvals import consent, link_prompt
 from proxy.approvals.consent import Consent
 from proxy.call import Call, Client
 from proxy.store.fair_queue import FairQueue
-from proxy.store.thread import Lane
+from proxy.store.thread import DatabaseThread
 from proxy.store.writer import StoreUnavailable, Writer
 
 POLL_SECONDS = 0.2
@@ -52,7 +52,7 @@ class WaitingRoom:
 
     def __init__(self, writer: Writer) -> None:
         self._queue = FairQueue(writer)
-        self._lane = Lane("approvals", LIMITS.store_seconds)
+        self._thread = DatabaseThread("approvals", LIMITS.store_seconds)
         self._waiting: dict[UUID, set[asyncio.Future[ApprovalState | None]]] = {}
         self._by_client: dict[Client, set[asyncio.Future[ApprovalState | None]]] = {}
         """A merged list of resources is one request, and a call to each server."""
@@ -82,7 +82,7 @@ class WaitingRoom:
                     with contextlib.suppress(StoreUnavailable):
                         await self._look()
         finally:
-            self._lane.close()
+            self._thread.close()
 
     def close(self) -> None:
         """Answer every held call now. Its approval stays open for a retry."""
@@ -97,10 +97,10 @@ class WaitingRoom:
                 decided.set_result(None)
 
     async def _look(self) -> None:
-        vote = await self._lane.run(lifecycle.last_vote)
+        vote = await self._thread.run(lifecycle.last_vote)
         if vote != self._last_vote or time.monotonic() > self._reread_at:
             self._reread_at = time.monotonic() + REREAD_SECONDS
-            for approval in await self._lane.run(partial(lifecycle.settled, list(self._waiting))):
+            for approval in await self._thread.run(partial(lifecycle.settled, list(self._waiting))):
                 self._wake(approval.id, approval)
             self._last_vote = vote
 

@@ -10,7 +10,7 @@ from proxy.entry.mcp.consumer import McpConsumer, is_modern
 from proxy.entry.mcp.exchange import Request
 from proxy.gateway import Gateway
 from proxy.processes.sessions import AUTOMATIC_SECONDS
-from proxy.store.redis import Shared
+from proxy.store.redis import RedisStore
 
 TRUSTED_SECONDS = 5
 """For how long a worker goes by what it last heard of an agent's spell of activity."""
@@ -24,7 +24,7 @@ return name
 
 
 class ClusterConsumer(McpConsumer):
-    def __init__(self, gateway: Gateway, shared: Shared) -> None:
+    def __init__(self, gateway: Gateway, shared: RedisStore) -> None:
         self._unnamed = _Unnamed(shared)
         super().__init__(gateway, self._unnamed)
         self.router = Router(gateway, shared, self)
@@ -42,7 +42,7 @@ class ClusterConsumer(McpConsumer):
 
 
 class _Unnamed(sessions.Unnamed):
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: RedisStore) -> None:
         super().__init__()
         self._shared = shared
         self._trusted_until: dict[int, float] = {}

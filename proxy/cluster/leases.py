@@ -7,7 +7,7 @@ from collections.abc import Collection
 from cachetools import TTLCache
 
 from governance.limit_settings import LIMITS
-from proxy.store.redis import Shared
+from proxy.store.redis import RedisStore
 from proxy.store.writer import StoreUnavailable
 
 BEAT_SECONDS = 0.5
@@ -54,7 +54,7 @@ redis.call('SET', P .. 'resigned:' .. ARGV[1], 1, 'EX', {KEPT_SECONDS})
 
 
 class Leases:
-    def __init__(self, shared: Shared, worker: str) -> None:
+    def __init__(self, shared: RedisStore, worker: str) -> None:
         self._shared, self._me = shared, worker
         self._held: TTLCache[str, bool] = TTLCache(MAX_HELD, KEPT_SECONDS)
         self._lease_ms = int(LIMITS.lease_seconds * 1000)

@@ -20,7 +20,7 @@ from redis import RedisError
 
 from governance import vault
 from governance.limit_settings import LIMITS
-from proxy.store.redis import Shared
+from proxy.store.redis import RedisStore
 from proxy.store.writer import StoreUnavailable
 from toolregistry.background import Background
 
@@ -116,7 +116,7 @@ class Pipe:
 
 
 class Pipes:
-    def __init__(self, shared: Shared, worker: str, on_pipe: Callable[[Pipe], object]) -> None:
+    def __init__(self, shared: RedisStore, worker: str, on_pipe: Callable[[Pipe], object]) -> None:
         self.subscribed = asyncio.Event()
         self.interrupted = False
         """Set when the subscription was lost, for whoever cares to clear."""

@@ -18,7 +18,7 @@ from proxy.entry.mcp.exchange import Request
 from proxy.entry.mcp.stream import Stream, as_event
 from proxy.gateway import Gateway
 from proxy.snapshot.config import Snapshot
-from proxy.store.redis import Shared
+from proxy.store.redis import RedisStore
 from proxy.store.writer import StoreUnavailable
 from toolregistry.background import Background
 from toolregistry.upstream.link import Link
@@ -30,7 +30,7 @@ ATTEMPTS = 3
 
 
 class Router:
-    def __init__(self, gateway: Gateway, shared: Shared, application: Application) -> None:
+    def __init__(self, gateway: Gateway, shared: RedisStore, application: Application) -> None:
         self._gateway, self._application, self._me = gateway, application, gateway.worker
         self._homes = Homes()
         self._leases = Leases(shared, self._me)

@@ -27,11 +27,11 @@ from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
 
 if TYPE_CHECKING:
-    from proxy.store.redis import Shared
+    from proxy.store.redis import RedisStore
 
 
 class Ledger:
-    def __init__(self, writer: Writer, shared: "Shared | None") -> None:
+    def __init__(self, writer: Writer, shared: "RedisStore | None") -> None:
         self._writer = writer
         self._advances = Advances(writer)
         self._rates, self._shared = RateWindows(), shared

@@ -19,7 +19,7 @@ from proxy.call import Call
 from proxy.pipeline.history import History
 from proxy.pipeline.offloading import size_of, without_stalling
 from proxy.pipeline.screen import Screen
-from proxy.store.thread import Lane
+from proxy.store.thread import DatabaseThread
 from proxy.store.writer import Writer
 from toolregistry.wire import eras
 from toolregistry.wire.messages import Reply
@@ -45,11 +45,11 @@ class Loaded(NamedTuple):
 class Masker:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
-        self._lane = Lane("masks", LIMITS.store_seconds)
+        self._thread = DatabaseThread("masks", LIMITS.store_seconds)
 
     async def load(self, call: Call, size: int) -> Loaded:
         places, addresses = await without_stalling(size, _wanted, call)
-        known = await self._lane.run(partial(_load, call, addresses)) if addresses else {}
+        known = await self._thread.run(partial(_load, call, addresses)) if addresses else {}
         return Loaded(await without_stalling(size, _masks, call, places, known), known)
 
     async def keep(
@@ -80,7 +80,7 @@ class Masker:
         )
 
     def close(self) -> None:
-        self._lane.close()
+        self._thread.close()
 
 
 def masks_of(call: Call) -> Masks:

@@ -11,7 +11,7 @@ from governance.limit_settings import LIMITS
 from proxy.snapshot.config import AgentView, KeyView, Snapshot
 from proxy.snapshot.loading import load
 from proxy.snapshot.visibility import Visibility
-from proxy.store.thread import Lane
+from proxy.store.thread import DatabaseThread
 from proxy.store.writer import StoreUnavailable
 
 POLL_SECONDS = 0.2
@@ -37,7 +37,7 @@ class Snapshots:
         self._visibility = Visibility()
         self._checked_at = float("-inf")
         self._turn = asyncio.Lock()
-        self._lane = Lane("snapshot")
+        self._thread = DatabaseThread("snapshot")
 
     async def current(self) -> Snapshot:
         oldest = time.monotonic() - MAX_AGE_SECONDS
@@ -87,11 +87,11 @@ class Snapshots:
                 with contextlib.suppress(StoreUnavailable):
                     await self.refresh()
         finally:
-            self._lane.close()
+            self._thread.close()
 
     async def _load(self) -> None:
         started, before = time.monotonic(), self.last
-        self.last = await self._lane.run(partial(load, before))
+        self.last = await self._thread.run(partial(load, before))
         self._checked_at = started
         if self.last is not before:
             self._visibility = Visibility()

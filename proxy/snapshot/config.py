@@ -63,14 +63,18 @@ class ServerView:
     paused: bool = False
     own: dict[int, Target] = field(default_factory=dict)
     """By id, for the agents with credentials of their own."""
-    for_stranger: Callable[[int, str], Target] | None = None
+    without_credentials: Callable[[int, str], Target] | None = None
     """If each agent needs its own: the target, by id and name, of one that has none."""
 
     def target_for(self, agent: "AgentView") -> Target:
         """`target` is what definitions are read with, which may be another agent's."""
         if own := self.own.get(agent.id):
             return own
-        return self.for_stranger(agent.id, agent.name) if self.for_stranger else self.target
+        return (
+            self.without_credentials(agent.id, agent.name)
+            if self.without_credentials
+            else self.target
+        )
 
     @property
     def targets(self) -> list[Target]:

@@ -113,7 +113,7 @@ def _servers(before: Snapshot, rows: QuerySet[Server]) -> defaultdict[int, dict[
             name=row.name,
             target=access.for_reading,
             own=access.own,
-            for_stranger=access.for_stranger if access.per_agent else None,
+            without_credentials=access.without_credentials if access.per_agent else None,
             capabilities=frozenset(row.capabilities),
             was_read=bool(row.revision),
             pins=pins[row.pk],

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 CONNECTIONS = 32
 
 
-class Shared:
+class RedisStore:
     def __init__(self, url: str) -> None:
         pool = BlockingConnectionPool.from_url(
             url,

@@ -8,7 +8,7 @@ from governance.limits.rates import Throttled
 from governance.policy.schema import RateLimit
 
 if TYPE_CHECKING:
-    from proxy.store.redis import Shared
+    from proxy.store.redis import RedisStore
 
 _TAKE = """
 local time = redis.call('TIME')
@@ -31,7 +31,7 @@ for i = 3, #ARGV do redis.call('ZREM', P .. 'rate:' .. ARGV[1] .. ':' .. ARGV[i]
 
 
 async def take(
-    shared: "Shared", who: Hashable, limits: Sequence[RateLimit], call_id: str
+    shared: "RedisStore", who: Hashable, limits: Sequence[RateLimit], call_id: str
 ) -> Throttled | None:
     """Count a call if every limit has room. A refused call takes none, so waiting helps."""
     terms = [term for limit in limits for term in (limit.seconds * 1000, limit.calls)]
@@ -40,7 +40,7 @@ async def take(
 
 
 async def give_back(
-    shared: "Shared", who: Hashable, limits: Sequence[RateLimit], call_id: str
+    shared: "RedisStore", who: Hashable, limits: Sequence[RateLimit], call_id: str
 ) -> None:
     """Free the room of a call that was counted, and then refused for another reason."""
     await shared.run(_GIVE_BACK, _name(who), call_id, *(limit.seconds * 1000 for limit in limits))

@@ -15,30 +15,30 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-class Lane:
-    """One thread with one connection. Slow work gets a lane of its own and delays no other."""
+class DatabaseThread:
+    """One thread with one connection. Slow work gets its own, so that it delays no other."""
 
-    def __init__(self, name: str, patience: float | None = None) -> None:
-        self._thread = ThreadPoolExecutor(1, name)
-        self._patience = patience
+    def __init__(self, name: str, timeout: float | None = None) -> None:
+        self._executor = ThreadPoolExecutor(1, name)
+        self._timeout = timeout
         self._failing = False
 
     async def run(self, work: Callable[[], T]) -> T:
         try:
-            async with asyncio.timeout(self._patience):
-                return await asyncio.wrap_future(self._thread.submit(self._guarded, work))
+            async with asyncio.timeout(self._timeout):
+                return await asyncio.wrap_future(self._executor.submit(self._guarded, work))
         except TimeoutError:
             raise StoreUnavailable from None
 
     def close(self) -> None:
-        self._thread.submit(lambda: connection.close())
-        self._thread.shutdown(wait=False)
+        self._executor.submit(lambda: connection.close())
+        self._executor.shutdown(wait=False)
 
     def _guarded(self, work: Callable[[], T]) -> T:
         try:
             result = work()
         except Error as error:
-            if not self._failing:  # Some lanes try five times a second.
+            if not self._failing:  # Some threads try five times a second.
                 logger.error("the database failed: %r", error)
             self._failing = True
             connection.close()

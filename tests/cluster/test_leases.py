@@ -6,7 +6,7 @@ import redis
 from governance.limit_settings import LIMITS
 from proxy.cluster import leases
 from proxy.cluster.leases import Leases
-from proxy.store.redis import Shared
+from proxy.store.redis import RedisStore
 from proxy.store.writer import StoreUnavailable
 from tests import stores
 
@@ -36,7 +36,7 @@ class Pair:
 async def pair(monkeypatch):
     monkeypatch.setattr(leases, "LIMITS", LIMITS.model_copy(update={"lease_seconds": 600}))
     with stores.Redis() as store, redis.Redis.from_url(store.url()) as client:
-        made = Pair(Shared(store.url()), client)
+        made = Pair(RedisStore(store.url()), client)
         made.listen()
         await made.one.beat(), await made.two.beat()
         assert [await each.owner("home") for each in (made.one, made.two)] == ["one", "one"]
@@ -51,7 +51,7 @@ async def test_a_killed_workers_home_is_taken_at_once(pair):
 
 async def test_a_beat_that_runs_late_does_not_hide_the_outage(pair, monkeypatch):
     async def unanswered(*arguments):
-        await Shared.run(pair.shared, *arguments)
+        await RedisStore.run(pair.shared, *arguments)
         raise StoreUnavailable
 
     pair.lapse("worker:one", "worker:two")

@@ -116,11 +116,11 @@ def test_the_index_is_copied_in_steps_while_records_arrive(doorward, monkeypatch
     with transaction.atomic():
         write(5, "kept")
     index.catch_up()
-    arrivals, add = iter(range(3)), sqlite.add_to_copy
+    attempts, add = iter(range(3)), sqlite.add_to_copy
 
     def add_then_write(low, high):
         add(low, high)
-        if next(arrivals, None) is not None:
+        if next(attempts, None) is not None:
             write(1, "kept")
             index.step()
 

@@ -24,7 +24,7 @@ from governance.access.roles import Right, agents_for
 from governance.limit_settings import LIMITS
 from governance.models import Approval, User, Vote
 from governance.text import printable
-from proxy.store.thread import Lane
+from proxy.store.thread import DatabaseThread
 from proxy.store.writer import StoreUnavailable
 
 PATH = "/admin/socket"
@@ -87,13 +87,13 @@ def _waiting() -> list[tuple[int, jsontext.Object]]:
 class Poller:
     def __init__(self) -> None:
         self.sockets: set[QueueSocket] = set()
-        self._lane, self._reader = Lane("console", LIMITS.store_seconds), Reader()
+        self._thread, self._reader = DatabaseThread("console", LIMITS.store_seconds), Reader()
 
     async def poll(self) -> None:
         if not (sockets := list(self.sockets)):
             return
         try:
-            messages = await self._lane.run(
+            messages = await self._thread.run(
                 partial(self._reader.read, {s.session for s in sockets})
             )
         except StoreUnavailable:  # Close the sockets, so that no page shows a stale queue as live.
@@ -102,7 +102,7 @@ class Poller:
             socket.push(messages.get(socket.session, TRY_LATER) or SIGNED_OUT)
 
     def close(self) -> None:
-        self._lane.close()
+        self._thread.close()
 
 
 class QueueSocket(AsyncWebsocketConsumer):  # type: ignore[misc]

@@ -124,7 +124,7 @@ def _judge(call: Call, part: Part) -> Judged:
         return Judged(isinstance(verdict, Deny), value, treatment, isinstance(verdict, Ask))
     if part.is_pinned:
         facts = facts._replace(pin=(pin := _as_pin(call, part.value)))
-        treatment = screening.treatment(call.subject, facts).whole_or_not_at_all()
+        treatment = screening.treatment(call.subject, facts).without_redaction()
         withheld = bool(screening.objections(facts.policy, pin))
         return Judged(withheld, part.value, replace(treatment, pii="warn"))
     wrote = call.mutating and part.place == "result"

@@ -35,7 +35,7 @@ def check(request: Request, facts: Facts) -> Verdict:
 def treatment(request: Request, facts: Facts) -> Treatment:
     usual = screening.treatment(request.subject, facts)
     # A marker would be saved in the file.
-    return usual.whole_or_not_at_all() if _writes_local_files(request, facts) else usual
+    return usual.without_redaction() if _writes_local_files(request, facts) else usual
 
 
 def blocked(findings: tuple[Finding, ...]) -> Deny:
