@@ -31,9 +31,8 @@ class Worker:
 
     async def lifespan(self, scope: Object, receive: Receive, send: Send) -> None:
         await receive()
-        jobs = (
-            {} if settings.CLUSTER else {name: DatabaseThread(name) for name in JOBS}
-        )  # else Celery's
+        # In a cluster, Celery runs the jobs.
+        jobs = {} if settings.CLUSTER else {name: DatabaseThread(name) for name in JOBS}
         running = await self._start_gateway()
         self._monitoring = Monitoring(self.gateway)
         for name, thread in jobs.items():
