@@ -1,6 +1,7 @@
 """All that a link needs to know about a server."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Protocol
 from urllib.parse import urlsplit
 
@@ -53,7 +54,7 @@ class Target:
         )
         """Changes with anything about how the server is reached. Never shown or stored."""
 
-    @property
+    @cached_property
     def is_on_this_host(self) -> bool:
         return not self.spec.url or urlsplit(self.spec.url).hostname in LOOPBACK
 
