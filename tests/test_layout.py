@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ["doorward", "proxy", "toolregistry", "governance"]
-EVERY_APPS = {"admin", "api", "migrations", "models"}
+EVERY_APPS = {"migrations", "models"}
 
 SEAM = ROOT / "governance/system.py"
 POSIX_MODULES = {"fcntl", "grp", "pty", "pwd", "resource", "select", "signal", "termios", "uvloop"}
@@ -93,3 +93,8 @@ def test_the_map_names_every_folder_and_nothing_that_is_gone():
 def test_the_map_has_the_packages_in_the_order_that_imports_keep():
     assert [name for name in mapped() if name in PACKAGES] == PACKAGES
     assert f"layers = {PACKAGES}".replace("'", '"') in (ROOT / "pyproject.toml").read_text()
+
+
+@pytest.mark.parametrize("package", ["doorward", "proxy"])
+def test_features_live_in_folders(package):
+    assert len(list((ROOT / package).glob("*.py"))) <= 12
