@@ -136,11 +136,11 @@ class Postgres(Store):
             return True
         return False
 
-    def new_database(self, name=None):
+    def new_database(self, name=None, template=None):
         """Returns its URL."""
         name = name or f"doorward_{next(self._numbers)}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template or 'DEFAULT'}")
         return self.url(name)
 
 
@@ -177,6 +177,7 @@ def shared(kind):
     return store
 
 
-def environment(postgres, redis):
+def environment(postgres, redis, template=None):
     """The settings of a new, empty cluster."""
-    return {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url(), **new_keys()}
+    database = postgres.new_database(template=template)
+    return {"DATABASE_URL": database, "REDIS_URL": redis.url(), **new_keys()}

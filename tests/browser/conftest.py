@@ -8,12 +8,13 @@ import pytest
 from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import async_playwright, expect
 
-NAMES = ("chromium", "chromium-browser", "google-chrome")
+NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 OFFLINE = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--disable-quic", "--no-first-run"),
 ]
 DESK, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+VIOLATIONS = "axe.run({resultTypes: ['violations']}).then(found => found.violations)"
 
 expect.set_options(timeout=30_000)
 
@@ -49,17 +50,17 @@ def accessible(page):
 
     async def check():
         faults = []
+        await page.evaluate(Axe().axe_script)
         for size in (PHONE, DESK):
             await page.set_viewport_size(size)
             if await page.evaluate("document.documentElement.scrollWidth") > size["width"]:
                 faults.append(f"it scrolls sideways at {size['width']} px")
             for scheme in ("dark", "light"):
                 await page.emulate_media(color_scheme=scheme)
-                found = await Axe().run(page)
                 faults += [
                     f"{rule['id']} ({scheme}, {size['width']} px): {node['html']}\n"
                     + node["failureSummary"]
-                    for rule in found.response["violations"]
+                    for rule in await page.evaluate(VIOLATIONS)
                     if rule["impact"] in ("serious", "critical")
                     for node in rule["nodes"]
                 ]

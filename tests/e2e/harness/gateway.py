@@ -1,11 +1,15 @@
 """A real `doorward serve` in a home of its own."""
 
+import atexit
+import functools
 import json
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from subprocess import PIPE
@@ -30,6 +34,32 @@ class Ran(NamedTuple):
     err: str
 
 
+def _inherited():
+    return {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
+
+
+def _migrate(**env):
+    """Returns the new home. Any command migrates, and that is half of a gateway's first start."""
+    folder = tempfile.mkdtemp(prefix="doorward-migrated-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    env = _inherited() | env | {"DOORWARD_HOME": f"{folder}/home"}
+    subprocess.run([*DOORWARD, "export"], env=env, check=True, stdout=subprocess.DEVNULL)
+    return env["DOORWARD_HOME"]
+
+
+@functools.cache
+def _migrated_home():
+    return _migrate()
+
+
+@functools.cache
+def _migrated_database():
+    """Its name in the common PostgreSQL."""
+    env = stores.environment(stores.shared(stores.Postgres), stores.shared(stores.Redis))
+    _migrate(**env)
+    return env["DATABASE_URL"].rpartition("/")[2]
+
+
 class Gateway:
     def __init__(
         self, folder, cluster=stores.CLUSTER, postgres=None, workers=1, jobs=True, **limits
@@ -41,16 +71,19 @@ class Gateway:
         self.cluster, self.postgres, self._parts = cluster, postgres, ExitStack()
         self.workers, self._has_jobs = workers, jobs
         self.home, self._log = folder / "home", folder / "gateway.log"
-        self.env = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
+        self.env = _inherited()
         limits = {"sync_seconds": 3600} | limits  # A test counts what its servers receive.
         self.env |= {f"DOORWARD_LIMIT_{name.upper()}": str(n) for name, n in limits.items()}
         self.env["DOORWARD_HOME"] = str(self.home)
 
     def __enter__(self):
         if self.cluster:
+            template = None if self.postgres else _migrated_database()
             self.postgres = self.postgres or stores.shared(stores.Postgres)
             self.redis = self._parts.enter_context(stores.Redis())
-            self.env = stores.environment(self.postgres, self.redis) | self.env
+            self.env = stores.environment(self.postgres, self.redis, template) | self.env
+        elif not self.home.exists():
+            shutil.copytree(_migrated_home(), self.home)
         self._runner = subprocess.Popen(
             RUNNER, cwd=ROOT, env=self.env, stdin=PIPE, stdout=PIPE, text=True
         )

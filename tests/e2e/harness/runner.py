@@ -1,6 +1,7 @@
 """Runs `doorward` commands, one JSON line each, so that tests pay for starting Django once."""
 
 import functools
+import gc
 import io
 import json
 import os
@@ -29,12 +30,14 @@ def run(argv, stdin, env):
 
 def main():
     os.environ["DJANGO_SETTINGS_MODULE"] = "doorward.settings"
+    gc.set_threshold(100_000)  # Loading makes many objects and little garbage.
     django.setup()
     from doorward import home
 
     home.prepare = functools.cache(home.prepare)
     for line in sys.stdin:
         print(json.dumps(run(**json.loads(line))), flush=True)
+    gc.freeze()  # or Python would walk every object on its way out
 
 
 if __name__ == "__main__":
