@@ -9,6 +9,8 @@
 For other limits, or a gateway to kill, a module overrides `gateway` with a `Gateway` of its own.
 """
 
+import gc
+import os
 from contextlib import ExitStack, closing
 
 import pytest
@@ -25,6 +27,15 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "promise(*numbers): the security promises that it tests")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test often waits."""
+    return os.cpu_count() + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What is loaded by now stays, so collections need not walk it.
 
 
 def pytest_collection_modifyitems(config, items):

@@ -4,7 +4,7 @@ import os
 from contextlib import contextmanager
 from unittest import mock
 
-from django.db import connection
+from django.db import connection, transaction
 from django.test import override_settings
 
 from doorward.config.apply import apply
@@ -60,6 +60,13 @@ def everything():
             for (table,) in cursor.fetchall()
             for row in cursor.execute(f'SELECT * FROM "{table}" ORDER BY 1').fetchall()
         ]
+
+
+@contextmanager
+def undone():
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
 
 
 @contextmanager

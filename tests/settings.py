@@ -1,11 +1,14 @@
 """The product's settings, in a throwaway home."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
 
 from tests import stores
+
+gc.set_threshold(100_000)  # Loading the tests makes many objects and little garbage.
 
 os.environ["DOORWARD_HOME"] = tempfile.mkdtemp(prefix="doorward-tests-")
 atexit.register(shutil.rmtree, os.environ["DOORWARD_HOME"], ignore_errors=True)

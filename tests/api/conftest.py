@@ -1,17 +1,17 @@
 import pytest
-from django.test import Client
 
 from governance.accounts import users
 from tests import factories
+from tests.console.conftest import db, world  # noqa: F401
+from tests.console.pages import Visitor
 
 
 @pytest.fixture
-def api(db):
+def api(db):  # noqa: F811
     """Makes a client that carries the named person's token."""
-    factories.install()
 
     def client_of(name):
         token = users.create_token(factories.user(name), by=factories.CLI)
-        return Client(headers={"Authorization": f"Bearer {token}"}, enforce_csrf_checks=True)
+        return Visitor(headers={"Authorization": f"Bearer {token}"}, enforce_csrf_checks=True)
 
     return client_of

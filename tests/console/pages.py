@@ -1,8 +1,9 @@
 """A response as a reader meets it: its text, links and buttons."""
 
+from functools import cache
 from html.parser import HTMLParser
 
-from django.test import Client
+from django.test.client import Client, ClientHandler
 
 from tests import factories
 
@@ -44,9 +45,16 @@ class Page(HTMLParser):
         return factories.MARKUP in self.text and not ran
 
 
+@cache
+def _handler(enforce_csrf_checks):
+    """Shared, since each new one reads all the static files."""
+    return ClientHandler(enforce_csrf_checks)
+
+
 class Visitor(Client):
-    def __init__(self, name=None, **options):
+    def __init__(self, name=None, enforce_csrf_checks=False, **options):
         super().__init__(**options)
+        self.handler = _handler(enforce_csrf_checks)
         if name:
             self.force_login(factories.user(name), "django.contrib.auth.backends.ModelBackend")
 

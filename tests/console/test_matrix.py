@@ -1,12 +1,11 @@
 """Every person against every route that the URL resolver knows. `routes.py` says who gets in."""
 
 import re
-from contextlib import closing, contextmanager
+from contextlib import closing
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 import pytest
-from django.db import transaction
 from django.urls import get_resolver
 
 from doorward.console.approvals.live import Reader
@@ -27,6 +26,7 @@ from tests.console.world import (
     World,
     stored,
 )
+from tests.installation import undone
 from tests.servers import Scripted
 
 pytestmark = pytest.mark.promise(6)
@@ -43,30 +43,11 @@ def patterns(resolver, prefix=""):
 REGISTERED = list(patterns(get_resolver()))
 
 
-@contextmanager
-def undone():
-    with transaction.atomic():
-        yield
-        transaction.set_rollback(True)
-
-
 @pytest.fixture(scope="module")
 def world(django_db_setup, django_db_blocker, tmp_path_factory):
     server = Scripted(tmp_path_factory.mktemp("server"))
     with closing(server), django_db_blocker.unblock(), undone():
         yield World(server)
-
-
-@pytest.fixture
-def db(world):
-    """In place of pytest-django's, which would close the connection that holds `world`."""
-    with undone():
-        yield
-
-
-@pytest.fixture(autouse=True)
-def _installed(db):
-    """`world` has tenants of its own."""
 
 
 class Answer(NamedTuple):

@@ -1,12 +1,10 @@
 """Two tenants with one of everything, each thing under a name that shows whose it is."""
 
-from functools import cache
 from types import SimpleNamespace
 
 from django.apps import apps
 from django.conf import settings
 from django.db import connection
-from django.test.client import Client, ClientHandler
 from django.utils import timezone
 
 from doorward.config.apply import apply
@@ -95,19 +93,12 @@ class World:
 
     def client(self, person, url, csrf):
         """With the credential that this address takes."""
-        client = Client()
-        client.handler = _handler(csrf)
+        client = Visitor(enforce_csrf_checks=csrf)
         if person in SIGNED_IN and url.startswith("/api/"):
             client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {self._tokens[person]}"
         elif person in SIGNED_IN:
             client.cookies[settings.SESSION_COOKIE_NAME] = self.sessions[person]
         return client
-
-
-@cache
-def _handler(csrf):
-    """Shared, since each new one reads all the static files."""
-    return ClientHandler(enforce_csrf_checks=csrf)
 
 
 def stored():
