@@ -3,6 +3,10 @@ KILLS ?= 50
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+# With it, each process that a test starts would compile every file that has been edited.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-cluster faults conformance servers provider lint bench measure measure-search schema lock
 
@@ -19,12 +23,11 @@ demo: install
 	$(BIN)/doorward demo
 
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(TESTS)
+	$(BIN)/pytest $(PARALLEL) $(TESTS)
 
 # The tests that use a store, and the cluster's own, on throwaway servers. Needs PostgreSQL and Redis installed.
 test-cluster: install
-	DOORWARD_TEST_CLUSTER=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
-		--stores --ignore tests/browser $(TESTS)
+	DOORWARD_TEST_CLUSTER=1 $(BIN)/pytest $(PARALLEL) --stores --ignore tests/browser $(TESTS)
 
 # Needs PostgreSQL and Redis: see docs/faults.md.
 faults: install
