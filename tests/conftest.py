@@ -19,6 +19,12 @@ from tests.e2e.harness.gateway import Gateway
 from tests.e2e.harness.tenant import Tenant
 from tests.servers import Repository, Scripted, shop_over_http
 
+LONGEST_FIRST = (
+    *("console/test_matrix", "sandbox/", "installing/", "demo/", "faults/", "cluster/"),
+    *("e2e/", "identity/", "browser/", "scenarios/", "operations/", "api/", ""),
+)
+"""So that no worker starts a long file while the others run out of work."""
+
 
 def pytest_addoption(parser):
     parser.addoption("--promise", type=int, help="run only the tests of this security promise")
@@ -27,6 +33,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "promise(*numbers): the security promises that it tests")
+    config.addinivalue_line("markers", "any_store: a cluster would show nothing new of it")
 
 
 def pytest_xdist_auto_num_workers():
@@ -39,6 +46,7 @@ def pytest_collection_finish():
 
 
 def pytest_collection_modifyitems(config, items):
+    items.sort(key=rank)
     if number := config.getoption("promise", None):
         items[:] = [i for i in items if any(number in m.args for m in i.iter_markers("promise"))]
     if config.getoption("stores", None):
@@ -46,8 +54,15 @@ def pytest_collection_modifyitems(config, items):
         items[:] = filter(uses_a_store, items)
 
 
+def rank(item):
+    name = item.nodeid.removeprefix("tests/")
+    return next(n for n, start in enumerate(LONGEST_FIRST) if name.startswith(start))
+
+
 def uses_a_store(item):
     """The test database or a `Gateway`. All else runs the same with DOORWARD_TEST_CLUSTER=1."""
+    if item.get_closest_marker("any_store"):
+        return False
     fixtures = {"db", "transactional_db", "django_db_setup", "gateway", "office"}
     return bool(
         item.get_closest_marker("django_db")

@@ -1,5 +1,4 @@
 import pytest
-from django.test import Client
 
 from governance.accounts import keys, users
 from tests import factories
@@ -7,7 +6,7 @@ from tests.console.pages import Visitor
 
 
 def bearing(secret):
-    return Client(headers={"Authorization": f"Bearer {secret}"})
+    return Visitor(headers={"Authorization": f"Bearer {secret}"})
 
 
 def with_token_after(end):
@@ -18,7 +17,7 @@ def with_token_after(end):
 
 
 REFUSED = {
-    "nothing": Client,
+    "nothing": Visitor,
     "an agent's key": lambda: bearing(keys.create_key(factories.agent(), by=factories.CLI)),
     "a console session": lambda: Visitor("admin"),
     "an empty token": lambda: bearing(""),

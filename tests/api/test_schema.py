@@ -1,13 +1,12 @@
-from django.test import Client
 from drf_spectacular.drainage import GENERATOR_STATS
 from drf_spectacular.validation import validate_schema
 
 from tests import factories
-from tests.console.pages import Page
+from tests.console.pages import Page, Visitor
 
 
 def schema():
-    return Client().get("/api/v1/schema", {"format": "json"}).json()
+    return Visitor().get("/api/v1/schema", {"format": "json"}).json()
 
 
 def test_the_schema_is_valid_openapi_with_each_route_once():
@@ -27,13 +26,13 @@ def test_the_schema_names_the_fields_that_are_sent(api):
 
 
 def test_the_docs_load_only_our_own_files(db):
-    page = Page(Client().get("/api/v1/docs"))
+    page = Page(Visitor().get("/api/v1/docs"))
     files = [s["src"] for s in page.all("script")] + [link["href"] for link in page.all("link")]
     assert {url.split("/")[1] for url in files} == {"static"}
-    assert {Client().head(url).status_code for url in files} == {200}
+    assert {Visitor().head(url).status_code for url in files} == {200}
 
 
 def test_an_unknown_route_answers_in_json():
-    response = Client().post("/api/v1/aprovals")
+    response = Visitor().post("/api/v1/aprovals")
     assert response.status_code == 404
     assert "/api/v1/docs" in response.json()["detail"]

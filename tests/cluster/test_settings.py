@@ -7,6 +7,8 @@ from doorward import stores
 from tests.e2e.harness.gateway import DOORWARD
 from tests.stores import new_keys
 
+pytestmark = pytest.mark.any_store
+
 GOOD = {
     "DATABASE_URL": "postgresql://u@127.0.0.1/d",
     "REDIS_URL": "redis://127.0.0.1",

@@ -11,6 +11,8 @@ from tests.conformance.suite import Run, faults
 from tests.e2e.harness import http
 from tests.servers import LEGACY
 
+pytestmark = pytest.mark.any_store
+
 PASSED = [{"id": "check", "status": "SUCCESS"}]
 HELLO = {"result": {"content": [{"type": "text", "text": "hello"}]}}
 INITIALIZE = {"protocolVersion": LEGACY, "capabilities": {}}

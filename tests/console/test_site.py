@@ -1,5 +1,4 @@
 import pytest
-from django.test import Client
 
 from doorward.console.common.section import page_url
 from tests import factories
@@ -54,7 +53,7 @@ def test_a_stranger_is_sent_to_sign_in_from_every_page(rows):
     pages = crawl(Visitor("admin"))
     assert {page_url(row) for row in rows} <= pages.keys()
     for url in pages:
-        assert Client().get(url).url.startswith("/admin/login/?next="), url
+        assert Visitor().get(url).url.startswith("/admin/login/?next="), url
 
 
 def test_not_even_the_operator_has_djangos_forms_that_skip_the_record(rows):
@@ -84,8 +83,8 @@ def test_the_overview_counts_what_waits_for_this_person(rows):
 def test_the_files_that_pages_name_are_served():
     page = Visitor().open("/admin/login/")
     files = [link["href"] for link in page.all("link")]
-    assert [Client().head(url).status_code for url in files] == [200] * 4
+    assert [Visitor().head(url).status_code for url in files] == [200] * 4
 
 
 def test_healthz_needs_no_sign_in():
-    assert Client().get("/healthz").json() == {"status": "ok"}
+    assert Visitor().get("/healthz").json() == {"status": "ok"}

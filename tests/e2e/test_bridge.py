@@ -14,6 +14,8 @@ from tests.e2e.harness.bridge import piped, sdk_client
 from tests.e2e.test_fidelity import AWKWARD, exact, same
 from tests.servers import ERAS, LEGACY, MODERN, READ, WRITE, tool
 
+pytestmark = pytest.mark.any_store
+
 each_era = pytest.mark.parametrize("era", ERAS)
 
 

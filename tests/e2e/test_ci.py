@@ -14,6 +14,8 @@ from tests.e2e.harness.gateway import ROOT
 from tests.servers import READ
 from tests.servers.paged import paged
 
+pytestmark = pytest.mark.any_store
+
 
 def example(holding):
     blocks = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)

@@ -6,6 +6,8 @@ import pytest
 
 from tests.servers import ERAS
 
+pytestmark = pytest.mark.any_store
+
 
 @pytest.mark.promise(3)
 async def test_a_commit_runs_only_if_approved_whatever_the_clients_era(

@@ -17,6 +17,8 @@ from tests.e2e.harness.agent import Agent
 from tests.e2e.harness.gateway import DOORWARD, ROOT, Gateway
 from tests.servers import READ, WRITE, tool
 
+pytestmark = pytest.mark.any_store
+
 TOKEN = fake("github")
 POISONED = tool(
     "add",

@@ -12,6 +12,8 @@ import trustme
 from tests.e2e.harness import eventually
 from tests.servers import ERAS, LEGACY, MODERN
 
+pytestmark = pytest.mark.any_store
+
 
 def refused(gateway, *argv, **options):
     ran = gateway.attempt(*argv, **options)

@@ -8,6 +8,8 @@ import pytest
 from tests.e2e.harness import eventually
 from tests.e2e.harness.gateway import Gateway
 
+pytestmark = pytest.mark.any_store
+
 PAUSE = 1
 
 

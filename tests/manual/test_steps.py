@@ -14,6 +14,8 @@ from tests.e2e.harness.gateway import Gateway
 from tests.e2e.harness.tenant import Tenant
 from tests.manual.pages import DOCS, README
 
+pytestmark = pytest.mark.any_store
+
 FILE = re.compile(r"\w+\.(checkpoint|jsonl|tar|yaml)")
 
 

@@ -10,6 +10,8 @@ from tests.e2e.harness import eventually, http
 from tests.e2e.harness.gateway import Gateway
 from tests.operations.scraping import TOKEN, scrape
 
+pytestmark = stores.only_cluster
+
 
 @pytest.fixture(scope="module")
 def gateway(tmp_path_factory):

@@ -26,6 +26,7 @@ def said(ran, start):
     return " ".join(lines[found[0] : found[0] + 2])
 
 
+@pytest.mark.any_store
 def test_a_sound_installation_passes_and_no_record_is_written(gateway, tenant, agent):
     tenant.add_user("ada", "approver")
     before, ran = tenant.trail(), gateway.attempt("doctor")
@@ -34,6 +35,7 @@ def test_a_sound_installation_passes_and_no_record_is_written(gateway, tenant, a
         said(ran, f"ok {part}")
 
 
+@pytest.mark.any_store
 def test_each_server_that_cannot_be_used_gets_its_own_advice(gateway, tenant, scripted):
     (stopped := scripted("json")).close()
     secret = tenant.variables["SHOP_TOKEN"] = secrets.token_hex(16)
@@ -57,6 +59,7 @@ def test_each_server_that_cannot_be_used_gets_its_own_advice(gateway, tenant, sc
     assert secret not in ran.out + ran.err
 
 
+@pytest.mark.any_store
 def test_it_warns_of_no_version_a_relative_path_and_relayed_roots(
     gateway, tenant, scripted, tmp_path
 ):
@@ -79,6 +82,7 @@ def test_it_warns_of_no_version_a_relative_path_and_relayed_roots(
     said(ran, f"ok server {tenant.name}/firm")
 
 
+@pytest.mark.any_store
 def test_it_finds_a_misspelt_setting_a_wrong_key_and_a_harmed_database(tmp_path, scripted):
     with Gateway(tmp_path, cluster=False) as gateway:
         Tenant(gateway).add_server("main", scripted("json"))
@@ -99,6 +103,7 @@ def test_it_finds_a_misspelt_setting_a_wrong_key_and_a_harmed_database(tmp_path,
     assert "restore a backup" in said(gateway.shell("doctor"), "fault database")
 
 
+@stores.only_cluster
 def test_in_a_cluster_it_names_each_store_that_is_away(tmp_path):
     cluster = Gateway(tmp_path)
     with stores.Postgres(durable=True) as postgres, stores.Redis() as redis:

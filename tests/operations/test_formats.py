@@ -15,7 +15,10 @@ from tests.e2e.harness.tenant import Tenant
 from tests.operations import formats
 from tests.operations.formats import APPROVED, DENIED, PENDING, TENANT
 
-MODES = [False, pytest.param(True, marks=stores.only_cluster)]
+MODES = [
+    pytest.param(False, marks=pytest.mark.any_store),
+    pytest.param(True, marks=stores.only_cluster),
+]
 in_both_modes = pytest.mark.parametrize("cluster", MODES, ids=["embedded", "cluster"])
 
 
@@ -127,11 +130,13 @@ async def test_a_backup_is_restored(release, new_gateway, shop, tmp_path, cluste
         assert kept[:3] == [PENDING, DENIED, APPROVED]
 
 
+@pytest.mark.any_store
 def test_an_exported_trail_verifies_against_its_checkpoint(release, new_gateway):
     trail, checkpoint = release / "trail.jsonl", release / "checkpoint.json"
     succeed(new_gateway(), "audit", "verify", "--file", trail, "--checkpoint", checkpoint)
 
 
+@pytest.mark.any_store
 @pytest.mark.parametrize("name", ["policy.yaml", "export.yaml"])
 async def test_a_policy_file_applies_and_its_lockfile_pins(release, new_gateway, shop, name):
     with new_gateway() as gateway:

@@ -15,9 +15,9 @@ CREDENTIAL = f"Bearer {secrets.token_hex(12)}"
 ARGUMENTS = {"amount": 10**30 + 1, "note": "half an emoji \ud83d, a NUL \0 and ü" + "." * 100_000}
 
 
-@pytest.fixture(scope="module", params=["embedded", "cluster"])
-def gateway(request, tmp_path_factory):
-    made = Gateway(tmp_path_factory.mktemp("gateway"), request.param == "cluster")
+@pytest.fixture(scope="module")
+def gateway(tmp_path_factory):
+    made = Gateway(tmp_path_factory.mktemp("gateway"))
     if made.cluster:
         programs = Path(stores.program("pg_dump")).parent
         made.env["PATH"] += f"{os.pathsep}{programs}"

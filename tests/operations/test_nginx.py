@@ -22,9 +22,12 @@ from tests.e2e.harness.gateway import ROOT, Gateway
 from tests.servers import ERAS
 
 NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-pytestmark = pytest.mark.skipif(
-    not NGINX and not os.environ.get("DOORWARD_REQUIRE_NGINX"), reason="nginx is not installed"
-)
+pytestmark = [
+    pytest.mark.any_store,
+    pytest.mark.skipif(
+        not NGINX and not os.environ.get("DOORWARD_REQUIRE_NGINX"), reason="nginx is not installed"
+    ),
+]
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from tests.operations.test_doctor import said
 from tests.sandbox.machine import MECHANISMS, require
 from tests.servers import scripted as scripted_module
 
-pytestmark = pytest.mark.promise(6)
+pytestmark = [pytest.mark.any_store, pytest.mark.promise(6)]
 
 SHELL = Path(scripted_module.__file__).with_name("shell.py")
 confined = pytest.mark.parametrize("gateway", MECHANISMS, indirect=True)
