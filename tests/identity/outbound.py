@@ -21,7 +21,7 @@ class Shop:
     def open(self, **settings):
         """Configured, signed in to as ada, and pinned."""
         self.configure(**settings)
-        self.sign_in()
+        self.sign_in_quickly()
         self.tenant.sync()
 
     def login(self, *options, subject="ada", consent=True, tamper=lambda url: url):
@@ -44,6 +44,16 @@ class Shop:
         ran = self.login(*options, **person)
         assert ran.code == 0, ran.err
         return ran
+
+    def sign_in_quickly(self, *options, subject="ada"):
+        """Without a process of its own, for when signing in is not what is tested."""
+
+        def follow(line):
+            if line.startswith("http"):
+                back = self.provider.sign_in(line.strip(), subject)
+                httpx.get(back, trust_env=False, timeout=30).raise_for_status()
+
+        self.gateway.run("login", self.name, *options, on_output=follow)
 
     def refreshes(self):
         """The status of each."""

@@ -88,7 +88,7 @@ async def test_each_agent_runs_as_its_own_account_or_not_at_all(shop, tenant, er
     for name in ("ada", "grace", "stranger"):
         tenant.add_agent(name)
     for name in ("ada", "grace"):
-        shop.sign_in("--agent", name, subject=name)
+        shop.sign_in_quickly("--agent", name, subject=name)
     tenant.sync()  # with ada's, the oldest
 
     for name in ("ada", "grace", "ada"):

@@ -28,7 +28,7 @@ async def with_an_expired_token(shop):
     shop.open(per="agent")
     shop.tenant.add_agent()
     shop.provider.set_lifetimes(access=1)
-    shop.sign_in("--agent", "bot", subject="grace")
+    shop.sign_in_quickly("--agent", "bot", subject="grace")
     expiry = time.time() + 1
     shop.provider.set_lifetimes()
     await eventually(lambda: time.time() > expiry)
@@ -114,7 +114,7 @@ async def test_a_lapsed_sign_in_says_how_to_renew_it(shop, tenant):
     doctor = shop.gateway.attempt("doctor")
     assert (doctor.code, cure in doctor.out) == (1, True)
 
-    shop.sign_in("--agent", "bot", subject="grace")
+    shop.sign_in_quickly("--agent", "bot", subject="grace")
     assert text(await tenant.new_key().call("whoami")) == "grace"
 
 

@@ -8,10 +8,13 @@ import httpx
 import pytest
 
 from tests.e2e.harness.gateway import ROOT
-from tests.installing.conftest import ENVIRON, run
+from tests.installing.conftest import ENVIRON, run, wheel
 
 PASSWORD = "a long phrase for the operator"
 TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+
+only_wheel = pytest.mark.parametrize("installed", [wheel], indirect=True)
+"""The first test shows that both ways install the same files."""
 
 
 @pytest.fixture
@@ -62,6 +65,7 @@ def test_it_holds_every_file_of_the_source_and_runs_from_there(installed):
     assert said == f"{packages}/doorward/__init__.py None\n"
 
 
+@only_wheel
 def test_the_demo_passes_its_check(doorward):
     assert "FAILED" not in doorward("demo", "--check")
 
@@ -70,6 +74,7 @@ def test_it_prints_the_policy_files_schema(doorward):
     assert doorward("schema") == (ROOT / "docs/policy.schema.json").read_text()
 
 
+@only_wheel
 def test_the_console_and_the_api_docs_come_with_their_styles_and_scripts(console):
     linked = re.findall(r'href="(/admin/[^"#?]*)"', console.get("/admin/").text)
     pages = {"/admin/", "/api/v1/docs", *(path for path in linked if "logout" not in path)}

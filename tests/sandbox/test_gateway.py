@@ -124,6 +124,20 @@ def test_doctor_says_what_remains_and_why_a_server_does_not_start(gateway, tenan
     said(misspelt, "fault sandbox: DOORWARD_SANDBOX must be auto")
 
 
+@pytest.mark.promise(7)
+@pytest.mark.parametrize("gateway", ["bubblewrap"], indirect=True)
+async def test_with_its_sandbox_off_keys_are_scrubbed_through_a_rotation(gateway, tenant):
+    agent = shell_agent(tenant, sandbox="off", env={"KEYS": str(gateway.home / "keys")})
+    assert (await agent.call("read", {"path": "home/keys/digest.key"})).code == "PROTECTED_PATH"
+    process = await run(agent, "echo $PPID")
+    gateway.run("keyring", "rotate", "encryption")
+    answer = await run(agent, "cat $KEYS/*.key")
+    keys = ",".join(path.read_text() for path in gateway.home.glob("keys/*.key")).split(",")
+    assert answer.count("[REDACTED:CREDENTIAL") == len(keys) > 2
+    assert [key for key in keys if key in answer] == []
+    assert await run(agent, "echo $PPID") == process
+
+
 @unconfined
 @pytest.mark.parametrize("mode", ["enforce", "monitor"])
 async def test_unconfined_a_call_that_names_the_home_is_not_sent(gateway, tenant, scripted, mode):
@@ -137,17 +151,3 @@ async def test_unconfined_a_call_that_names_the_home_is_not_sent(gateway, tenant
     assert (await agent.call("read", {"path": f"{gateway.home}-not"})).code is None
     assert (await agent.at("/mcp/remote").call("read", {"path": str(key)})).code is None
     said(gateway.attempt("doctor"), "warning sandbox: nothing confines a stdio server")
-
-
-@pytest.mark.promise(7)
-@pytest.mark.parametrize("gateway", ["bubblewrap"], indirect=True)
-async def test_with_its_sandbox_off_keys_are_scrubbed_through_a_rotation(gateway, tenant):
-    agent = shell_agent(tenant, sandbox="off", env={"KEYS": str(gateway.home / "keys")})
-    assert (await agent.call("read", {"path": "home/keys/digest.key"})).code == "PROTECTED_PATH"
-    process = await run(agent, "echo $PPID")
-    gateway.run("keyring", "rotate", "encryption")
-    answer = await run(agent, "cat $KEYS/*.key")
-    keys = ",".join(path.read_text() for path in gateway.home.glob("keys/*.key")).split(",")
-    assert answer.count("[REDACTED:CREDENTIAL") == len(keys) > 2
-    assert [key for key in keys if key in answer] == []
-    assert await run(agent, "echo $PPID") == process

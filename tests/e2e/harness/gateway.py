@@ -165,11 +165,13 @@ class Gateway:
     def log(self):
         return self._log.read_text()
 
-    def attempt(self, *argv, stdin="", env=None):
-        """Run a command in a process that is already warm."""
+    def attempt(self, *argv, stdin="", env=None, on_output=None):
+        """Run a command in a process that is already warm. `on_output` hears it as it prints."""
         asked = {"argv": [*map(str, argv)], "stdin": stdin, "env": env or {}}
-        print(json.dumps(asked), file=self._runner.stdin, flush=True)
-        return Ran(*json.loads(self._runner.stdout.readline()))
+        print(json.dumps(asked | {"live": bool(on_output)}), file=self._runner.stdin, flush=True)
+        while isinstance(said := json.loads(self._runner.stdout.readline()), str):
+            on_output(said)
+        return Ran(*said)
 
     def run(self, *argv, **options):
         """The output of a command that must succeed."""

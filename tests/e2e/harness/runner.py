@@ -14,8 +14,16 @@ import django
 from django.core.management import execute_from_command_line
 
 
-def run(argv, stdin, env):
-    out, err, code = io.StringIO(), io.StringIO(), 0
+class Live(io.StringIO):
+    """Output that the test sees while the command still runs."""
+
+    def write(self, text):
+        print(json.dumps(text), file=sys.__stdout__, flush=True)
+        return super().write(text)
+
+
+def run(argv, stdin, env, live):
+    out, err, code = Live() if live else io.StringIO(), io.StringIO(), 0
     piped = mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
     with piped, mock.patch.dict(os.environ, env), redirect_stdout(out), redirect_stderr(err):
         try:
