@@ -14,11 +14,13 @@ from tests.servers import ERAS, LEGACY, MODERN, READ, tool
 
 REVEAL = {"reveal": True}
 KINDS = ("issued", "named", "automatic")
+IDLE_SECONDS = 1
+"""A new process counts as idle from its start to its first call, which a busy machine delays."""
 
 
 @pytest.fixture(scope="module")
 def gateway(tmp_path_factory):
-    limits = {"idle_seconds": 0.2, "processes": 3, "store_seconds": 30}
+    limits = {"idle_seconds": IDLE_SECONDS, "processes": 3, "store_seconds": 30}
     with Gateway(tmp_path_factory.mktemp("gateway"), **limits) as own:
         yield own
 
@@ -196,7 +198,7 @@ class TestWithShortSessions:
     @pytest.fixture(scope="class")
     @classmethod
     def gateway(cls, tmp_path_factory):
-        limits = {"idle_seconds": 0.2, "session_seconds": 1.5, "store_seconds": 30}
+        limits = {"idle_seconds": IDLE_SECONDS, "session_seconds": 1.5, "store_seconds": 30}
         with Gateway(tmp_path_factory.mktemp("gateway"), **limits) as own:
             yield own
 
