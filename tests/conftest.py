@@ -20,8 +20,8 @@ from tests.e2e.harness.tenant import Tenant
 from tests.servers import Repository, Scripted, shop_over_http
 
 LONGEST_FIRST = (
-    *("console/test_matrix", "sandbox/", "installing/", "demo/", "faults/", "cluster/"),
-    *("e2e/", "identity/", "browser/", "scenarios/", "operations/", "api/", ""),
+    *("console/test_matrix", "e2e/test_processes", "sandbox/", "faults/", "cluster/", "demo/"),
+    *("installing/", "identity/", "browser/", "operations/", "scenarios/", "e2e/", "api/", ""),
 )
 """So that no worker starts a long file while the others run out of work."""
 

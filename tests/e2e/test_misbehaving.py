@@ -8,6 +8,8 @@ from tests.e2e.harness import eventually
 from tests.e2e.harness.gateway import Gateway
 from tests.servers import LEGACY
 
+pytestmark = pytest.mark.any_store
+
 TRANSPORTS = ("sse", "stdio", "old-sse")
 
 

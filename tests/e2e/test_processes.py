@@ -15,7 +15,7 @@ from tests.servers import ERAS, LEGACY, MODERN, READ, tool
 REVEAL = {"reveal": True}
 KINDS = ("issued", "named", "automatic")
 IDLE_SECONDS = 1
-"""A new process counts as idle from its start to its first call, which a busy machine delays."""
+"""A new process counts as idle until its first call is sent, which a busy machine delays."""
 
 
 @pytest.fixture(scope="module")
