@@ -1,6 +1,7 @@
 """Runs `doorward` commands, one JSON line each, so that tests pay for starting Django once."""
 
 import functools
+import gc
 import io
 import json
 import os
@@ -11,10 +12,19 @@ from unittest import mock
 
 import django
 from django.core.management import execute_from_command_line
+from django.db import connection, connections
 
 
-def run(argv, stdin, env):
-    out, err, code = io.StringIO(), io.StringIO(), 0
+class Live(io.StringIO):
+    """Output that the test sees while the command still runs."""
+
+    def write(self, text):
+        print(json.dumps(text), file=sys.__stdout__, flush=True)
+        return super().write(text)
+
+
+def run(argv, stdin, env, live):
+    out, err, code = Live() if live else io.StringIO(), io.StringIO(), 0
     piped = mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
     with piped, mock.patch.dict(os.environ, env), redirect_stdout(out), redirect_stderr(err):
         try:
@@ -29,12 +39,16 @@ def run(argv, stdin, env):
 
 def main():
     os.environ["DJANGO_SETTINGS_MODULE"] = "doorward.settings"
+    gc.set_threshold(100_000)  # Loading makes many objects and little garbage.
     django.setup()
     from doorward import home
 
     home.prepare = functools.cache(home.prepare)
+    if connection.vendor == "postgresql":  # A new connection costs it more than most commands do.
+        connections.close_all = lambda: None
     for line in sys.stdin:
         print(json.dumps(run(**json.loads(line))), flush=True)
+    gc.freeze()  # or Python would walk every object on its way out
 
 
 if __name__ == "__main__":
