@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[2]
 SITE_PACKAGES = Path(sysconfig.get_path("purelib")).resolve()
 MECHANISMS = ("bubblewrap", "landlock")
 NOBODY = 65534
+BEING_COMPILED = shutil.ignore_patterns("*.pyc.*")  # Another process is about to rename them.
 
 
 def require(mechanism):
@@ -37,7 +38,7 @@ class Machine:
         self.put("work/notes.txt", "notes")
         self.put("other/diary.txt", "diary")
         for package in ("governance", "toolregistry"):
-            shutil.copytree(ROOT / package, self.checkout / package)
+            shutil.copytree(ROOT / package, self.checkout / package, ignore=BEING_COMPILED)
         shutil.copy(Path(__file__).with_name("stand_in.py"), self.checkout)
         self.install(self.user / "venv")
         self.env = {"PATH": os.defpath, "HOME": str(self.user), "DOORWARD_SANDBOX": mechanism}
