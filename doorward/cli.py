@@ -6,6 +6,7 @@ import sys
 from importlib.metadata import version
 
 from doorward.exit_codes import BAD_INPUT
+from doorward.serving.garbage import collect_rarely
 
 
 def main() -> None:
@@ -21,6 +22,8 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     # Not setdefault: a shell set up for another Django project must not redirect Doorward.
     os.environ["DJANGO_SETTINGS_MODULE"] = "doorward.settings"
+
+    collect_rarely()
 
     import django
     from django.core import management

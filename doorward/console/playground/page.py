@@ -52,7 +52,7 @@ class TrialForm(forms.Form):
         label="Read it as",
         required=False,
         choices={
-            "": "A JSON-RPC message, or else a result",
+            "": "JSON-RPC, or a result",
             "result": "The text of a result",
             "request": "The text of an argument",
             "definition": "A description",
