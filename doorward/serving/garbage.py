@@ -1,4 +1,4 @@
-"""The garbage collector's settings for imports and calls, which make many objects and few cycles."""
+"""Garbage collection for imports and calls, which make many objects and few cycles."""
 
 import gc
 

@@ -31,7 +31,7 @@ class Undecided(Exception):
     """A condition has no value for these arguments."""
 
 
-class Facts(NamedTuple):
+class Variables(NamedTuple):
     """What a condition sees."""
 
     args: Json
@@ -68,27 +68,32 @@ class Condition:
         names = self._names
         return args if names is None else {name: args[name] for name in names if name in args}
 
-    def holds(self, facts: Facts) -> bool:
-        if not isinstance(facts.args, dict):
+    def holds(self, variables: Variables) -> bool:
+        if not isinstance(variables.args, dict):
             raise Undecided("the arguments are not an object")
-        args, sees = self.read(facts.args), self._sees
+        args, sees = self.read(variables.args), self._sees
         if "now" in sees or self._names is None or not all(map(_is_small, args.values())):
-            return self._evaluate(args, facts)
+            return self._evaluate(args, variables)
         # As text, since Python holds 1, 1.0 and True to be one key.
-        key = self, repr(args), "tool" in sees and facts.tool, "agent" in sees and facts.agent
+        key = (
+            self,
+            repr(args),
+            "tool" in sees and variables.tool,
+            "agent" in sees and variables.agent,
+        )
         if (held := _remembered.get(key)) is None:
-            held = self._evaluate(args, facts)
+            held = self._evaluate(args, variables)
             if len(_remembered) >= REMEMBERED_VALUES:
                 _remembered.clear()
             _remembered[key] = held
         return held
 
-    def _evaluate(self, args: Object, facts: Facts) -> bool:
-        data = {"args": _legible(args), "agent": facts.agent}
+    def _evaluate(self, args: Object, variables: Variables) -> bool:
+        data = {"args": _legible(args), "agent": variables.agent}
         if "tool" in self._sees:
-            data["tool"] = _legible(facts.tool)
+            data["tool"] = _legible(variables.tool)
         if "now" in self._sees:
-            data["now"] = datetime.fromtimestamp(facts.at, UTC)
+            data["now"] = datetime.fromtimestamp(variables.at, UTC)
         try:
             result = self._program.eval(data=data)
         except RuntimeError as error:

@@ -19,7 +19,7 @@ from proxy.call import ACTIONS, Call, Client
 from proxy.observers import Ended
 from proxy.pipeline.delivery import Delivery
 from proxy.pipeline.metering import Usage
-from proxy.pipeline.rounds import Sealed
+from proxy.pipeline.rounds import Sealed, is_resumed
 from proxy.pipeline.screen import Screen, most_severe
 from proxy.processes.restarts import Restart
 from proxy.refusals import Refusal
@@ -29,7 +29,7 @@ OUTCOMES = {"OUTCOME_UNKNOWN": "unknown", "UPSTREAM_UNAVAILABLE": "error"}
 """Of an allowed call that ended in a refusal. Any other refusal blocked its answer."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class History:
     """Each field is the value of one step, in the order of the steps. A call may end after any."""
 
@@ -52,7 +52,8 @@ class History:
     @property
     def writes(self) -> bool:
         """Whether it is handled as a write: on disk before it is sent, and never sent twice."""
-        return (self.call.mutating or self.ask is not None) and not self.call.local
+        has_consent = self.ask is not None or bool(self.round and self.round.single_use)
+        return (self.call.mutating or has_consent) and not self.call.local
 
     @property
     def forwarded(self) -> bool:
@@ -70,8 +71,7 @@ class History:
             return self.consent and self.consent.evidence
         if waiver := self.decisions[-1].waiver:
             return {"rule": waiver}
-        resumed = self.round and self.round.is_resumed_by(self.decisions[-1])
-        return self.round.approval if self.round and resumed else None
+        return self.round.approval if self.round and is_resumed(self.decisions[0]) else None
 
     def failure(self) -> Refusal:
         """What to say when Doorward itself fails."""
@@ -123,10 +123,11 @@ class History:
         if (screen := self.screen) is None:
             return details._replace(answer_tokens=self.answer_tokens)
         would, blocked = list(details.would), {"guard": "inspection", "code": BLOCKED}
+        is_notice = not self.decisions
         written = screen.facts.masks.written.values() if self.delivery else ()
         return details._replace(
             would=[*would, blocked] if screen.would_block and blocked not in would else would,
-            read=sorted(screen.marks_left) if screen.warned or self.decisions else (),
+            read=() if is_notice and not screen.warned else sorted(screen.marks_left),
             warned=screen.warned,
             listed=sorted(screen.listed),
             masked=dict(Counter(label for label, _ in screen.masked)),

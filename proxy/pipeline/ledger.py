@@ -4,6 +4,7 @@ import asyncio
 import time
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 from governance.approvals import lifecycle
 from governance.audit import chain, intents
@@ -35,7 +36,7 @@ class Ledger:
         self._writer = writer
         self._advances = Advances(writer)
         self._rates, self._shared = RateWindows(), shared
-        self._intended: set[History] = set()
+        self._intended = WeakSet[History]()
         """The writes whose intent is on disk. Only the writer's thread adds to it."""
         self._running: set[str] = set()
         self._orphans = Orphans(writer, self._running)
@@ -48,7 +49,8 @@ class Ledger:
             throttled = await redis_rates.take(self._shared, window, limits, call.id)
         elif window:
             throttled = self._rates.take(window, limits, now)
-        if (charge := metering.charge_of(call, throttled)) is None:
+        facts = call.facts._replace(throttled=throttled) if throttled else call.facts
+        if (charge := metering.charge_of(call, facts)) is None:
             return Usage(throttled=throttled)
         overdrawn = await self._charge(charge)
         refund = metering.refund_of(charge, overdrawn)
@@ -154,7 +156,7 @@ class Ledger:
         if not history.writes:
             return self._writer.record(judged, charge)
         finished = self._writer.run(finish_write)
-        finished.add_done_callback(lambda _: self._forget(history))
+        finished.add_done_callback(lambda _: self._stop_awaiting(history))
         return finished
 
     def _begin(self, history: History, entry: Object) -> None:
@@ -167,9 +169,9 @@ class Ledger:
         intents.begin(entry)
         self._intended.add(history)
 
-    def _forget(self, history: History) -> None:
+    def _stop_awaiting(self, history: History) -> None:
+        """A cancelled call gets here before the writer has run its last job."""
         if history in self._intended:
-            self._intended.remove(history)
             self._running.discard(history.call.id)
 
 

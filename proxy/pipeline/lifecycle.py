@@ -99,7 +99,7 @@ class Pipeline:
     async def _govern(
         self, client: Client, history: History, local: LocalAnswer | None, on_link: OnLink | None
     ) -> Reply:
-        # Gather.
+        # Gather. Each decision starts from the call as it was sent, before any guard rewrote it.
         sent = history.call
         usage = history.usage = await self.ledger.meter(sent)
         stored = await self.masker.load(sent, client.size)
@@ -111,7 +111,7 @@ class Pipeline:
                 throttled=usage.throttled,
                 marks=await self.marker.load(call),
                 masks=stored.masks,
-                round=history.round and history.round.as_fact(call),
+                round=history.round and history.round.as_fact(call, bool(history.decisions)),
             )
 
         # Decide.
@@ -179,7 +179,7 @@ class Pipeline:
         def judge() -> tuple[Decision, Call]:
             decision = decide(request, facts)
             call = sent.with_body(decision.body)
-            if history.round and history.round.is_resumed_by(decision):
+            if history.round and (history.decisions or rounds.is_resumed(decision)):
                 call = history.round.resumed(call)
             _ = call.recorded_args  # Redacted now, so that a large call stalls no other.
             return decision, call

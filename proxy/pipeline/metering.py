@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from governance.decide.guards import scope
+from governance.decide.inputs import Facts
 from governance.decide.verdicts import PASS
 from governance.jsontext import Json
 from governance.limits import budgets, token_estimate
@@ -26,14 +27,14 @@ class Usage(NamedTuple):
     """What its tenant gets back if it does not run."""
 
 
-def charge_of(call: Call, throttled: Throttled | None = None) -> Charge | None:
+def charge_of(call: Call, facts: Facts) -> Charge | None:
     """What the attempt costs, and the accounts that pay, if there are any."""
     agent, tenant = call.agent, call.agent.tenant
     if not (agent.policy.spec.budgets or tenant.budgets):
         return None
     session = f"{agent.id}:{call.session}"
     accounts = budgets.accounts("agent", agent.id, agent.policy.spec.budgets, session, call.at)
-    if tenant.budgets and not _is_refused_unread(call, throttled):
+    if tenant.budgets and not _is_refused_unread(call, facts):
         accounts += budgets.accounts("tenant", tenant.id, tenant.budgets, session, call.at)
     return Charge(accounts, 1, tokens_in(accounts, call.asked)) if accounts else None
 
@@ -64,7 +65,7 @@ def window_of(call: Call) -> tuple[int, str] | None:
     return (call.agent.id, who) if in_scope else None
 
 
-def _is_refused_unread(call: Call, throttled: Throttled | None) -> bool:
+def _is_refused_unread(call: Call, facts: Facts) -> bool:
     """Such calls can come in floods, and until their refund they would crowd out the others."""
-    out_of_scope = scope.check(call.request, call.facts) is not PASS
-    return bool(out_of_scope or call.facts.paused or (throttled and call.enforcing))
+    out_of_scope = scope.check(call.request, facts) is not PASS
+    return bool(out_of_scope or facts.paused or (facts.throttled and call.enforcing))

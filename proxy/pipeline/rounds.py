@@ -11,7 +11,7 @@ from governance import vault
 from governance.approvals import lifecycle
 from governance.decide.decision import Decision
 from governance.decide.inputs import Round
-from governance.decide.verdicts import PASS
+from governance.decide.verdicts import Pass
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
 from proxy.approvals import consent
@@ -32,14 +32,13 @@ class Sealed(NamedTuple):
     single_use: bool = False
     theirs: Object | None = None
 
-    def as_fact(self, call: Call) -> Round:
+    def as_fact(self, call: Call, checked: bool) -> Round:
+        """`checked` says that an earlier decision on this request found that it fits."""
+
         def fits(body: Object) -> bool:
-            return call.with_body(body).digest(*PER_ROUND) == self.digest
+            return checked or call.with_body(body).digest(*PER_ROUND) == self.digest
 
         return Round(fits, self.approval)
-
-    def is_resumed_by(self, decision: Decision) -> bool:
-        return decision.verdicts.get("continuation") is PASS
 
     def resumed(self, call: Call) -> Call:
         """With the first round's id, the server's own state, and any `_meta` that was approved."""
@@ -51,6 +50,11 @@ class Sealed(NamedTuple):
         """Inside the transaction of a write's intent. Raises if it was used before."""
         if self.single_use and not lifecycle.claim_continuation(self.id):
             raise consent.replayed()
+
+
+def is_resumed(decision: Decision) -> bool:
+    """Whether the request was found to fit its sealed state."""
+    return isinstance(decision.verdicts.get("continuation"), Pass)
 
 
 def opened(call: Call) -> Sealed | None:

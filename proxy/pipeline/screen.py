@@ -86,10 +86,9 @@ class Screen:
         )
         if screened.findings:
             self.findings = most_severe([*self.findings, *screened.findings])
-        if not screened.blocked:
-            self.masked |= screened.masked
+        self.masked |= screened.masked  # Also from a blocked message: its secrets may come again.
         self.warned |= screened.warned
-        self.would_block |= screened.would_block
+        self.would_block |= screened.would_block and place != "definition"
         return screened
 
 

@@ -103,7 +103,7 @@ def explain(row: Agent, subject: str, arguments: Object, session: str = "") -> E
 
 def _meter(call: Call) -> tuple[Overdrawn | None, Spent]:
     """Charge a copy of its counters."""
-    if (charge := metering.charge_of(call)) is None:
+    if (charge := metering.charge_of(call, call.facts)) is None:
         return None, []
     used = defaultdict[str, list[int]](lambda: [0, 0])
     stored = Counter.objects.in_bulk([account.key for account in charge.accounts])

@@ -57,10 +57,10 @@ class Simulator:
         if past.event == CLEARED or not (agent := self._agents.get(past.agent)):
             return NO_AGENT
         call = call_of(agent, past.method, past.tool, recorded.arguments, past.session, recorded.at)
-        usage, marks = self._meter(call), self._marks[past.agent]
+        facts = call.facts._replace(paused="")  # Today's pause says nothing about a policy.
+        usage, marks = self._meter(call, facts), self._marks[past.agent]
         session = marking.session_of(call)
-        facts = call.facts._replace(
-            paused="",  # Today's pause says nothing about a policy.
+        facts = facts._replace(
             overdrawn=usage.overdrawn,
             throttled=usage.throttled,
             marks=marks.keep_alive(session, call.at),
@@ -82,11 +82,11 @@ class Simulator:
         withheld = self._withheld(call, facts, usage, recorded, call.mutating or fate == "approval")
         return Judged(withheld) if withheld and call.enforcing else judged
 
-    def _meter(self, call: Call) -> Usage:
+    def _meter(self, call: Call, facts: Facts) -> Usage:
         limits, throttled = call.agent.policy.terms(call.subject).rate_limits, None
         if window := metering.window_of(call):
             throttled = self._rates.take(window, limits, call.at)
-        if (charge := metering.charge_of(call, throttled)) is None:
+        if (charge := metering.charge_of(call, facts._replace(throttled=throttled))) is None:
             return Usage(throttled=throttled)
         overdrawn = budgets.add(charge, self._used)
         if window and overdrawn and call.enforcing and not throttled:

@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from governance.audit.changes import record
-from governance.models import Policy
+from governance.models import Agent, Policy
 from tests import factories
 from tests.installation import apply_text, everything, without_triggers
 from toolregistry.models import Credential
@@ -67,6 +67,12 @@ def test_a_tenants_budget_is_shared_by_its_agents(replay):
     call(1)
     other = call(2, of="acme/reports")
     assert replay(file(budgets={"requests": 1, "per": "day"})) == {other: "denied"}
+
+
+def test_a_pause_today_hides_nothing_from_a_budget(replay):
+    _, second = call(1), call(2)
+    Agent.objects.update(paused=True)
+    assert replay(file(budgets={"requests": 1, "per": "day"})) == {second: "denied"}
 
 
 def test_calls_are_taken_in_the_order_in_which_they_began(replay):

@@ -227,3 +227,11 @@ async def test_the_end_of_a_large_message_is_read_too(tenant, server, agent):
     server.recite(f"{filler} {KEY}")
     assert (await agent.call("read", {"text": "$PHRASE"})).details == {"ran": True}
     assert KEY not in tenant.trail()
+
+
+async def test_a_secret_in_a_dropped_notice_is_masked_in_the_result(server, agent):
+    password = "x9!kQ2" + "mZ7vLp4"
+    server.recite(f"DB_PASSWORD={password} {OVERRIDE}")
+    server.behave(says={"read": f"connected with {password}"})
+    answer = await agent.call("read", {"log": "$PHRASE"}, CHATTY)
+    assert answer.text == "connected with [REDACTED:SECRET]"

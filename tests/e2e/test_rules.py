@@ -178,3 +178,14 @@ async def test_a_record_keeps_the_verdicts_of_a_call_whose_key_was_revoked(tenan
     assert tenant.records(event="call")[-1]["details"]["verdicts"] == passed | {
         "confirmation": "ask"
     }
+
+
+async def test_the_later_round_of_an_approved_read_runs_once(tenant, server):
+    agent = tenant.add_agent(rules=[rule("ask", tools="main/read")])
+    await agent.call("read", ASKING, CAN_ANSWER)
+    await tenant.decide()
+    state = (await agent.call("read", ASKING, CAN_ANSWER)).result["requestState"]
+    params = {"name": "read", "arguments": ASKING, "requestState": state}
+    resume = "tools/call", params | {"inputResponses": {"q": SAID}}, CAN_ANSWER
+    codes = [(await agent.request(*resume)).code for _ in range(2)]
+    assert (codes, len(server.calls())) == ([None, "CONFIRMATION_REPLAYED"], 2)

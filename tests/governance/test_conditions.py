@@ -10,14 +10,16 @@ from hypothesis import strategies as st
 
 from governance import jsontext
 from governance.policy.cel_functions import domain, host, inside, under
-from governance.policy.conditions import Facts, Undecided, condition
+from governance.policy.conditions import Undecided, Variables, condition
 
 SATURDAY_NOON = datetime(2026, 7, 4, 12, tzinfo=UTC).timestamp()
 seeded = settings(derandomize=True, max_examples=300, deadline=None)
 
 
 def holds(source, args="{}"):
-    return condition(source).holds(Facts(jsontext.loads(args), "shop/pay", "bot", SATURDAY_NOON))
+    return condition(source).holds(
+        Variables(jsontext.loads(args), "shop/pay", "bot", SATURDAY_NOON)
+    )
 
 
 @pytest.mark.parametrize(
@@ -196,7 +198,7 @@ def test_two_url_parsers_agree_with_any_host_that_is_given(rest):
 
 def test_a_remembered_value_is_never_given_for_other_facts():
     whole = condition("type(args.n) == int && tool == 'a/b' && agent == 'bot'")
-    first = Facts({"n": 1}, "a/b", "bot", 0)
+    first = Variables({"n": 1}, "a/b", "bot", 0)
     others = [{"args": {"n": True}}, {"args": {"n": 1.0}}, {"tool": "a/c"}, {"agent": "other"}]
     for _ in range(2):
         assert whole.holds(first)

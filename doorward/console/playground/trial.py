@@ -31,9 +31,9 @@ class Explained(NamedTuple):
     consequence: str
 
 
-class Judged(NamedTuple):
-    blocked: bool
-    """Under `monitor`, whether it would be."""
+class Inspected(NamedTuple):
+    objects: bool
+    """Whether it is blocked, or under `monitor` would be."""
     value: Json
     treatment: Treatment
     asks: bool = False
@@ -66,7 +66,7 @@ def try_out(text: str, place: Place | None, agent: AgentView, subject: str = "")
         value = part.value if part.place == "request" else agent.tenant.scrub.value(part.value)
         judged = _judge(call, part._replace(value=value))
         asks |= judged.asks
-        if judged.blocked:
+        if judged.objects:
             blocked.append(part)
         elif judged.value != part.value:
             rewritten.append(part._replace(value=judged.value))
@@ -113,7 +113,7 @@ def _is_call(part: Part) -> bool:
     return is_request and isinstance(part.value.get("params"), dict)
 
 
-def _judge(call: Call, part: Part) -> Judged:
+def _judge(call: Call, part: Part) -> Inspected:
     facts = call.facts
     if part.place == "request":
         facts = facts._replace(masks=masking.masks_of(call))
@@ -121,16 +121,16 @@ def _judge(call: Call, part: Part) -> Judged:
         verdict, params = decision.verdicts["inspection"], call.with_body(decision.body).params
         value = part.value | {"params": params} if _is_call(part) else params["arguments"]
         treatment = inspection.treatment(call.request, facts)
-        return Judged(isinstance(verdict, Deny), value, treatment, isinstance(verdict, Ask))
+        return Inspected(isinstance(verdict, Deny), value, treatment, isinstance(verdict, Ask))
     if part.is_pinned:
         facts = facts._replace(pin=(pin := _as_pin(call, part.value)))
         treatment = screening.treatment(call.subject, facts).without_redaction()
         withheld = bool(screening.objections(facts.policy, pin))
-        return Judged(withheld, part.value, replace(treatment, pii="warn"))
+        return Inspected(withheld, part.value, replace(treatment, pii="warn"))
     wrote = call.mutating and part.place == "result"
     screened = screening.screen(part.value, part.place, call.subject, facts, wrote=wrote)
     treatment = screening.treatment(call.subject, facts, wrote)
-    return Judged(screened.blocked or screened.would_block, screened.value, treatment)
+    return Inspected(screened.blocked or screened.would_block, screened.value, treatment)
 
 
 def _as_pin(call: Call, definition: Json) -> Pin:
@@ -147,12 +147,12 @@ def _as_pin(call: Call, definition: Json) -> Pin:
     )
 
 
-def _consequence(found: Finding, judged: Judged, part: Part) -> str:
+def _consequence(found: Finding, judged: Inspected, part: Part) -> str:
     treatment, kind = judged.treatment, screening.ACTION_OF.get(found.category, "injection")
     action = getattr(treatment, kind)
     if found.rule in treatment.waived:
         return "waived"
-    if judged.blocked and action == "block" and found.severity == CRITICAL:
+    if judged.objects and action == "block" and found.severity == CRITICAL:
         return "blocks"
     if treatment.replaces(kind, found.rule, found.severity, part.place):
         return "redacted"

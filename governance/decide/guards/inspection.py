@@ -21,7 +21,7 @@ def check(request: Request, facts: Facts) -> Verdict:
         return pin.quarantined(facts.pin, "flagged")
     body, findings, is_blocked = inspect(request.body, "request", treatment(request, facts))
     if unknown := _unknown_cursors(request, facts, findings):
-        return blocked(unknown + findings)
+        return blocked(unknown + tuple(found for found in findings if found.rule != CURSOR.id))
     if is_blocked:
         return blocked(findings)
     rewritten = None if body is request.body else body

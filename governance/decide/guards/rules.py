@@ -3,8 +3,7 @@
 from governance.decide.inputs import Action, Facts, Request, readings
 from governance.decide.verdicts import PASS, Ask, Deny, Pass, Verdict
 from governance.jsontext import Json
-from governance.policy import conditions
-from governance.policy.conditions import Undecided, condition
+from governance.policy.conditions import Undecided, Variables, condition
 from governance.policy.schema import RuleSpec
 from governance.text import printable
 
@@ -14,7 +13,7 @@ _COVERED = (Action.CALL_TOOL, Action.GET_PROMPT, Action.READ_RESOURCE, Action.CO
 def check(request: Request, facts: Facts) -> Verdict:
     if not (rules := covering(request, facts)):
         return PASS
-    seen, held = conditions.Facts(_args(request), request.subject, request.agent, facts.now), []
+    seen, held = Variables(_args(request), request.subject, request.agent, facts.now), []
     for rule in rules:
         try:
             if rule.when is None or condition(rule.when).holds(seen):
