@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
 Field = tuple[str, ...]
 
-REMEMBERED_VALUES = 32_768
-REMEMBERED_LENGTH = 100
 
 _STEP = r"""\s*(?:\.\s*\??\s*(\w++)(?!\s*(?:\(|//))|\[\??(?:"([\w .$@-]+)"|'([\w .$@-]+)')\])"""
 _USE = re.compile(rf"(?P<tested>has\(\s*)?\bargs\b(?P<steps>(?:{_STEP})*)")
@@ -71,20 +69,7 @@ class Condition:
     def holds(self, facts: Facts) -> bool:
         if not isinstance(facts.args, dict):
             raise Undecided("the arguments are not an object")
-        args, sees = self.read(facts.args), self._sees
-        if "now" in sees or self._names is None or not all(map(_is_small, args.values())):
-            return self._evaluate(args, facts)
-        # As text, since Python holds 1, 1.0 and True to be one key.
-        key = self, repr(args), "tool" in sees and facts.tool, "agent" in sees and facts.agent
-        if (held := _remembered.get(key)) is None:
-            held = self._evaluate(args, facts)
-            if len(_remembered) >= REMEMBERED_VALUES:
-                _remembered.clear()
-            _remembered[key] = held
-        return held
-
-    def _evaluate(self, args: Object, facts: Facts) -> bool:
-        data = {"args": _legible(args), "agent": facts.agent}
+        data = {"args": _legible(self.read(facts.args)), "agent": facts.agent}
         if "tool" in self._sees:
             data["tool"] = _legible(facts.tool)
         if "now" in self._sees:
@@ -102,12 +87,6 @@ class Condition:
 
 
 condition = lru_cache(maxsize=4096)(Condition)
-_remembered: dict[Hashable, bool] = {}
-"""Values of conditions, by all that they read."""
-
-
-def _is_small(value: Json) -> bool:
-    return len(value) <= REMEMBERED_LENGTH if isinstance(value, str) else type(value) in (int, bool)
 
 
 def _field(steps: str) -> Field:

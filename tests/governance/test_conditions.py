@@ -194,7 +194,7 @@ def test_two_url_parsers_agree_with_any_host_that_is_given(rest):
     assert {their.rstrip(".") for their in theirs} == {name}
 
 
-def test_a_remembered_value_is_never_given_for_other_facts():
+def test_one_condition_follows_each_change_of_facts():
     whole = condition("type(args.n) == int && tool == 'a/b' && agent == 'bot'")
     first = Facts({"n": 1}, "a/b", "bot", 0)
     others = [{"args": {"n": True}}, {"args": {"n": 1.0}}, {"tool": "a/c"}, {"agent": "other"}]
