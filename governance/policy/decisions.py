@@ -1,6 +1,5 @@
 """A policy, compiled for the questions that every call asks of it."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,19 +23,6 @@ class Terms(NamedTuple):
     """Those of `flow` that name it."""
 
 
-class _Remembered(dict[str, Terms]):
-    def __init__(self, work_out: Callable[[str], Terms]) -> None:
-        self._work_out = work_out
-
-    def __missing__(self, subject: str) -> Terms:
-        terms = self._work_out(subject)
-        if len(self) >= REMEMBERED_SUBJECTS:
-            self.clear()
-        if len(subject) <= REMEMBERED_SUBJECT_LENGTH:
-            self[subject] = terms
-        return terms
-
-
 class CompiledPolicy:
     def __init__(self, spec: PolicySpec) -> None:
         self.spec = spec
@@ -50,9 +36,13 @@ class CompiledPolicy:
         self._rules = [(Patterns(rule.tools), rule) for rule in spec.rules]
         self._labels = [(Patterns(getattr(spec.flow, label)), label) for label in FLOW_LABELS]
         self.tracks_flow = any(tools.globs for tools, _ in self._labels)
-        self.terms: Callable[[str], Terms] = _Remembered(self._terms).__getitem__
+        self._remembered = lru_cache(REMEMBERED_SUBJECTS)(self._terms)
         self.reaches = lru_cache(maxsize=4096)(self._allow.may_match_under)
         """Whether anything on a server could be in scope."""
+
+    def terms(self, subject: str) -> Terms:
+        is_short = len(subject) <= REMEMBERED_SUBJECT_LENGTH
+        return self._remembered(subject) if is_short else self._terms(subject)
 
     def denies(self, subject: str) -> bool:
         return subject in self._deny
