@@ -12,12 +12,12 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from governance import jsontext
 from governance.audit import records
 from governance.audit.sqlite import COLUMNS, INDEXED, LETTERS, SPAN
-from governance.db import database
+from governance.db.database import copy, run, unlocked_transaction
 from governance.jsontext import Json, Object
 from governance.models import Record
 
@@ -62,12 +62,6 @@ class _Row(NamedTuple):
     words: str
 
 
-def _run(sql: str, *values: Any) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, values)
-        return list(cursor.fetchall()) if cursor.description else []
-
-
 def last_committed_id() -> int:
     """An id up to which all records are committed. Tenants' records commit out of order, but
     none is on its way while the whole write lock is held."""
@@ -78,26 +72,26 @@ def last_committed_id() -> int:
 @contextmanager
 def step_transaction() -> Iterator[None]:
     """The transaction for one step of indexing, which no call waits for."""
-    with database.unlocked_transaction():
+    with unlocked_transaction():
         _lock()
         yield
 
 
 def _lock() -> None:
-    _run("SELECT pg_advisory_xact_lock(%s)", INDEXING)
+    run("SELECT pg_advisory_xact_lock(%s)", INDEXING)
 
 
 def add(low: int, high: int) -> None:
     """Index the records with these ids, which lie in one span."""
     rows = [(row.id, list(row.terms), row.words) for row in _rows(low, high, {})]
-    database.copy("governance_search", ("id", "terms", "words"), rows)
+    copy("governance_search", ("id", "terms", "words"), rows)
     for sql in _ADD:
-        _run(sql, low, high)
+        run(sql, low, high)
 
 
 def remove(tenant: str, low: int, high: int) -> None:
     _lock()
-    _run(
+    run(
         "DELETE FROM governance_search WHERE id = ANY(ARRAY("
         "SELECT id FROM governance_record WHERE id BETWEEN %s AND %s AND tenant = %s))",
         *(low, high, tenant),
@@ -106,7 +100,7 @@ def remove(tenant: str, low: int, high: int) -> None:
 
 def clear() -> None:
     _lock()
-    _run("TRUNCATE governance_search")
+    run("TRUNCATE governance_search")
 
 
 def query(all_of: Sequence[Sequence[Mapping[str, str]]], words: str) -> Query:
@@ -127,7 +121,7 @@ def matching(query: Query, low: int, high: int, limit: int, newest_first: bool) 
     where = " AND ".join(f"({test})" for test in [*tests, "id BETWEEN %s AND %s"])
     order = "DESC" if newest_first else "ASC"
     sql = f"SELECT id FROM governance_search WHERE {where} ORDER BY id {order} LIMIT %s"
-    return [id for (id,) in _run(sql, *values, low, high, limit)]
+    return [id for (id,) in run(sql, *values, low, high, limit)]
 
 
 def matching_unindexed(
@@ -153,7 +147,7 @@ def hours(trails: Sequence[Mapping[str, str]], since: datetime) -> list[Any]:
         WHERE start >= %s AND (tenant = ANY(%s) OR tenant || '/' || agent = ANY(%s))
         GROUP BY start ORDER BY start
     """
-    return _run(sql, since, names, names)
+    return run(sql, since, names, names)
 
 
 def _rows(low: int, high: int, values: Mapping[str, str]) -> Iterator[_Row]:

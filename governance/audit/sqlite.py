@@ -10,6 +10,8 @@ from typing import Any
 
 from django.db import connection
 
+from governance.db.database import run
+
 SPAN = 1024
 COLUMNS = ("tenant", "agent", "tool", "event", "decision", "code", "session", "call_id")
 LETTERS = dict(zip((*COLUMNS, "finding", "approver", "approval"), "ghijklmnopq", strict=True))
@@ -69,20 +71,14 @@ INDEXED = "coalesce((SELECT last_id FROM governance_span ORDER BY number DESC LI
 """SQL for the id of the last indexed record, in either database."""
 
 
-def _run(sql: str, *values: Any) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, values)
-        return list(cursor.fetchall())
-
-
 def add(low: int, high: int) -> None:
     """Index the records with these ids, which lie in one span."""
     for sql in _ADD:
-        _run(sql, low, high)
+        run(sql, low, high)
 
 
 def remove(tenant: str, low: int, high: int) -> None:
-    _run(
+    run(
         "INSERT INTO governance_search (governance_search, rowid, facets, words) "
         f"SELECT 'delete', {_ROWS} AND tenant = %s AND id <= {INDEXED}",
         *(low, high, tenant),
@@ -90,22 +86,22 @@ def remove(tenant: str, low: int, high: int) -> None:
 
 
 def clear() -> None:
-    _run("INSERT INTO governance_search (governance_search) VALUES ('delete-all')")
+    run("INSERT INTO governance_search (governance_search) VALUES ('delete-all')")
 
 
 def begin_copy() -> None:
     """A second index, which is filled beside the one in use and then takes its place."""
-    _run("DROP TABLE IF EXISTS governance_search_copy")
-    _run(f"CREATE VIRTUAL TABLE governance_search_copy USING {_FTS5}")
+    run("DROP TABLE IF EXISTS governance_search_copy")
+    run(f"CREATE VIRTUAL TABLE governance_search_copy USING {_FTS5}")
 
 
 def add_to_copy(low: int, high: int) -> None:
-    _run(f"INSERT INTO governance_search_copy (rowid, facets, words) SELECT {_ROWS}", low, high)
+    run(f"INSERT INTO governance_search_copy (rowid, facets, words) SELECT {_ROWS}", low, high)
 
 
 def replace_with_copy() -> None:
-    _run("DROP TABLE governance_search")
-    _run("ALTER TABLE governance_search_copy RENAME TO governance_search")
+    run("DROP TABLE governance_search")
+    run("ALTER TABLE governance_search_copy RENAME TO governance_search")
 
 
 def query(all_of: Sequence[Sequence[Mapping[str, str]]], words: str) -> str:
@@ -129,19 +125,19 @@ def matching(
 ) -> list[int]:
     sql = f"SELECT rowid FROM {table} WHERE {table} MATCH %s AND rowid BETWEEN %s AND %s"
     order = "DESC" if newest_first else "ASC"
-    return [id for (id,) in _run(f"{sql} ORDER BY rowid {order} LIMIT %s", query, low, high, limit)]
+    return [id for (id,) in run(f"{sql} ORDER BY rowid {order} LIMIT %s", query, low, high, limit)]
 
 
 def matching_unindexed(
     query: str, low: int, high: int, values: Mapping[str, str], newest_first: bool
 ) -> list[int]:
     """Indexes these records in this connection's own table, which locks nothing."""
-    _run(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.unindexed USING {_FTS5}")
-    _run("INSERT INTO unindexed (unindexed) VALUES ('delete-all')")
+    run(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.unindexed USING {_FTS5}")
+    run("INSERT INTO unindexed (unindexed) VALUES ('delete-all')")
     equal = {name: values[name] for name in COLUMNS if name in values}
     narrowed = "".join(f" AND {name} = %s" for name in equal)
     sql = f"INSERT INTO unindexed (rowid, facets, words) SELECT {_ROWS}{narrowed}"
-    _run(sql, low, high, *equal.values())
+    run(sql, low, high, *equal.values())
     return matching(query, low, high, high - low + 1, newest_first, "unindexed")
 
 
@@ -156,5 +152,5 @@ def hours(trails: Sequence[Mapping[str, str]], since: datetime) -> list[Any]:
         ) WHERE start >= %s AND (tenant IN ({listed}) OR tenant || '/' || agent IN ({listed}))
         GROUP BY start ORDER BY start
     """
-    rows = _run(sql, connection.ops.adapt_datetimefield_value(since), *names, *names)
+    rows = run(sql, connection.ops.adapt_datetimefield_value(since), *names, *names)
     return [(datetime.fromisoformat(f"{start}Z"), *counts) for start, *counts in rows]

@@ -13,12 +13,17 @@ def is_postgresql() -> bool:
     return connection.vendor == "postgresql"
 
 
+def run(sql: str, *values: Any) -> list[Any]:
+    """The statement's rows, if it gives any."""
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values or None)
+        return list(cursor.fetchall()) if cursor.description else []
+
+
 def first_value(sql: str) -> Any:
     """For what is asked several times a second: the ORM is slower to write it than to run it."""
-    with connection.cursor() as cursor:
-        cursor.execute(sql)
-        row = cursor.fetchone()
-    return row[0] if row else None
+    rows = run(sql)
+    return rows[0][0] if rows else None
 
 
 def hex_ids(rows: QuerySet[Any]) -> set[str]:

@@ -8,13 +8,14 @@ from datetime import timedelta
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, transaction
 from django.utils import timezone
 
 from doorward import home
 from doorward.operations import sealed
 from doorward.tools.doctor import Diagnostic, fault, warning
 from governance import keyring, system
+from governance.db.database import first_value
 from governance.errors import Problem
 from governance.limit_settings import LIMITS
 from governance.models import Approval, Channel, Notification, User
@@ -101,19 +102,19 @@ def check_database() -> Iterator[Diagnostic]:
 
 
 def _sqlite() -> Iterator[Diagnostic]:
-    if (verdict := _ask("PRAGMA quick_check(1)")) != "ok":
+    if (verdict := first_value("PRAGMA quick_check(1)")) != "ok":
         yield fault(f"the database is damaged: {verdict}", "Restore a backup.")
     yield from _guarded("sqlite_master WHERE type = 'trigger' AND tbl_name = 'governance_record'")
 
 
 def _postgresql() -> Iterator[Diagnostic]:
-    if _ask("SHOW fsync") != "on":
+    if first_value("SHOW fsync") != "on":
         yield warning(
             "PostgreSQL has fsync off, so a power cut can lose the records of calls that ran",
             "Set fsync = on in postgresql.conf.",
         )
-    used = _ask("SELECT count(*) FROM pg_stat_activity WHERE datname IS NOT NULL")
-    if int(used) > 0.8 * (most := int(_ask("SHOW max_connections"))):
+    used = first_value("SELECT count(*) FROM pg_stat_activity WHERE datname IS NOT NULL")
+    if used > 0.8 * (most := int(first_value("SHOW max_connections"))):
         yield warning(f"{used} of {most} connections are in use", "Raise max_connections.")
     yield from _guarded(
         "pg_trigger WHERE tgrelid = 'governance_record'::regclass AND tgenabled <> 'D'"
@@ -121,17 +122,11 @@ def _postgresql() -> Iterator[Diagnostic]:
 
 
 def _guarded(triggers: str) -> Iterator[Diagnostic]:
-    if int(_ask(f"SELECT count(*) FROM {triggers}")) < 3:
+    if first_value(f"SELECT count(*) FROM {triggers}") < 3:
         yield fault(
             "a trigger that keeps the audit trail append-only is gone",
             "Run `doorward audit verify` with a checkpoint kept elsewhere, and restore a backup.",
         )
-
-
-def _ask(sql: str) -> str:
-    with connection.cursor() as cursor:
-        cursor.execute(sql)
-        return str(cursor.fetchone()[0])
 
 
 def check_redis() -> Iterator[Diagnostic]:
