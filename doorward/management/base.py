@@ -23,14 +23,16 @@ NEVER_EMPTY = ("tenant", "server", "agent", "user", "policy", "file", "checkpoin
 
 
 class Command(BaseCommand):
+    needs_database = True
     requires_system_checks = []
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath"),
         *("--traceback", "--no-color", "--force-color"),
     }
 
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return True
+    def prepare(self, options: dict[str, Any]) -> None:
+        if self.needs_database:
+            home.prepare()
 
     @property
     def actor(self) -> str:
@@ -43,8 +45,7 @@ class Command(BaseCommand):
         try:
             if empty := [name for name in NEVER_EMPTY if options.get(name) == ""]:
                 raise Problem(f"the {empty[0]} is given, but empty; is a shell variable unset?")
-            if self.needs_database(options):
-                home.prepare()
+            self.prepare(options)
             return super().execute(*args, **options)
         except Problem as problem:
             self.note(str(problem))

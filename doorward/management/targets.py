@@ -28,8 +28,7 @@ from toolregistry.upstream.target import Target
 
 
 class TargetCommand(base.Command):
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False
+    needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument

@@ -53,8 +53,9 @@ class Command(base.WithActions):
             help="as the gateway does: only what a checkpoint of that age covers",
         )
 
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return not options.get("file")
+    def prepare(self, options: dict[str, Any]) -> None:
+        if not options.get("file"):
+            super().prepare(options)
 
     def export(self, tenant: str, format: str, **options: Any) -> None:
         """Print every record."""

@@ -10,12 +10,10 @@ from doorward.operations import backups
 
 class Command(base.Command):
     help = "Write the whole installation to one file, while it runs."
+    needs_database = False  # It must neither create one nor migrate it.
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE")
-
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False  # It must neither create one nor migrate it.
 
     def handle(self, file: Path, **options: Any) -> None:
         backups.back_up(file.absolute())

@@ -18,6 +18,7 @@ from governance.errors import Problem
 
 class Command(base.WithActions):
     help = "Set up an installation on PostgreSQL and Redis, and run its periodic jobs."
+    needs_database = False  # or a forgotten DATABASE_URL would make an embedded installation
 
     def add_arguments(self, parser: CommandParser) -> None:
         keys, _, worker, _, move = self.actions(
@@ -28,9 +29,6 @@ class Command(base.WithActions):
         )
         worker.add_argument("--beat", action="store_true", help="also run the schedule")
         move.add_argument("source", type=Path, metavar="HOME", help="its DOORWARD_HOME")
-
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False  # or a forgotten DATABASE_URL would make an embedded installation
 
     def secrets(self, source: Path | None, **options: Any) -> None:
         """Print new keys and passwords, as the lines of an .env file."""

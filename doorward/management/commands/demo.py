@@ -14,13 +14,11 @@ DEFAULT_PORT = 8000
 
 class Command(base.Command):
     help = "Watch a scripted agent meet each guard, on a throwaway gateway."
+    needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=int, help=f"default: {DEFAULT_PORT}, or any free one")
         parser.add_argument("--check", action="store_true", help="play the approver too, and exit")
-
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False
 
     def handle(self, port: int | None, check: bool, **options: Any) -> None:
         if port is None:

@@ -13,9 +13,8 @@ from governance.detect import sanitize
 
 class Command(base.Command):
     help = "Check the settings, the stores and every server, and say how to mend each fault."
-
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False  # `doctor` must still run, and report it, if the database cannot be opened.
+    # `doctor` must still run, and report it, if the database cannot be opened.
+    needs_database = False
 
     def handle(self, **options: Any) -> None:
         from doorward.tools.doctor import (  # slow to import, so not for --help

@@ -12,6 +12,7 @@ from governance.errors import Problem
 
 class Command(base.Command):
     help = "Write clients' MCP configs as one policy file."
+    needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
@@ -22,9 +23,6 @@ class Command(base.Command):
         )
         parser.add_argument("--out", metavar="FILE", help="a new file; default: standard output")
         starter_options.add_arguments(parser)
-
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False
 
     def handle(
         self, files: list[str], out: str | None, tenant: str, agent: str, **options: Any

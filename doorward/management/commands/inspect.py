@@ -18,9 +18,7 @@ from toolregistry.pins.checking import FAILING
 
 class Command(base.Command):
     help = "Run the detectors over JSON Lines of JSON-RPC messages."
-
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False
+    needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", help="one message a line; - is standard input")

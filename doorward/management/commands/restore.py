@@ -13,12 +13,10 @@ from governance.models import ChainHead
 
 class Command(base.Command):
     help = "Fill an empty installation from a backup, and verify it."
+    needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE")
-
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False
 
     def handle(self, file: Path, **options: Any) -> None:
         manifest = backups.restore(file, by=self.actor)

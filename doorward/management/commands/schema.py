@@ -6,9 +6,7 @@ from governance.policy import json_schema
 
 class Command(base.Command):
     help = "Print the JSON Schema of the policy file, for editors."
-
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False
+    needs_database = False
 
     def handle(self, **options: Any) -> None:
         self.stdout.write(json_schema.text())

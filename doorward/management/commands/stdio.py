@@ -10,12 +10,10 @@ from doorward.tools.stdio_bridge import command
 
 class Command(base.Command):
     help = command.HELP
+    needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         command.add_arguments(parser)
-
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False
 
     def handle(self, url: str, wait: int, **options: Any) -> None:
         command.run(url, wait)
