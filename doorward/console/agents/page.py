@@ -40,7 +40,7 @@ LIFETIMES = {
 
 class Agents(Pausable[Agent]):
     rights = (Right.VIEW_SETUP, Right.OWN_AGENTS)
-    list_display = ("agent", "state", "policy_name", "owner", "active_keys")
+    list_display = ("__str__", "state", "policy_name", "owner", "active_keys")
     when_empty = "There are no agents yet."
     page_template = "console/agent.html"
 
@@ -127,9 +127,6 @@ class Agents(Pausable[Agent]):
             keys.revoke_key(key, by=viewer(request))
             messages.success(request, f"The key {key}… is revoked.")
         return self.back_to(agent)
-
-    def agent(self, agent: Agent) -> str:
-        return str(agent)
 
     @admin.display(description="Policy")
     def policy_name(self, agent: Agent) -> str:

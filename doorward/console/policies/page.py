@@ -13,7 +13,7 @@ from governance.policy.schema import PolicySpec
 
 class Policies(Editable[Policy]):
     rights = (Right.VIEW_SETUP,)
-    list_display = ("policy", "mode", "used_by")
+    list_display = ("__str__", "mode", "used_by")
     when_empty = "There are no policies yet."
     page_template = "console/policy.html"
 
@@ -24,9 +24,6 @@ class Policies(Editable[Policy]):
     def describe(self, row: Policy, user: User) -> dict[str, Any]:
         yaml = document.render({row.tenant.name: {"policies": {row.name: row.spec}}})
         return super().describe(row, user) | {"yaml": yaml}
-
-    def policy(self, policy: Policy) -> str:
-        return str(policy)
 
     def mode(self, policy: Policy) -> str:
         return PolicySpec.model_validate(policy.spec).mode

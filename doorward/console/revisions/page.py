@@ -23,7 +23,7 @@ class Revisions(Section[Revision]):
     rights = (Right.VIEW_SETUP,)
     in_menu = False
     filterset_class = RevisionFilter
-    list_display = ("revision", "saved", "by")
+    list_display = ("__str__", "saved", "by")
     when_empty = "Nothing has been saved yet."
     page_template = "console/revision.html"
 
@@ -60,9 +60,6 @@ class Revisions(Section[Revision]):
             messages.success(request, f"Restored revision {row.pk}: {said}.")
             return HttpResponseRedirect(self.list_url(tenant=row.tenant.name))
         return self.back_to(row)
-
-    def revision(self, row: Revision) -> str:
-        return str(row)
 
     def saved(self, row: Revision) -> str:
         return tags.moment(row.created_at)

@@ -36,7 +36,7 @@ def _places(server: Server) -> list[tuple[Server, Agent | None]]:
 
 class Servers(Pausable[Server]):
     rights = (Right.VIEW_SETUP,)
-    list_display = ("server", "address", "state", "last_read")
+    list_display = ("__str__", "address", "state", "last_read")
     when_empty = "There are no servers yet."
     page_template = "console/server.html"
 
@@ -68,9 +68,6 @@ class Servers(Pausable[Server]):
             else:
                 messages.error(request, f"{server} could not be read.")
         return self.back_to(server)
-
-    def server(self, server: Server) -> str:
-        return str(server)
 
     def address(self, server: Server) -> str:
         return tags.visible(server.address)
