@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from doorward.console.overview.activity import hourly
+from governance.access.roles import trails_for
+from governance.audit import index
 from governance.models import User
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -33,7 +34,7 @@ SERIES = {
     "denied": ("Denials", {"event": "call", "decision": "denied"}),
     "findings": ("Findings", {"event": "call", "finding": "any"}),
 }
-"""By the field of `Hour`: a label, and the filters that list the same records."""
+"""In the order of the index's hourly counts: a label, and the filters for the same records."""
 
 
 class Bar(NamedTuple):
@@ -73,10 +74,10 @@ def activity(user: User, span: Span, records_url: Callable[..., str]) -> Activit
         last = last.replace(hour=0)
     starts = [last - span.step * back for back in reversed(range(span.steps))]
     numbers = {name: [0] * span.steps for name in SERIES}
-    for hour in hourly(user, starts[0]):
-        if (step := (hour.start - starts[0]) // span.step) < span.steps:
-            for name, series in numbers.items():
-                series[step] += getattr(hour, name)
+    for hour, *counts in index.engine.hours(trails_for(user), starts[0]):
+        if (step := (hour - starts[0]) // span.step) < span.steps:
+            for series, count in zip(numbers.values(), counts, strict=True):
+                series[step] += count
     charts = [_chart(name, numbers[name], starts, span, records_url) for name in SERIES]
     ticks = [
         (round(100 * (step + 0.5) / span.steps, 2), starts[step].strftime(span.tick_format))

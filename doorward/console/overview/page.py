@@ -7,10 +7,10 @@ from django.db.models import Count, Q
 
 from doorward.console.common.filters import with_status
 from doorward.console.common.section import Section
-from doorward.console.overview.activity import latest
 from doorward.console.overview.charts import SPANS, activity
 from doorward.console.overview.checklist import checklist
-from governance.access.roles import Right, tenants_with
+from governance.access.roles import Right, tenants_with, trails_for
+from governance.audit.search import Search
 from governance.limits.usage import usage
 from governance.models import Approval, Tenant, User
 from toolregistry.models import Pin
@@ -57,7 +57,7 @@ def overview(user: User, sections: Sections, span: str) -> dict[str, Any]:
     if records := sections.get("record"):
         chosen = SPANS.get(span, SPANS["24h"])
         context |= {"spans": SPANS, "activity": activity(user, chosen, records.list_url)}
-        table = records.table(latest(user, SHOWN))
+        table = records.table(Search(trails_for(user)).first(SHOWN))
         context["latest"] = {"url": records.list_url(), "table": table}
     return context
 

@@ -5,8 +5,8 @@ from unittest import mock
 import pytest
 from django.db import transaction
 
-from doorward.console.overview import activity
 from governance import jsontext
+from governance.access.roles import trails_for
 from governance.audit import chain, index, records, search
 from governance.audit.search import Search
 from governance.models import Record
@@ -138,7 +138,7 @@ def test_hourly_counts_cover_what_each_person_may_read(settle, name, counts):
     call_at(NOON, "globex/helpdesk")
     settle()
     call_at(NOON + timedelta(minutes=61))
-    hours = activity.hourly(factories.user(name), NOON + timedelta(minutes=30))
+    hours = index.engine.hours(trails_for(factories.user(name)), NOON)
     assert hours == [(NOON + timedelta(hours=n), *row) for n, row in enumerate(counts)]
 
 
