@@ -11,15 +11,15 @@ from typing import Literal, NamedTuple
 from governance.jsontext import Object
 
 
-def _vocabulary(words: str) -> frozenset[str]:
+def vocabulary(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-READS = _vocabulary("""
+READS = vocabulary("""
     analyze browse calculate check compare count describe diff explain fetch find get inspect list
     look lookup preview query read retrieve search show summarize validate view
 """)
-MUTATES = _vocabulary("""
+MUTATES = vocabulary("""
     accept acknowledge activate add append apply approve assign attach ban buy cancel clear click
     clone close copy create deactivate delete destroy detach disable dismiss drop edit enable erase
     exec execute follow generate grant import insert install invite invoke kill launch manage mark
@@ -27,12 +27,12 @@ MUTATES = _vocabulary("""
     restart restore retry revert revoke rotate save sell send set start stop submit subscribe
     terminate toggle transfer truncate uninstall update upload upsert write
 """)
-ALSO_NOUNS = _vocabulary("""
+ALSO_NOUNS = vocabulary("""
     archive book call change charge checkout comment commit deploy fork link lock merge open order
     patch post push refund release reply request resolve run schedule star sync tag trigger
 """)
 """They mean a change as the leading verb, and nothing after another: `commit`, `get_commit`."""
-JOINERS = _vocabulary("and or then")
+JOINERS = vocabulary("and or then")
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SENTENCE_END = re.compile(r"[.!?:;]\s|\n")
@@ -52,9 +52,9 @@ def is_annotated(tool: Object) -> bool:
 
 
 def suggest(tool: Object) -> Suggestion:
-    name = _words(str(tool.get("name", "")))
+    name = words_in(str(tool.get("name", "")))
     opening = _SENTENCE_END.split(str(tool.get("description") or "")[:500].strip())[0]
-    sentence = [_stem(word) for word in _words(opening)]
+    sentence = [_stem(word) for word in words_in(opening)]
     verbs = {
         "name": [word for word in name if word in MUTATES]
         or _verbs(name, next((i for i, word in enumerate(name) if _is_verb(word)), 0)),
@@ -74,7 +74,7 @@ def suggest(tool: Object) -> Suggestion:
     return Suggestion("mutates", "nothing says that it only reads")
 
 
-def _words(text: str) -> list[str]:
+def words_in(text: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(text)]
 
 

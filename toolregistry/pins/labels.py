@@ -3,32 +3,27 @@
 A server chooses every word that this reads, so no decision may rest on it.
 """
 
-import re
 from typing import NamedTuple
 
 from governance.jsontext import Object
 from governance.policy.decisions import OUTBOUND, PRIVATE, UNTRUSTED
 from toolregistry.pins import effects
+from toolregistry.pins.effects import vocabulary
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-OPEN = _words("browse browser crawl download http internet navigate scrape url web webpage website")
+OPEN = vocabulary(
+    "browse browser crawl download http internet navigate scrape url web webpage website"
+)
 """Anyone may have written what comes back, and the request goes wherever the agent says."""
-WRITTEN_BY_OTHERS = _words("""
+WRITTEN_BY_OTHERS = vocabulary("""
     comment discussion email feed feedback inbox issue mail message news post review thread ticket
     tweet
 """)
-KEPT_PRIVATE = _words("""
+KEPT_PRIVATE = vocabulary("""
     account calendar contact credential customer database document drive email employee file inbox
     invoice mail memory message note order patient payment payroll salary secret sql table user
 """)
-SENDS = _words("comment forward invite notify post publish push reply send share tweet upload")
-DESTINATIONS = _words("bcc callback cc endpoint recipient recipients url urls webhook")
-
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+SENDS = vocabulary("comment forward invite notify post publish push reply send share tweet upload")
+DESTINATIONS = vocabulary("bcc callback cc endpoint recipient recipients url urls webhook")
 
 
 class Label(NamedTuple):
@@ -37,17 +32,17 @@ class Label(NamedTuple):
 
 
 def suggest(tool: Object) -> list[Label]:
-    words = [word.lower() for word in _WORD.findall(str(tool.get("name", ""))[:200])]
+    words = effects.words_in(str(tool.get("name", ""))[:200])
     name = {*words, *(word.removesuffix("s") for word in words)}
     schema, hints = tool.get("inputSchema"), tool.get("annotations")
     properties = schema.get("properties") if isinstance(schema, dict) else None
     fields = properties if isinstance(properties, dict) else ()
-    takes = {word.lower() for field in fields for word in _WORD.findall(field[:200])}
+    takes = {word for field in fields for word in effects.words_in(field[:200])}
     hints = hints if isinstance(hints, dict) else {}
     reads = hints.get("readOnlyHint") is True or effects.suggest(tool).effect == "reads"
 
-    def named(vocabulary: frozenset[str]) -> str | None:
-        return f"its name says '{min(name & vocabulary)}'" if name & vocabulary else None
+    def named(among: frozenset[str]) -> str | None:
+        return f"its name says '{min(name & among)}'" if name & among else None
 
     goes_to = f"it takes '{min(takes & DESTINATIONS)}'" if takes & DESTINATIONS else None
     open_world = "it says that it reaches the open world" if hints.get("openWorldHint") else None
