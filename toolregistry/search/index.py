@@ -17,7 +17,6 @@ MAX_NAME = 200
 LEXICAL_SHARE = 0.27
 UNRELATED = 0.05
 """The cosine under which a tool needs a word in common with the query to be a result."""
-LEADERS = 100
 NEAR = 0.6
 GIL_SECONDS = 0.0005
 
@@ -48,7 +47,8 @@ class Index:
         scores = self._scores(query)
         scores[list(self._called.get(_folded(query), ()))] = 1
         results: list[tuple[str, float]] = []
-        for number in _best_first(scores):
+        scored = np.flatnonzero(scores > 0)
+        for number in scored[np.argsort(-scores[scored], kind="stable")].tolist():
             if len(results) >= limit:
                 break
             if keep is None or keep(self._names[number]):
@@ -103,14 +103,6 @@ class _SemanticIndex:
         tools = cosines[: self._count].astype(np.float64)
         np.maximum.at(tools, self._owners, cosines[self._count :])
         return tools
-
-
-def _best_first(scores: Scores) -> Iterator[int]:
-    """The tools that scored. Most searches end among the leaders, and never sort the rest."""
-    bar = np.partition(scores, -LEADERS)[-LEADERS] if len(scores) > LEADERS else 0
-    for band in (scores >= bar, scores < bar):
-        tools = np.flatnonzero(band & (scores > 0))
-        yield from tools[np.argsort(-scores[tools], kind="stable")].tolist()
 
 
 def _folded(name: str) -> str:

@@ -96,15 +96,8 @@ class _Postings:
 
     def add_best(self, total: Scores, weights: dict[int, float]) -> None:
         """Adds to each tool the greatest of its weighted values for these terms."""
-        spans = [
-            (self._tools[start:end], weight * self._values[start:end])
-            for term, weight in weights.items()
-            if (start := self._starts[term]) < (end := self._starts[term + 1])
-        ]
-        if len(spans) == 1:
-            np.add.at(total, *spans[0])
-        elif spans:
-            best = np.zeros(len(total))
-            for tools, values in spans:
-                np.maximum.at(best, tools, values)
-            total += best
+        best = np.zeros(len(total))
+        for term, weight in weights.items():
+            rows = slice(self._starts[term], self._starts[term + 1])
+            np.maximum.at(best, self._tools[rows], weight * self._values[rows])
+        total += best
