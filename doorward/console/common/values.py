@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from governance import jsontext
 from governance.jsontext import Json, Path
+from toolregistry.pins.diffs import is_hidden
 
 MAX_PIECES = 20_000
 """Rows and marks together. Past this a browser crawls, so the value is shown as plain JSON."""
@@ -18,11 +19,7 @@ LONG_TEXT = 200
 FOLDED_TEXT = 500_000
 """Browsers are slow to draw very long text, so text over this length starts folded."""
 
-# Python calls these printable, yet they draw nothing: fillers, joiners and variation selectors.
-_BLANK = re.compile(
-    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
-    "\U0001d159\U000e0100-\U000e01ef]"
-)
+_PLACEHOLDERS = "\ufffc\U0001d159"  # Printable to Python, yet they draw nothing.
 _PLAIN_KEY = re.compile(r"[A-Za-z_$][A-Za-z0-9_$-]*")
 
 
@@ -91,9 +88,7 @@ def _quoted(text: str) -> SafeString:
 
 
 def _is_hidden(character: str) -> bool:
-    return character not in "\n\t" and (
-        not character.isprintable() or bool(_BLANK.match(character))
-    )
+    return character not in "\n\t" and (is_hidden(character) or character in _PLACEHOLDERS)
 
 
 def _mark(character: str) -> str:
