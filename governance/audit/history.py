@@ -14,6 +14,14 @@ from governance.models import Record
 PAGE = 2000
 
 
+def parsed_or_none(column: str) -> Json:
+    """None if it is blank or damaged."""
+    try:
+        return jsontext.loads(column, MAX_DEPTH) if column else None
+    except jsontext.BadJson:
+        return None
+
+
 class PastRecord(NamedTuple):
     """A record: its columns as stored, and their JSON as values."""
 

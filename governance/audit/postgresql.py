@@ -8,14 +8,14 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db import transaction
 
 from governance import jsontext
-from governance.audit import records
+from governance.audit.history import parsed_or_none
 from governance.audit.sqlite import COLUMNS, INDEXED, LETTERS, SPAN
 from governance.db.database import copy, run, unlocked_transaction
 from governance.jsontext import Json, Object
@@ -164,14 +164,14 @@ def _facets(row: Object) -> Iterator[str]:
     if row["findings"]:
         yield _facet("finding", "any")
     for column, names in ("findings", _FINDING), ("approval", _APPROVAL):
-        for key, value in _nodes(_parsed(row[column])):
+        for key, value in _nodes(parsed_or_none(row[column])):
             if key in names and isinstance(value, str):
                 yield _facet(names[key], value)
 
 
 def _text_of(args: str) -> str:
     """Escapes are decoded so that they join no word."""
-    if "\\" not in args or (parsed := _parsed(args)) is None:
+    if "\\" not in args or (parsed := parsed_or_none(args)) is None:
         return args
     return " ".join(f"{key} {_atom(value)}" for key, value in _nodes(parsed))
 
@@ -180,13 +180,6 @@ def _atom(value: Json) -> str:
     if isinstance(value, dict | list):
         return ""
     return value if isinstance(value, str) else jsontext.dumps(value)
-
-
-def _parsed(text: str) -> Json:
-    """None if it is blank or damaged."""
-    with suppress(jsontext.BadJson):
-        return jsontext.loads(text, records.MAX_DEPTH) if text else None
-    return None
 
 
 def _nodes(value: Json) -> Iterator[tuple[str, Json]]:

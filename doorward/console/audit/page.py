@@ -15,9 +15,9 @@ from doorward.console.audit import chains, downloads, verdicts
 from doorward.console.common import tags
 from doorward.console.common.filters import RecordFilter
 from doorward.console.common.section import Section, number_in, viewer
-from governance import jsontext
 from governance.access.roles import Right, records_for, tenants_with, trails_for
 from governance.audit import records, status
+from governance.audit.history import parsed_or_none
 from governance.audit.search import Search
 from governance.jsontext import Json, Object
 from governance.models import Record, User
@@ -106,7 +106,7 @@ class Records(Section[Record]):
             "values": [(h, record[name]) for h, name in values.items() if getattr(row, name)],
             "votes": votes,
             "rest_of_approval": _without_votes(record["approval"]) if votes else record["approval"],
-            "verdicts": verdicts.stored_in(_json(ending.details)),
+            "verdicts": verdicts.stored_in(parsed_or_none(ending.details)),
             "steps": self._steps(related[: self.list_per_page]),
             "has_more_steps": len(related) > self.list_per_page,
             "session_url": f"{reverse('admin:governance_record_session')}?{session}",
@@ -144,7 +144,7 @@ class Records(Section[Record]):
             times = f"{refusal['requests']:,} requests" if refusal["requests"] > 1 else "1 request"
             reason = format_html("<small>{}</small>", tags.visible(refusal["reason"]))
             return _lines(f"{times}, HTTP {refusal['status']}", reason)
-        details = _json(record.details)
+        details = parsed_or_none(record.details)
         named = isinstance(details, dict) and (details.get("name") or details.get("user"))
         name = tags.visible(record.tool or record.method or record.agent or named or "")
         return _lines(name, _preview(record))
@@ -170,7 +170,7 @@ def _chains(user: User, wanted: Iterable[str]) -> list[status.Status]:
 
 def _refusal(record: Record) -> Object | None:
     """The details of refusals by HTTP status. Damaged ones are left to be shown as they are."""
-    details: Object = _json(record.details) if record.event == "request.refused" else {}
+    details: Object = parsed_or_none(record.details) if record.event == "request.refused" else {}
     match details:
         case {"status": int(), "requests": int(), "reason": str(), "servers": list()}:
             return details
@@ -191,15 +191,10 @@ def _preview(record: Record) -> str:
 
 
 def _deciders(record: Record) -> str:
-    said = [(v, tags.visible(vote.get("user"))) for v, vote in _votes(_json(record.approval))]
+    said = [
+        (v, tags.visible(vote.get("user"))) for v, vote in _votes(parsed_or_none(record.approval))
+    ]
     return format_html_join(", ", "{} by <strong>{}</strong>", said)
-
-
-def _json(column: str) -> Json:
-    try:
-        return jsontext.loads(column or "null", records.MAX_DEPTH)
-    except jsontext.BadJson:  # a damaged column
-        return None
 
 
 def _votes(approval: Json) -> list[tuple[str, Object]]:
