@@ -61,9 +61,7 @@ class Catalogues:
 
     async def offers(self, link: Link, pin: PinView | None) -> bool:
         """Whether a call under this pin may go over this link."""
-        seen = self._seen.get(link)
-        if seen is None or seen.stale or seen.turn.locked():
-            seen = await self._read_if_stale(link)
+        seen = await self._read_if_stale(link)
         if pin is None:
             return True
         offered = seen.offered.get((pin.kind, printable(pin.name)))

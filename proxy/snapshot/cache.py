@@ -45,8 +45,7 @@ class Snapshots:
 
     async def agent(self, key_hash: str) -> AgentView | None:
         """The holder of a key, with only the servers in its scope. A new key works at once."""
-        if self._checked_at <= (oldest := time.monotonic() - MAX_AGE_SECONDS):
-            await self.refresh(oldest)
+        await self.current()
         key = self.last.keys.get(key_hash) or await self._look_again(key_hash)
         if key and key.expires > (now := time.time()):
             self.used[key_hash] = now
