@@ -6,16 +6,19 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 from django.db import DatabaseError
+from django.utils import timezone
 
 from doorward import home
 from doorward.exit_codes import BAD_INPUT
+from governance import jsontext
 from governance.errors import Problem
+from governance.jsontext import Json
 from governance.text import printable
 
 NEVER_EMPTY = ("tenant", "server", "agent", "user", "policy", "file", "checkpoint")
@@ -65,6 +68,17 @@ class Command(BaseCommand):
         """Print a remark, where it stays out of a pipe."""
         self.stderr.write(printable(text, keep="\n"), style_func=str)
 
+    def add_format(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--format", choices=("text", "json"), default="text")
+
+    def add_since(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument(
+            "--since", type=_moment, metavar="AGE", help="such as 12h or 7d; default: all records"
+        )
+
+    def say_json(self, value: Json) -> None:
+        self.stdout.write(jsontext.dumps(value))
+
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         cells = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -92,6 +106,11 @@ def duration(text: str) -> timedelta:
     if not (match := re.fullmatch(r"([1-9][0-9]{0,4})([smhdw])", text)):
         raise argparse.ArgumentTypeError(f"{text!r} is not a duration such as 30m, 12h or 90d")
     return timedelta(**{units[match[2]]: int(match[1])})
+
+
+def _moment(text: str) -> datetime:
+    now = timezone.now()
+    return now - min(duration(text), now - now.replace(year=1970, day=1))
 
 
 def read_text(name: str) -> str:

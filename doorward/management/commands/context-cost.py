@@ -13,7 +13,7 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("agent", metavar="TENANT/AGENT")
-        parser.add_argument("--format", choices=("text", "json"), default="text")
+        self.add_format(parser)
 
     def handle(self, agent: str, format: str, **options: Any) -> None:
         from proxy.entry.mcp.surfaces.cost import context_cost

@@ -2,13 +2,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from doorward.management import base, simulation
+from doorward.management import base
 from governance.accounts.lookup import find_in_tenant
 from governance.models import Agent
 from proxy.simulation.explain import arguments_from, explain
 
 
-class Command(simulation.Command):
+class Command(base.Command):
     help = "Show each guard's verdict on a call, without making it."
 
     def add_arguments(self, parser: CommandParser) -> None:

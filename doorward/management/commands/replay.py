@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from doorward.config.proposal import replay_document
-from doorward.management import base, progress_bars, simulation
+from doorward.management import base, progress_bars
 from doorward.serving.garbage import collect_rarely
 from governance.audit.history import RecordRange
 from governance.policy import document
@@ -15,7 +15,7 @@ EXAMPLE_WIDTH = 160
 GROUPS_SHOWN = 20
 
 
-class Command(simulation.Command):
+class Command(base.Command):
     help = "List the recorded calls that a policy file would decide differently."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -4,14 +4,14 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from doorward.config.suggest import suggest
-from doorward.management import progress_bars, simulation
+from doorward.management import base, progress_bars
 from governance.accounts.lookup import find_in_tenant
 from governance.audit.history import RecordRange
 from governance.models import Agent
 from proxy.snapshot.loading import load
 
 
-class Command(simulation.Command):
+class Command(base.Command):
     help = "Print the narrowest policy that would have served an agent's history."
 
     def add_arguments(self, parser: CommandParser) -> None:
