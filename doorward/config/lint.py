@@ -44,22 +44,18 @@ def _mistakes_in(tenant: Tenant, policy: PolicySpec) -> Iterator[Fault]:
         return
     offered = Pin.objects.filter(server__tenant=tenant).exclude(current=None)
     pins = list(offered.select_related("server", "approved", "current").order_by("id"))
-    read = {pin.server.name for pin in pins}
+    read, subjects = {pin.server.name for pin in pins}, [pin.subject for pin in pins]
     for number, rule in enumerate(policy.rules):
         for index, glob in enumerate(rule.tools):
             comparable = glob.partition("/")[0] in read and "/resource:" not in glob
-            if comparable and not any(map(Patterns([glob]).__contains__, _subjects(pins))):
-                reason = f"no tool matches this{suggestion(glob, _subjects(pins))}"
+            if comparable and not any(map(Patterns([glob]).__contains__, subjects)):
+                reason = f"no tool matches this{suggestion(glob, subjects)}"
                 yield ("rules", number, "tools", index), reason
         if rule.when:
             covered = Patterns(rule.tools)
             tools = [pin for pin in pins if pin.kind == Pin.Kind.TOOL and pin.subject in covered]
             for reason in _about_fields(condition(rule.when), tools):
                 yield ("rules", number, "when"), reason
-
-
-def _subjects(pins: list[Pin]) -> list[str]:
-    return [pin.subject for pin in pins]
 
 
 def _without(missing: list[str]) -> str:

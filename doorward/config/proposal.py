@@ -28,7 +28,8 @@ def replay_document(
         name, spec = record_range.tenant, document.content.tenants[record_range.tenant]
         current = {a.name: a for a in snapshot.agents.values() if a.tenant.name == name}
         stored = Policy.objects.filter(tenant__name=name).values_list("name", "spec")
-        policies = _merged({n: PolicySpec.model_validate(s) for n, s in stored}, spec, prune)
+        kept = {} if prune else {n: PolicySpec.model_validate(s) for n, s in stored}
+        policies = kept | spec.policies
         if faults := list(_missing_policies(name, spec, policies)):
             raise document.error(faults)
         if not Tenant.objects.filter(name=name).exists():
@@ -39,10 +40,6 @@ def replay_document(
             known = next(iter(current.values())).tenant.servers.keys() | spec.servers.keys()
             report.notes += map(document.describe, lint.unknown_servers(name, spec, known))
     return report
-
-
-def _merged(stored: Object, spec: TenantSpec, prune: bool) -> dict[str, PolicySpec]:
-    return dict(spec.policies) if prune else stored | spec.policies
 
 
 def _missing_policies(tenant: str, spec: TenantSpec, policies: Object) -> Iterator[Fault]:

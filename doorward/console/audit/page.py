@@ -21,6 +21,7 @@ from governance.audit.history import parsed_or_none
 from governance.audit.search import Search
 from governance.jsontext import Json, Object
 from governance.models import Record, User
+from toolregistry.wire.eras import without
 
 CHAINS_ALWAYS_SHOWN = 3
 PREVIEW_CHARACTERS = 120
@@ -95,17 +96,17 @@ class Records(Section[Record]):
         record = records.as_dict(row)
         record["details"] = verdicts.without_them(record["details"])
         values = {"Arguments": "args", "Findings": "findings", "Details": "details"}
-        related = self._related(row, record["approval"], user)
+        related = self._related(row, approval := record["approval"], user)
         ending = next((r for r in related if r.call_id == row.call_id and r.event == "call"), row)
         session = urlencode({"tenant": row.tenant, "agent": row.agent, "session": row.session})
-        votes = _votes(record["approval"])
+        votes = _votes(approval)
         if (refusal := _refusal(row)) or record["details"] == {}:
             del values["Details"]
         return {
             "refusal": refusal,
             "values": [(h, record[name]) for h, name in values.items() if getattr(row, name)],
             "votes": votes,
-            "rest_of_approval": _without_votes(record["approval"]) if votes else record["approval"],
+            "rest_of_approval": without(approval, *VERDICTS) if votes else approval,
             "verdicts": verdicts.stored_in(parsed_or_none(ending.details)),
             "steps": self._steps(related[: self.list_per_page]),
             "has_more_steps": len(related) > self.list_per_page,
@@ -205,7 +206,3 @@ def _votes(approval: Json) -> list[tuple[str, Object]]:
     if all(isinstance(of, list) and all(isinstance(v, dict) for v in of) for of in lists.values()):
         return [(verdict, vote) for verdict, votes in lists.items() for vote in votes]
     return []
-
-
-def _without_votes(approval: Object) -> Object:
-    return {name: value for name, value in approval.items() if name not in VERDICTS}

@@ -100,7 +100,7 @@ class LegacyClient:
                 return
             try:
                 await self._initialize(self._initialize_line)
-                ready = _line(messages.notification("notifications/initialized"))
+                ready = jsontext.encode(messages.notification("notifications/initialized"))
                 async with self._remote.request("POST", self._headers, ready):
                     pass
             except Lost as lost:  # Only the handshake was lost; the message was never sent.
@@ -125,7 +125,9 @@ class LegacyClient:
     async def _catch_up(self) -> None:
         """After a reconnect, subscribe again and tell the client that anything may have changed."""
         for request in list(self._to_repeat.values()):
-            async with self._in_session("POST", _line(request | {"id": next(_ids)})) as response:
+            async with self._in_session(
+                "POST", jsontext.encode(request | {"id": next(_ids)})
+            ) as response:
                 await _answer(response, self._deliver)
         for method in eras.LIST_CHANGES:
             if (self._offered.get(method.split("/")[1]) or {}).get("listChanged"):
@@ -204,7 +206,7 @@ class ModernClient:
             if tool in self._mirrored:
                 return
             request = messages.request(next(_ids), "tools/list", params)
-            answer = await self._post(request, _line(request), lambda message: None)
+            answer = await self._post(request, jsontext.encode(request), lambda message: None)
             params["cursor"] = (answer.get("result") or {}).get("nextCursor")
             if not params["cursor"]:
                 return
@@ -215,7 +217,7 @@ class ModernClient:
         params = {"_meta": ours, "notifications": {}}
         request = messages.request(next(_ids), "subscriptions/listen", params)
         with contextlib.suppress(Failure):
-            await self._listen(request, _line(request), lambda message: None)
+            await self._listen(request, jsontext.encode(request), lambda message: None)
 
     async def _listen(self, request: Object, line: bytes, pass_on: Deliver) -> Object:
         """Once acknowledged, a subscription lasts until the gateway refuses it."""
@@ -268,10 +270,6 @@ async def _accepted(response: Response) -> None:
     async for message in response.messages():
         if "error" in message:
             raise NotRun(f"the gateway refused a message: {message['error'].get('message')}")
-
-
-def _line(message: Object) -> bytes:
-    return jsontext.encode(message)
 
 
 def _back_off() -> Iterator[float]:
