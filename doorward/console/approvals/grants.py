@@ -1,13 +1,11 @@
 """The grants that people gave, and revoking one."""
 
-from typing import Any
-
 from django.contrib import messages
 from django.db.models import Case, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 
-from doorward.console.common.section import Section, View, number_in, reporting, viewer
+from doorward.console.common.section import Section, View, reporting, viewer
 from governance.access.roles import Right
 from governance.approvals import grants
 from governance.models import Grant, User
@@ -15,6 +13,7 @@ from governance.models import Grant, User
 
 class Grants(Section[Grant]):
     rights = (Right.DECIDE, Right.OWN_AGENTS)
+    list_template = "console/approvals/grants.html"
 
     def visible(self, user: User) -> QuerySet[Grant]:
         return (
@@ -27,18 +26,6 @@ class Grants(Section[Grant]):
         active = Q(ended_at=None, expires_at__gt=timezone.now())
         found = self.visible(user).prefetch_related("approval__votes__user")
         return found.order_by(Case(When(active, then=0), default=1), "-created_at")
-
-    def changelist_view(
-        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
-        shown, onward = self.paginate(request, self.listed(viewer(request)))
-        context = {
-            "title": self.label,
-            "grants": shown,
-            "onward": onward,
-            "is_first_page": not number_in(request, "from"),
-        }
-        return self.render(request, "console/approvals/grants.html", context)
 
     def page(self, request: HttpRequest, row: Grant) -> HttpResponse:
         """A grant has no page of its own, since the list shows everything."""

@@ -144,6 +144,7 @@ class Section(admin.ModelAdmin[M]):
         context = {
             "title": self.label,
             "filters": form,
+            "shown": shown,
             "table": self.table(shown),
             "onward": onward,
             "is_first_page": not number_in(request, "from"),
