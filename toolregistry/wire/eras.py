@@ -106,10 +106,7 @@ def with_meta(body: Object, meta: Object) -> Object:
 
 
 def without(body: Object, *keys: str) -> Object:
-    rest = body.copy()
-    for key in keys:
-        rest.pop(key, None)
-    return rest
+    return {key: value for key, value in body.items() if key not in keys}
 
 
 def takes_text(reply: Object) -> bool:
