@@ -34,9 +34,6 @@ class Index:
         self._lexical = Lexical(map(fields, _releasing_gil(ordered)))
         self._semantic = _SemanticIndex(ordered, embedder) if embedder and ordered else None
 
-    def __len__(self) -> int:
-        return len(self._names)
-
     def search(
         self, query: str, limit: int = 5, keep: Callable[[str], bool] | None = None
     ) -> list[tuple[str, float]]:
