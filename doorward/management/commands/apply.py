@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from doorward.config.apply import apply
+from doorward.config.apply import Report, apply
 from doorward.management import base
 from governance.policy import document
 
@@ -35,11 +35,12 @@ class Command(base.Command):
             prune=prune,
             dry_run=dry_run,
         )
-        for warning in report.warnings:
-            self.note(f"warning: {warning}")
-        if not report.changes:
-            self.say("No changes.")
-            return
-        self.say("\n".join([*report.diff, "", *report.changes]).lstrip("\n"))
-        if dry_run:
-            self.say("Dry run: nothing was changed.")
+        show(self, report, dry_run)
+
+
+def show(command: base.Command, report: Report, dry_run: bool) -> None:
+    for warning in report.warnings:
+        command.note(f"warning: {warning}")
+    command.say("\n".join([*report.diff, "", *report.changes]).strip("\n") or "No changes.")
+    if dry_run and report.changes:
+        command.say("Dry run: nothing was changed.")

@@ -4,6 +4,7 @@ from django.core.management.base import CommandParser
 
 from doorward.config import revisions
 from doorward.management import base
+from doorward.management.commands.apply import show
 from governance.accounts.lookup import find_tenant
 from governance.errors import Problem
 
@@ -52,8 +53,4 @@ class Command(base.WithActions):
         report = revisions.restore(
             revisions.find(number), by=self.actor, policy=policy, prune=prune, dry_run=dry_run
         )
-        for warning in report.warnings:
-            self.note(f"warning: {warning}")
-        self.say("\n".join([*report.diff, "", *report.changes]).strip("\n") or "No changes.")
-        if dry_run and report.changes:
-            self.say("Dry run: nothing was changed.")
+        show(self, report, dry_run)
