@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from django.conf import settings
 
 from governance.audit.changes import DOORWARD
+from governance.net.errors import UpstreamError
 from governance.text import printable
 from proxy.snapshot.cache import Snapshots
 from proxy.snapshot.config import Name, PinView, ServerView
@@ -21,7 +22,6 @@ from toolregistry.background import Background
 from toolregistry.pins.definitions import Catalogue
 from toolregistry.pins.reading import read_afresh, read_catalogue
 from toolregistry.pins.recording import record_catalogue, record_failure
-from toolregistry.upstream.errors import UpstreamError
 from toolregistry.upstream.link import Link
 from toolregistry.upstream.pool import Pool
 from toolregistry.upstream.target import Target
@@ -61,9 +61,7 @@ class Catalogues:
 
     async def offers(self, link: Link, pin: PinView | None) -> bool:
         """Whether a call under this pin may go over this link."""
-        seen = self._seen.get(link)
-        if seen is None or seen.stale or seen.turn.locked():
-            seen = await self._read_if_stale(link)
+        seen = await self._read_if_stale(link)
         if pin is None:
             return True
         offered = seen.offered.get((pin.kind, printable(pin.name)))

@@ -16,6 +16,7 @@ from governance.approvals.lifecycle import withdraw
 from governance.audit.changes import Actor, announce_change
 from governance.errors import Conflict, Forbidden, Problem
 from governance.models import Agent
+from governance.net.errors import NotSent
 from toolregistry.access import Access
 from toolregistry.models import Login, Server
 from toolregistry.oauth import stored
@@ -24,7 +25,6 @@ from toolregistry.oauth.discovery import discover
 from toolregistry.oauth.refreshing import end_of
 from toolregistry.oauth.stored import Kept
 from toolregistry.oauth.web import Web, is_loopback, shown
-from toolregistry.upstream.errors import NotSent
 from toolregistry.upstream.target import Target
 
 PENDING_SECONDS = 600

@@ -1,13 +1,13 @@
 """Finding the link that a call goes over."""
 
 from governance.decide.guards import pin, scope
+from governance.net.errors import UpstreamError
 from proxy.call import Call, Client
 from proxy.catalogues import Catalogues
 from proxy.pipeline.delivery import unavailable
 from proxy.pipeline.relay import relayed
 from proxy.processes.pool import SessionPool
 from proxy.refusals import Refusal
-from toolregistry.upstream.errors import UpstreamError
 from toolregistry.upstream.link import Link
 from toolregistry.wire import eras
 

@@ -6,13 +6,13 @@ import time
 from functools import partial
 
 from governance.jsontext import Object
+from governance.net.errors import NotSent, TooLarge, UpstreamError
 from proxy import refusals
 from proxy.call import Call
 from proxy.catalogues import Catalogues
 from proxy.pipeline import translation
 from proxy.pipeline.relay import Relay
 from proxy.refusals import Refusal
-from toolregistry.upstream.errors import NotSent, TooLarge, UpstreamError
 from toolregistry.upstream.link import Link
 from toolregistry.wire import eras, headers
 from toolregistry.wire.messages import Reply

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
+from governance.net.errors import NotSent
 from governance.policy.schema import ServerSpec
-from toolregistry.upstream.errors import NotSent
 from toolregistry.upstream.stdio import StdioTransport
 from toolregistry.upstream.target import Target
 

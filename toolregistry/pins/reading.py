@@ -6,9 +6,9 @@ from typing import NamedTuple
 from governance.jsontext import Json, Object
 from governance.limit_settings import LIMITS
 from governance.limits import token_estimate
+from governance.net.errors import Lost, TooLarge
 from governance.text import printable
 from toolregistry.pins.definitions import INSTRUCTIONS, PROMPT, TOOL, Catalogue, Definition
-from toolregistry.upstream.errors import Lost, TooLarge
 from toolregistry.upstream.link import Link
 from toolregistry.upstream.pool import Pool
 from toolregistry.upstream.target import Target

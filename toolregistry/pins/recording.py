@@ -7,6 +7,7 @@ from governance import jsontext
 from governance.audit.changes import Actor, announce_change
 from governance.detect import sanitize
 from governance.jsontext import Object
+from governance.net.errors import UpstreamError
 from governance.text import printable
 from toolregistry.access import target_of
 from toolregistry.models import Pin, Server
@@ -15,7 +16,6 @@ from toolregistry.pins.definitions import TOOL, Catalogue, Definition
 from toolregistry.pins.findings import LOOKALIKE, as_stored
 from toolregistry.pins.lookalikes import lookalikes_of
 from toolregistry.pins.transitions import save_change
-from toolregistry.upstream.errors import UpstreamError
 from toolregistry.upstream.target import Target
 
 MAX_WARNINGS = 5

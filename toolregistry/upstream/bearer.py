@@ -3,8 +3,8 @@
 import re
 from collections.abc import Awaitable, Callable
 
+from governance.net.errors import NotSent
 from governance.net.http import Response
-from toolregistry.upstream.errors import NotSent
 from toolregistry.upstream.target import Tokens
 
 _PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,"]+))')

@@ -1,8 +1,6 @@
 """How a request to an MCP server fails: as any request does, or in one of these two ways."""
 
-from governance.net.errors import Dropped, Lost, NotSent, TooLarge, UpstreamError
-
-__all__ = ["Dropped", "Lost", "NotSent", "Rejected", "SessionGone", "TooLarge", "UpstreamError"]
+from governance.net.errors import NotSent
 
 
 class Rejected(NotSent):

@@ -4,8 +4,9 @@ import asyncio
 from dataclasses import dataclass
 
 from governance.jsontext import Json, Object
+from governance.net.errors import Lost, NotSent
 from governance.text import printable
-from toolregistry.upstream.errors import Lost, NotSent, Rejected
+from toolregistry.upstream.errors import Rejected
 from toolregistry.upstream.transport import Transport
 from toolregistry.wire import eras, messages
 

@@ -11,17 +11,11 @@ from governance import jsontext
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
 from governance.net import http
+from governance.net.errors import Dropped, Lost, NotSent, UpstreamError
 from governance.net.http import EVENT_STREAM, Response
 from toolregistry.upstream import transport
 from toolregistry.upstream.bearer import refusal, send_with_token
-from toolregistry.upstream.errors import (
-    Dropped,
-    Lost,
-    NotSent,
-    Rejected,
-    SessionGone,
-    UpstreamError,
-)
+from toolregistry.upstream.errors import Rejected, SessionGone
 from toolregistry.upstream.target import Target
 from toolregistry.upstream.transport import Handler, Headers, Message
 from toolregistry.wire.eras import IDENTITY

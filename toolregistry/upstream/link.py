@@ -11,10 +11,11 @@ from typing import Protocol
 from governance.detect.markers import Mask, untagged
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
+from governance.net.errors import Dropped, Lost, NotSent, UpstreamError
 from toolregistry.background import Background
 from toolregistry.upstream import handshake
 from toolregistry.upstream.caller import Caller
-from toolregistry.upstream.errors import Dropped, Lost, NotSent, SessionGone, UpstreamError
+from toolregistry.upstream.errors import SessionGone
 from toolregistry.upstream.handshake import FULL_CAPABILITIES, Greeting, WrongEra
 from toolregistry.upstream.questions import Questions
 from toolregistry.upstream.streams import ResourceStreams, keep_open

@@ -12,8 +12,8 @@ from governance import jsontext
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
 from governance.net import http
+from governance.net.errors import NotSent
 from toolregistry.background import Background
-from toolregistry.upstream.errors import NotSent
 from toolregistry.upstream.handshake import FULL_CAPABILITIES
 from toolregistry.upstream.http import HttpTransport
 from toolregistry.upstream.link import Link, OnNotice

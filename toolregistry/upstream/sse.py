@@ -4,10 +4,11 @@ import asyncio
 
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
+from governance.net.errors import Lost, NotSent, UpstreamError
 from governance.net.http import EVENT_STREAM, Client, Response
 from toolregistry.background import Background
 from toolregistry.upstream import transport
-from toolregistry.upstream.errors import Lost, NotSent, Rejected, UpstreamError
+from toolregistry.upstream.errors import Rejected
 from toolregistry.upstream.http import Endpoint
 from toolregistry.upstream.target import Target
 from toolregistry.upstream.transport import Handler, Headers, Message

@@ -10,12 +10,12 @@ from contextlib import ExitStack
 from governance import jsontext
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
+from governance.net.errors import Lost, NotSent
 from governance.text import printable
 from toolregistry.background import Background
 from toolregistry.sandbox import launch
 from toolregistry.sandbox.rules import CannotConfine
 from toolregistry.upstream import process, transport
-from toolregistry.upstream.errors import Lost, NotSent
 from toolregistry.upstream.target import Target
 from toolregistry.upstream.transport import Handler, Headers, Message
 from toolregistry.wire.framing import LineReader, Oversized

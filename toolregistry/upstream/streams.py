@@ -5,8 +5,8 @@ import contextlib
 from collections.abc import Awaitable, Callable
 
 from governance.jsontext import Object
+from governance.net.errors import Lost, UpstreamError
 from toolregistry.background import Background
-from toolregistry.upstream.errors import Lost, UpstreamError
 from toolregistry.wire import messages
 from toolregistry.wire.messages import Reply
 

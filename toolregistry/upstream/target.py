@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from governance import jsontext, keyring
 from governance.masks.scrubbing import Scrubber
+from governance.net.errors import NotSent
 from governance.policy.identity import LOOPBACK
 from governance.policy.schema import ServerSpec, connection_of
-from toolregistry.upstream.errors import NotSent
 from toolregistry.upstream.secret_settings import without_identifiers
 
 

@@ -9,7 +9,7 @@ from governance import jsontext
 from governance.jsontext import Json, Object
 from governance.limit_settings import LIMITS
 from governance.net import errors
-from toolregistry.upstream.errors import Lost, TooLarge
+from governance.net.errors import Lost, TooLarge
 from toolregistry.wire import messages
 
 Headers = Mapping[str, str]

@@ -8,13 +8,13 @@ from doorward.tools.client_import import known
 from doorward.tools.doctor import Diagnostic, fault, warning
 from doorward.tools.doctor.sandbox import UNCONFINED
 from governance.errors import Problem
+from governance.net.errors import UpstreamError
 from governance.policy.decisions import CompiledPolicy
 from governance.policy.schema import PolicySpec
 from toolregistry.access import target_of
 from toolregistry.models import Pin, Server
 from toolregistry.pins.definitions import Catalogue
 from toolregistry.pins.sync import read_targets
-from toolregistry.upstream.errors import UpstreamError
 from toolregistry.upstream.target import Target
 
 MENDS = {

@@ -11,6 +11,7 @@ from governance.decide.decision import decide
 from governance.decide.guards import scope
 from governance.jsontext import Object
 from governance.limit_settings import LIMITS
+from governance.net.errors import UpstreamError
 from proxy.approvals.holding import Progress
 from proxy.call import Call
 from proxy.entry.mcp.exchange import Request
@@ -24,7 +25,6 @@ from proxy.pipeline.screen import Screen
 from proxy.refusals import Refusal
 from proxy.snapshot.config import ServerView
 from proxy.store.writer import StoreUnavailable
-from toolregistry.upstream.errors import UpstreamError
 from toolregistry.upstream.link import Link
 from toolregistry.wire import eras, messages
 from toolregistry.wire.messages import INVALID_PARAMS, INVALID_REQUEST, Reply, RpcError
