@@ -1,10 +1,10 @@
 """One request, in the form that belongs to neither era, and the client that sent it."""
 
+import secrets
 import time
-import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from django.utils.functional import cached_property
 
@@ -57,6 +57,26 @@ class Client(Protocol):
     async def ask(self, method: str, params: Object) -> Reply: ...
 
 
+class Found(NamedTuple):
+    """What a call is for."""
+
+    subject: str = ""
+    """As patterns and records name it."""
+    server: ServerView | None = None
+    pin: PinView | None = None
+    spelled: str = ""
+    """The subject as the client wrote it, where that may differ."""
+
+
+def find(agent: AgentView, server_name: str, kind: str, name: str, spelled: str = "") -> Found:
+    """A tool, prompt or resource. Without a pin, a tool or prompt has no server either."""
+    server, pin = agent.tenant.servers.get(server_name), None
+    if server and kind != "resource":
+        pin = server.pins.get((kind, name))
+        server = server if pin else None
+    return Found(subject_of(server_name, kind, name), server, pin, spelled)
+
+
 @dataclass(frozen=True)
 class Call:
     agent: AgentView
@@ -66,37 +86,30 @@ class Call:
     session_is_named: bool = False
     """Whether the client chose the session's name."""
     subject: str = ""
-    """What is asked for, as patterns and records name it."""
-    spelled: str = ""
-    """The subject as the client wrote it, where that may differ."""
     server: ServerView | None = None
     pin: PinView | None = None
+    spelled: str = ""
     via: str = ""
     """The tool of the search surface that it came through."""
     token: str | None = None
     """The confirmation token that it names."""
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    id: str = field(default_factory=lambda: secrets.token_hex(16))
     at: float = field(default_factory=time.time)
     """The time that rules see."""
 
     @classmethod
-    def by(cls, client: Client, agent: AgentView, method: str, params: Object) -> "Call":
+    def by(
+        cls, client: Client, agent: AgentView, method: str, params: Object, found: Found
+    ) -> "Call":
         named = client.session == client.headers.get("doorward-session")
-        return cls(agent, method, params, client.session, named)
-
-    def aimed_at(self, server_name: str, kind: str, name: str) -> "Call":
-        """Find a tool, prompt or resource. Without a pin, a tool or prompt has no server either."""
-        server, pin = self.agent.tenant.servers.get(server_name), None
-        if server and kind != "resource":
-            pin = server.pins.get((kind, name))
-            server = server if pin else None
-        return replace(self, subject=subject_of(server_name, kind, name), server=server, pin=pin)
+        return cls(agent, method, params, client.session, named, *found)
 
     def under(self, agent: AgentView) -> "Call":
         """The same call, looked up in a newer snapshot."""
-        server = self.server and agent.tenant.servers.get(self.server.name)
-        call, pin = replace(self, agent=agent, server=server), self.pin
-        return call.aimed_at(pin.server, pin.kind, pin.name) if pin else call
+        server, pin = self.server and agent.tenant.servers.get(self.server.name), self.pin
+        if pin:
+            _, server, pin, _ = find(agent, pin.server, pin.kind, pin.name)
+        return replace(self, agent=agent, server=server, pin=pin)
 
     def with_body(self, body: Object) -> "Call":
         """With the body that a decision gave its request."""
@@ -122,13 +135,13 @@ class Call:
     def facts(self) -> Facts:
         """Those that the configuration holds. Usage, marks and masks are in the database."""
         agent, tenant, server = self.agent, self.agent.tenant, self.server
-        paused = (("tenant", tenant), ("agent", agent), ("server", server))
+        paused = "tenant" if tenant.paused else "agent" if agent.paused else ""
         return Facts(
             policy=agent.policy,
             now=self.at,
             server=_facts_of(server, agent) if server else None,
             pin=self.pin,
-            paused=next((what for what, view in paused if view and view.paused), ""),
+            paused=paused or ("server" if server and server.paused else ""),
             pii_patterns=tenant.pii_patterns,
         )
 

@@ -1,12 +1,13 @@
 """The `details` of a call's record. What is empty is left out."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, fields
 
 from governance.jsontext import Object
 
 
-class CallDetails(NamedTuple):
+@dataclass
+class CallDetails:
     verdicts: Mapping[str, str] | None = None
     """By guard, for those that judged the call. Older records have none."""
     would: Sequence[Mapping[str, str]] = ()
@@ -27,7 +28,10 @@ class CallDetails(NamedTuple):
 
     @classmethod
     def of(cls, stored: Object) -> "CallDetails":
-        return cls(**{name: stored[name] for name in cls._fields if name in stored})
+        return cls(**{name: stored[name] for name in _NAMES.intersection(stored)})
 
     def as_json(self) -> Object:
-        return {name: value for name, value in zip(self._fields, self, strict=True) if value}
+        return {name: value for name, value in vars(self).items() if value}
+
+
+_NAMES = frozenset(field.name for field in fields(CallDetails))

@@ -52,8 +52,12 @@ class Decision(NamedTuple):
     def findings(self) -> list[Finding]:
         return [finding for verdict in self.verdicts.values() for finding in verdict.findings]
 
+    @property
+    def words(self) -> dict[str, str]:
+        """The verdicts as records keep them."""
+        return {name: "pass" if v is PASS else self.word(name) for name, v in self.verdicts.items()}
+
     def word(self, guard: str) -> str:
-        """A guard's verdict as records keep it."""
         match self.verdicts[guard]:
             case Deny():
                 return "deny" if guard in self.denials else "would deny"

@@ -81,7 +81,8 @@ class Response:
         self.status, self.headers = raw.status_code, raw.headers
         self.content_type: str = raw.headers.get("content-type", "").split(";")[0].strip().lower()
         self._raw, self._draining = raw, draining
-        self._chunks = raw.aiter_raw()
+        assert isinstance(raw.stream, httpx.AsyncByteStream)
+        self._chunks = aiter(raw.stream)
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return self
@@ -90,6 +91,7 @@ class Response:
         try:
             return await anext(self._chunks)
         except StopAsyncIteration:
+            await self.aclose()
             raise
         except httpx.TimeoutException:
             raise errors.silent(LIMITS.silence_seconds) from None

@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from governance.audit import records
@@ -27,6 +26,7 @@ from toolregistry.wire.messages import Reply
 
 OUTCOMES = {"OUTCOME_UNKNOWN": "unknown", "UPSTREAM_UNAVAILABLE": "error"}
 """Of an allowed call that ended in a refusal. Any other refusal blocked its answer."""
+WOULD_BLOCK = {"guard": "inspection", "code": BLOCKED}
 
 
 @dataclass(eq=False)
@@ -61,8 +61,9 @@ class History:
 
     @property
     def findings(self) -> list[Finding]:
-        in_request = [finding for decision in self.decisions for finding in decision.findings]
-        return most_severe(in_request + (self.screen.findings if self.screen else []))
+        found = [finding for decision in self.decisions for finding in decision.findings]
+        found += self.screen.findings if self.screen else ()
+        return found and most_severe(found)
 
     @property
     def approval(self) -> Object | None:
@@ -91,12 +92,11 @@ class History:
 
     def refused(self, refusal: Refusal) -> Object:
         outcome = OUTCOMES.get(refusal.code, "blocked" if self.forwarded else None)
-        entry = self.entry("allowed" if outcome else "denied", outcome, refusal.findings)
-        return entry | {"guard": refusal.guard, "code": refusal.code}
+        entry = self.entry("allowed" if outcome else "denied", outcome)
+        findings = [f._asdict() for f in most_severe([*self.findings, *refusal.findings])]
+        return entry | {"guard": refusal.guard, "code": refusal.code, "findings": findings}
 
-    def entry(
-        self, decision: str, outcome: str | None = None, more: Iterable[Finding] = ()
-    ) -> Object:
+    def entry(self, decision: str, outcome: str | None = None) -> Object:
         call = self.call
         method = call.method if call.method in ACTIONS else call.for_the_record(call.method)
         return records.entry(
@@ -113,30 +113,30 @@ class History:
             approval=self.approval,
             policy_revision=call.agent.tenant.revision,
             duration_ms=round((time.monotonic() - self.started) * 1000, 3),
-            findings=[finding._asdict() for finding in most_severe([*self.findings, *more])],
-            details=self._details().as_json() or None,
+            findings=[finding._asdict() for finding in self.findings],
+            details=self._details() or None,
         )
 
-    def _details(self) -> CallDetails:
+    def _details(self) -> Object:
+        """Each step that the call reached has its part."""
         details = _of_decisions(self.decisions) if self.decisions else CallDetails()
-        details = details._replace(via="" if self.call.local else self.call.via)
-        if (screen := self.screen) is None:
-            return details._replace(answer_tokens=self.answer_tokens)
-        would, blocked = list(details.would), {"guard": "inspection", "code": BLOCKED}
-        is_notice = not self.decisions
-        written = screen.facts.masks.written.values() if self.delivery else ()
-        return details._replace(
-            would=[*would, blocked] if screen.would_block and blocked not in would else would,
-            read=() if is_notice and not screen.warned else sorted(screen.marks_left),
-            warned=screen.warned,
-            listed=sorted(screen.listed),
-            masked=dict(Counter(label for label, _ in screen.masked)),
-            restored=sum(map(len, written)),
-            questions=screen.questions,
-            dropped=screen.dropped,
-            restarted=self.restart and {"server": self.restart.server, "cause": self.restart.cause},
-            answer_tokens=self.answer_tokens,
-        )
+        if not self.call.local:
+            details.via = self.call.via
+        details.answer_tokens = self.answer_tokens
+        if self.restart:
+            details.restarted = {"server": self.restart.server, "cause": self.restart.cause}
+        if screen := self.screen:
+            if screen.would_block and WOULD_BLOCK not in details.would:
+                details.would = [*details.would, WOULD_BLOCK]
+            if self.decisions or screen.warned:  # A notice leaves marks only if it warned.
+                details.read = sorted(screen.marks_left)
+            if screen.masked:
+                details.masked = dict(Counter(label for label, _ in screen.masked))
+            if self.delivery:
+                details.restored = sum(map(len, screen.facts.masks.written.values()))
+            details.warned, details.listed = screen.warned, sorted(screen.listed)
+            details.questions, details.dropped = screen.questions, screen.dropped
+        return details.as_json()
 
 
 def outcome_of(reply: Reply) -> str:
@@ -146,18 +146,19 @@ def outcome_of(reply: Reply) -> str:
 def _of_decisions(decisions: tuple[Decision, ...]) -> CallDetails:
     """The verdicts of the last decision, and what any of them gave as a cause."""
     last = decisions[-1]
-    words = {guard: last.word(guard) for guard in last.verdicts}
-    would = [
-        {"guard": guard, "code": v.code if isinstance(v, Deny) else "CONFIRMATION_REQUIRED"}
-        for guard, v in last.verdicts.items()
-        if words[guard] == "would deny" or (words[guard], guard) == ("would ask", confirmation.NAME)
-    ]
-    objections = [v for d in decisions for v in d.verdicts.values() if isinstance(v, Ask | Deny)]
-    by_rule = next((verdict for verdict in reversed(objections) if verdict.rule), PASS)
-    return CallDetails(
-        verdicts=words,
-        would=would,
-        rule=by_rule.rule,
-        rule_failed=isinstance(by_rule, Deny) and by_rule.failed,
-        marks=next((dict(v.marks) for v in objections if isinstance(v, Ask) and v.marks), None),
-    )
+    details = CallDetails(verdicts=(words := last.words))
+    for decision in decisions:
+        for verdict in decision.verdicts.values():
+            if verdict is not PASS and isinstance(verdict, Ask | Deny):
+                if verdict.rule:
+                    details.rule = verdict.rule
+                    details.rule_failed = isinstance(verdict, Deny) and verdict.failed
+                if isinstance(verdict, Ask) and verdict.marks:
+                    details.marks = dict(verdict.marks)
+    if not last.enforcing:
+        details.would = [
+            {"guard": guard, "code": v.code if isinstance(v, Deny) else "CONFIRMATION_REQUIRED"}
+            for guard, v in last.verdicts.items()
+            if words[guard] == "would deny" or (guard == confirmation.NAME and isinstance(v, Ask))
+        ]
+    return details

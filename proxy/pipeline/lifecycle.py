@@ -100,6 +100,7 @@ class Pipeline:
         self, client: Client, history: History, local: LocalAnswer | None, on_link: OnLink | None
     ) -> Reply:
         # Gather. Each decision starts from the call as it was sent, before any guard rewrote it.
+        await _let_others_catch_up()
         sent = history.call
         usage = history.usage = await self.ledger.meter(sent)
         stored = await self.masker.load(sent, client.size)
@@ -136,6 +137,7 @@ class Pipeline:
             sent = consent.with_meta(sent, approval.meta)
 
         # Meanwhile its key, policy or pin may have changed, so a call that waited is decided again.
+        await _let_others_catch_up()
         link = await connect(self.pool, self.catalogues, client, history.call)
         if ask or time.monotonic() - history.started > TRUSTED_SECONDS:
             agent = await self._current_agent(client)
@@ -162,11 +164,11 @@ class Pipeline:
         raw = await delivery.forward(self.catalogues, stored.restored(call.params))
 
         # Screen the answer, and commit its marks and masks before the agent can act on it.
+        await _let_others_catch_up()
         size = relay.answer_bytes or size_of(raw)
-        history.answer_tokens = await without_stalling(
-            size, metering.tokens_in, usage.accounts, raw
-        )
+        tokens = await without_stalling(size, metering.tokens_in, usage.accounts, raw)
         reply = await without_stalling(size, screen.answer, raw)
+        history.answer_tokens = tokens
         await self.marker.after(call, client.size, reply, screen.marks_left)
         reply = await self.masker.keep(history, screen, stored, raw, reply)
         history.restart = restarts.take(self.pool.sessions, call, link, reply)
@@ -174,7 +176,9 @@ class Pipeline:
 
     async def _decide(self, client: Client, history: History, sent: Call, facts: Facts) -> Decision:
         """Note the decision and the call as it leaves it. Raises if it is denied."""
-        request = sent.request._replace(mismatched_header=_mismatched_header(client, sent))
+        request = sent.request
+        if header := _mismatched_header(client, sent):
+            request = request._replace(mismatched_header=header)
 
         def judge() -> tuple[Decision, Call]:
             decision = decide(request, facts)
@@ -197,6 +201,11 @@ class Pipeline:
             return agent
         said = "The call did not run: its key or token has ended. Send it again with a valid one."
         raise Refusal("OUT_OF_SCOPE", said, guard="scope")
+
+
+def _let_others_catch_up() -> Awaitable[None]:
+    """Calls that take a step one after another find its code still in the processor's cache."""
+    return asyncio.sleep(0)
 
 
 def _mismatched_header(client: Client, call: Call) -> str:

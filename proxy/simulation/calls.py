@@ -1,6 +1,5 @@
 """A call that has no client, and what a decision on it comes to."""
 
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from governance.decide import confirmation
@@ -8,7 +7,7 @@ from governance.decide.decision import Decision
 from governance.decide.verdicts import Ask, Deny
 from governance.jsontext import Json
 from proxy.approvals import consent
-from proxy.call import Call
+from proxy.call import Call, Found, find
 from proxy.entry.mcp.surfaces import search_tools
 from proxy.snapshot.config import AgentView
 
@@ -37,10 +36,11 @@ def call_of(
         params = asked if isinstance(asked, dict) else {}
         if kind == "resource" and method != "completion/complete":
             params = params | {"uri": name}
-    call = Call(agent, method, params, session, subject=subject, via=via, id="", at=at)
     if subject and kind in ("tool", "prompt", "resource"):
-        return call.aimed_at(server, kind, name)
-    return replace(call, server=agent.tenant.servers.get(server))
+        found = find(agent, server, kind, name)
+    else:
+        found = Found(subject, agent.tenant.servers.get(server))
+    return Call(agent, method, params, session, False, *found, via=via, id="", at=at)
 
 
 def outcome_of(call: Call, decision: Decision) -> Outcome:

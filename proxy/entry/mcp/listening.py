@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NoReturn
 
@@ -13,7 +13,7 @@ from governance.jsontext import Object
 from governance.limit_settings import LIMITS
 from governance.net.errors import UpstreamError
 from proxy.approvals.holding import Progress
-from proxy.call import Call
+from proxy.call import Call, Found
 from proxy.entry.mcp.exchange import Request
 from proxy.entry.mcp.stream import Stream
 from proxy.entry.mcp.surfaces import resources
@@ -160,7 +160,7 @@ class Listener:
                 return
 
     def _pass(self, method: str, subject: str, server: ServerView, params: Object) -> None:
-        call = replace(Call.by(self, self.agent, method, {}), subject=subject, server=server)
+        call = Call.by(self, self.agent, method, {}, Found(subject, server))
         screen = Screen(call, call.facts)
         Relay(self, call, screen, self._gateway.marker, Progress()).notify(method, params)
         if screen.findings and self._recorded < MAX_RECORDED:

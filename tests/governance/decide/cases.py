@@ -43,7 +43,7 @@ def code(decision):
 
 def words(decision):
     """The verdicts that are not a plain pass."""
-    return {g: word for g in decision.verdicts if (word := decision.word(g)) != "pass"}
+    return {guard: word for guard, word in decision.words.items() if word != "pass"}
 
 
 def rule(then, when=None, tools="main/*"):

@@ -1,12 +1,11 @@
 """The direct surface: the agent's tools and prompts as they are, from one server or from all."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from governance.decide.screening import objections
 from governance.jsontext import Json, Object
 from proxy.approvals import consent
-from proxy.call import BY_URI, RESOURCE_LISTS, Call, Client
+from proxy.call import BY_URI, RESOURCE_LISTS, Call, Client, Found, find
 from proxy.entry.mcp.surfaces import resources
 from proxy.gateway import Gateway
 from proxy.snapshot.config import AgentView, PinView, ServerView
@@ -89,37 +88,34 @@ class Direct:
         """Find what a request is for, and give it the name that its server knows."""
         # Tasks are not offered, and MCP has a receiver without them ignore the request for one.
         params = eras.without(params, "task")
-        call = Call.by(client, self._agent, method, params)
+        found = Found(f"{self._server.name}/", self._server) if self._server else Found()
         if kind := BY_NAME.get(method):
-            call, params = self._by_name(call, kind, params)
-            return consent.with_token_taken(replace(call, params=params))
-        if method in BY_URI:
-            call, params = self._by_uri(call, params)
-            return replace(call, params=params)
-        if method == "completion/complete":
+            found, params = self._by_name(kind, params)
+        elif method in BY_URI:
+            found, params = self._by_uri(params)
+        elif method == "completion/complete":
             ref = params.get("ref")
             is_prompt = isinstance(ref, dict) and ref.get("type") == "ref/prompt"
-            call, ref = self._by_name(call, "prompt", ref) if is_prompt else self._by_uri(call, ref)
-            return replace(call, params=params | {"ref": ref})
-        server = self._server
-        return replace(call, server=server, subject=f"{server.name}/") if server else call
+            found, ref = self._by_name("prompt", ref) if is_prompt else self._by_uri(ref)
+            params = params | {"ref": ref}
+        call = Call.by(client, self._agent, method, params, found)
+        return consent.with_token_taken(call) if kind else call
 
-    def _by_name(self, call: Call, kind: str, holder: Json) -> tuple[Call, Object]:
+    def _by_name(self, kind: str, holder: Json) -> tuple[Found, Object]:
         name = _text(holder, "name")
         server, _, own = (self._server.name, "", name) if self._server else name.partition("__")
         spelled = subject_of(server, kind, own) if own else name
         if (pin := self._pins.get((kind, name))) is None:
-            return replace(call, subject=spelled), holder
-        call = call.aimed_at(pin.server, kind, pin.name)
-        call = call if spelled == call.subject else replace(call, spelled=spelled)
-        return call, holder | {"name": pin.name}
+            return Found(spelled), holder
+        found = find(self._agent, pin.server, kind, pin.name, spelled)
+        return found, holder | {"name": pin.name}
 
-    def _by_uri(self, call: Call, holder: Json) -> tuple[Call, Object]:
+    def _by_uri(self, holder: Json) -> tuple[Found, Object]:
         server, uri = self._server and self._server.name, _text(holder, "uri")
         if not server:
             server, uri = resources.locate(self._agent, self._with_resources(), uri)
-        call = call.aimed_at(server or "", "resource", uri)
-        return call if call.server else replace(call, subject=uri), {**holder, "uri": uri}
+        found = find(self._agent, server or "", "resource", uri)
+        return found if found.server else Found(uri), {**holder, "uri": uri}
 
     def _with_resources(self) -> list[ServerView]:
         return [server for server in self._servers() if "resources" in server.capabilities]

@@ -12,7 +12,7 @@ from governance.jsontext import Json, Object
 from governance.net import links
 from proxy.approvals import consent
 from proxy.approvals.consent import Consent
-from proxy.call import Call, Client
+from proxy.call import Call, Client, Found, find
 from proxy.entry.mcp.surfaces import discovery, search_tools
 from proxy.entry.mcp.surfaces.direct import Direct
 from proxy.gateway import Gateway
@@ -46,7 +46,7 @@ class Search(Direct):
         if method != "tools/call" or not isinstance(tool, str) or tool not in search_tools.NAMES:
             return await super().answer(gateway, client, method, params)
         given, run = params.get("arguments"), partial(gateway.pipeline.run, client)
-        call = replace(Call.by(client, self._agent, tool, {"arguments": given}), via=tool)
+        call = replace(Call.by(client, self._agent, tool, {"arguments": given}, Found()), via=tool)
         try:
             asked = search_tools.checked(tool, given)
         except Refusal as refusal:
@@ -54,7 +54,8 @@ class Search(Direct):
         if tool == search_tools.SEARCH:
             return _as_result((await run(call, partial(self._search, gateway, asked))).reply)
         server, _, name = asked["name"].partition("/")
-        call = replace(call.aimed_at(server, "tool", name), subject=asked["name"] or "(no name)")
+        _, view, pin, _ = find(self._agent, server, "tool", name)
+        call = replace(call, subject=asked["name"] or "(no name)", server=view, pin=pin)
         if tool == search_tools.DESCRIBE:
             answered = await run(call, self._describe)
         else:
