@@ -38,7 +38,7 @@ async def test_who_approved_a_refund_and_was_the_log_altered_takes_three_clicks(
 
     await newest.get_by_role("link").click()
     await expect(page.get_by_text("Checked with the customer.")).to_be_visible()
-    await expect(page.locator(".guards dd").last).to_have_text("approved")
+    await expect(page.locator(".guards dd").last).to_have_text("asked for approval")
     await expect(page.locator(".timeline a")).to_have_text(
         ["approval.requested", "call", "approval.approved", "intent", "call"]
     )
