@@ -50,7 +50,7 @@ class Decision(NamedTuple):
 
     @property
     def findings(self) -> list[Finding]:
-        return [finding for verdict in self.verdicts.values() for finding in verdict.findings]
+        return [found for v in self.verdicts.values() if v is not PASS for found in v.findings]
 
     @property
     def words(self) -> dict[str, str]:

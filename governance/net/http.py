@@ -141,11 +141,13 @@ class Client:
             raise NotSent("a header holds a line break or another control character")
         if route not in self._transports:
             self._transports[route] = _transport(route)
-        sent = httpx.Headers({**headers, "accept-encoding": "identity"}, encoding="utf-8")
+        sent = {name.encode(): value.encode() for name, value in headers.items()}
+        sent[b"accept-encoding"] = b"identity"
         timeout = {"connect": LIMITS.connect_seconds, "read": LIMITS.silence_seconds}
         request = httpx.Request(
             verb, url, headers=sent, content=body, extensions={"timeout": timeout}
         )
+        request.headers.encoding = "utf-8"
         try:
             # aiohttp's read timeout starts only once the server has taken the whole request.
             async with asyncio.timeout(LIMITS.connect_seconds + LIMITS.silence_seconds):

@@ -116,6 +116,7 @@ class Pipeline:
             )
 
         # Decide.
+        await _let_others_catch_up()
         facts = await gather(sent)
         ask = (await self._decide(client, history, sent, facts)).ask
 
@@ -169,6 +170,7 @@ class Pipeline:
         tokens = await without_stalling(size, metering.tokens_in, usage.accounts, raw)
         reply = await without_stalling(size, screen.answer, raw)
         history.answer_tokens = tokens
+        await _let_others_catch_up()
         await self.marker.after(call, client.size, reply, screen.marks_left)
         reply = await self.masker.keep(history, screen, stored, raw, reply)
         history.restart = restarts.take(self.pool.sessions, call, link, reply)

@@ -38,7 +38,7 @@ ACTIONS_PER_TRANSACTION = 8
 """In PostgreSQL, where other workers wait for the lock that a transaction with actions holds."""
 IDLE_TURN_SECONDS = 50e-6
 """A turn of the event loop that is quicker than this had nothing to do."""
-MAX_WAIT_SECONDS = 0.005
+MAX_WAIT_SECONDS = 0.03
 """How long a batch waits for such a turn."""
 
 T = TypeVar("T")
