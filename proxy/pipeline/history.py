@@ -83,7 +83,7 @@ class History:
     def ended(self, client: Client, told: Reply | Refusal | None) -> Ended:
         """`told` is what the client is told, or None if it has left."""
         if isinstance(told, Refusal):
-            result, findings = told.code, most_severe([*self.findings, *told.findings])
+            result, findings = told.code, self._findings_with(told)
         else:
             result, findings = outcome_of(told) if told else "cancelled", self.findings
         at_server = self.delivery.times if self.delivery and self.forwarded else None
@@ -93,7 +93,7 @@ class History:
     def refused(self, refusal: Refusal) -> Object:
         outcome = OUTCOMES.get(refusal.code, "blocked" if self.forwarded else None)
         entry = self.entry("allowed" if outcome else "denied", outcome)
-        findings = [f._asdict() for f in most_severe([*self.findings, *refusal.findings])]
+        findings = [f._asdict() for f in self._findings_with(refusal)]
         return entry | {"guard": refusal.guard, "code": refusal.code, "findings": findings}
 
     def entry(self, decision: str, outcome: str | None = None) -> Object:
@@ -116,6 +116,9 @@ class History:
             findings=[finding._asdict() for finding in self.findings],
             details=self._details() or None,
         )
+
+    def _findings_with(self, refusal: Refusal) -> list[Finding]:
+        return most_severe([*self.findings, *refusal.findings])
 
     def _details(self) -> Object:
         """Each step that the call reached has its part."""
@@ -147,14 +150,13 @@ def _of_decisions(decisions: tuple[Decision, ...]) -> CallDetails:
     """The verdicts of the last decision, and what any of them gave as a cause."""
     last = decisions[-1]
     details = CallDetails(verdicts=(words := last.words))
-    for decision in decisions:
-        for verdict in decision.verdicts.values():
-            if verdict is not PASS and isinstance(verdict, Ask | Deny):
-                if verdict.rule:
-                    details.rule = verdict.rule
-                    details.rule_failed = isinstance(verdict, Deny) and verdict.failed
-                if isinstance(verdict, Ask) and verdict.marks:
-                    details.marks = dict(verdict.marks)
+    said = (v for decision in decisions for v in decision.verdicts.values() if v is not PASS)
+    for verdict in said:
+        if isinstance(verdict, Ask | Deny) and verdict.rule:
+            details.rule = verdict.rule
+            details.rule_failed = isinstance(verdict, Deny) and verdict.failed
+        if isinstance(verdict, Ask) and verdict.marks:
+            details.marks = dict(verdict.marks)
     if not last.enforcing:
         details.would = [
             {"guard": guard, "code": v.code if isinstance(v, Deny) else "CONFIRMATION_REQUIRED"}

@@ -30,8 +30,6 @@ class Usage(NamedTuple):
 def charge_of(call: Call, facts: Facts) -> Charge | None:
     """What the attempt costs, and the accounts that pay, if there are any."""
     agent, tenant = call.agent, call.agent.tenant
-    if not (agent.policy.spec.budgets or tenant.budgets):
-        return None
     session = f"{agent.id}:{call.session}"
     accounts = budgets.accounts("agent", agent.id, agent.policy.spec.budgets, session, call.at)
     if tenant.budgets and not _is_refused_unread(call, facts):
