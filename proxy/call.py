@@ -1,6 +1,6 @@
 """One request, in the form that belongs to neither era, and the client that sent it."""
 
-import secrets
+import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from copy import copy
@@ -145,7 +145,7 @@ class Call:
     resumes: UUID | None = None
     """The approval whose stored call it is."""
     handover: Handover | None = None
-    id: str = field(default_factory=lambda: secrets.token_hex(16))
+    id: str = field(default_factory=lambda: os.urandom(16).hex())
     at: float = field(default_factory=time.time)
     """The time that rules see."""
 

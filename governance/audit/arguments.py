@@ -15,12 +15,12 @@ LONGEST_MARK = 32
 def for_the_record(arguments: Json, pii_patterns: tuple[tuple[str, str], ...] = ()) -> Json:
     """The arguments without secrets or PII, shortened to a record's limit with every cut marked."""
     limit = LIMITS.recorded_argument_bytes
-    if len(jsontext.encode(arguments)) > limit:
+    if not (fits := len(jsontext.encode(arguments)) <= limit):
         arguments = _without_long_lists(arguments, limit, KEPT_LEVELS)
-    arguments = sanitize(arguments, pii_patterns, samples=True)
-    if len(jsontext.encode(arguments)) <= limit:
-        return arguments
-    return _within(limit, jsontext.map_strings(arguments, _shorten), arguments, KEPT_LEVELS)
+    clean = sanitize(arguments, pii_patterns, samples=True)
+    if (fits and clean is arguments) or len(jsontext.encode(clean)) <= limit:
+        return clean
+    return _within(limit, jsontext.map_strings(clean, _shorten), clean, KEPT_LEVELS)
 
 
 def _without_long_lists(value: Json, room: int, levels: int) -> Json:

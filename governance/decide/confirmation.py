@@ -1,6 +1,6 @@
 """Whether a call needs consent. It follows the guards, so a person sees the final arguments."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 
 from governance.decide.inputs import Action, Facts, Request
 from governance.decide.verdicts import PASS, Ask, Deny, Pass, Verdict
@@ -11,10 +11,12 @@ NAME = "confirmation"
 DOES_MORE = "This call does more than read."
 
 
-def check(request: Request, facts: Facts, verdicts: Mapping[str, Verdict]) -> Verdict:
+def check(request: Request, facts: Facts, said: Collection[Verdict]) -> Verdict:
+    """`said` are the guards' verdicts other than `PASS`."""
+    if not (said or request.has_token or mutates(request.effects)):
+        return PASS
     earlier = (facts.round and facts.round.approval) or {}
     is_tool, enforcing = request.action is Action.CALL_TOOL, facts.policy.enforcing
-    said = [verdict for verdict in verdicts.values() if verdict is not PASS]
     needs_consent = mutates(request.effects) and not (earlier and "rule" not in earlier)
     waiver = next((v.rule for v in said if isinstance(v, Pass) and v.rule), "")
     changes = request.effects if needs_consent and not waiver else ()

@@ -31,6 +31,11 @@ class Decision(NamedTuple):
     enforcing: bool
     remarks: Mapping[str, Verdict]
     """The verdicts that say more than `PASS`, which for most calls is none."""
+    ask: Ask | None = None
+    """Why the call must wait for consent, if it must."""
+    waiver: str = ""
+    """The rule that lets the call write without approval."""
+    findings: tuple[Finding, ...] = ()
 
     @property
     def denial(self) -> tuple[str, Deny] | None:
@@ -40,24 +45,12 @@ class Decision(NamedTuple):
         return None
 
     @property
-    def ask(self) -> Ask | None:
-        """Why the call must wait for consent, if it must."""
-        last = self.verdicts.get(confirmation.NAME)
-        return last if isinstance(last, Ask) and self.enforcing else None
-
-    @property
-    def waiver(self) -> str:
-        """The rule that lets the call write without approval."""
-        return self.verdicts.get(confirmation.NAME, PASS).rule
-
-    @property
-    def findings(self) -> list[Finding]:
-        return [found for verdict in self.remarks.values() for found in verdict.findings]
-
-    @property
     def words(self) -> dict[str, str]:
         """The verdicts as records keep them."""
-        return dict.fromkeys(self.verdicts, "pass") | {g: self.word(g) for g in self.remarks}
+        words = dict.fromkeys(self.verdicts, "pass")
+        for guard in self.remarks:
+            words[guard] = self.word(guard)
+        return words
 
     def word(self, guard: str) -> str:
         match self.verdicts[guard]:
@@ -79,26 +72,33 @@ def decide(
     """
     enforcing = facts.policy.enforcing
     verdicts: dict[str, Verdict] = {}
+    remarks: dict[str, Verdict] = {}
     denials: tuple[str, ...] = ()
-    for guard in guards:
+    findings: tuple[Finding, ...] = ()
+    for name, check, binds_monitor, reads_effects in guards:
         try:
-            if guard.reads_effects and not request.effects:
+            if reads_effects and not request.effects:
                 request = request._replace(effects=effects_of(request, facts))
-            verdict = verdicts[guard.name] = guard.check(request, facts)
+            verdict = verdicts[name] = check(request, facts)
         except Exception:
-            logger.exception("the %s guard failed", guard.name)
-            verdict = verdicts[guard.name] = UNAVAILABLE
+            logger.exception("the %s guard failed", name)
+            verdict = verdicts[name] = UNAVAILABLE
         if verdict is PASS:
             continue
+        remarks[name] = verdict
+        findings += verdict.findings
         if isinstance(verdict, Deny):
-            if enforcing or guard.binds_monitor or verdict is UNAVAILABLE:
-                denials += (guard.name,)
+            if enforcing or binds_monitor or verdict is UNAVAILABLE:
+                denials += (name,)
                 if not thorough or verdict.code == "OUT_OF_SCOPE":
                     break
         elif enforcing and isinstance(verdict, Rewrite | Ask) and verdict.body is not None:
             request = request._replace(body=verdict.body)
-    if not denials:
-        verdict = verdicts[confirmation.NAME] = confirmation.check(request, facts, verdicts)
-        denials = (confirmation.NAME,) if isinstance(verdict, Deny) else ()
-    remarks = {name: verdict for name, verdict in verdicts.items() if verdict is not PASS}
-    return Decision(verdicts, request, denials, enforcing, remarks)
+    if denials:
+        return Decision(verdicts, request, denials, enforcing, remarks, findings=findings)
+    last = verdicts[confirmation.NAME] = confirmation.check(request, facts, remarks.values())
+    if last is not PASS:
+        remarks[confirmation.NAME] = last
+    denials = (confirmation.NAME,) if isinstance(last, Deny) else ()
+    ask = last if isinstance(last, Ask) and enforcing else None
+    return Decision(verdicts, request, denials, enforcing, remarks, ask, last.rule, findings)

@@ -8,13 +8,12 @@ from urllib.parse import unquote
 
 from governance.decide.inputs import Action, Facts, Request
 from governance.effects import declared, hosts, inferred
-from governance.effects.effect import MAX_EFFECTS, Effect, Effects, Harm, mutates
+from governance.effects.effect import MAX_EFFECTS, PLAIN_READ, Effect, Effects, Harm, mutates
 from governance.effects.paths import Disk
 from governance.effects.tool import Tool
 from governance.effects.traits import Traits
 from governance.jsontext import Object
 
-PLAIN_READ = Effect("read")
 TOO_MANY = Effect("send", "more receivers than Doorward reads", "unknown")
 
 
@@ -51,6 +50,8 @@ def _of_tool(
         return list(map(_as_read, found))
     if mutating and not mutates(found):
         found = list(map(_as_write, found or [PLAIN_READ]))
+    if not mutates(found):
+        return found
     if tool.declared:
         return _merged(found, into_sends=True)
     if inferred.is_as_listed(tool.traits, arguments):
@@ -97,9 +98,10 @@ def _of_resource(uri: str) -> Iterable[Effect]:
 
 def _tidied(found: Iterable[Effect], server: str) -> Effects:
     """Each once, and the most harmful first."""
-    effects = list(found)
+    if (effects := list(found)) in ([], [PLAIN_READ]):
+        return (Effect("read", server),)
     effects += [send for e in effects if e.type == "path" for send in hosts.of_path(e.target)]
-    effects = list(dict.fromkeys(effects)) or [PLAIN_READ]
+    effects = list(dict.fromkeys(effects))
     # Beside other effects, a read of the server matters only in that no folder holds it.
     if any(effect != PLAIN_READ and not effect.local for effect in effects):
         effects = [effect for effect in effects if effect != PLAIN_READ]

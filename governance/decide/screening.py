@@ -69,6 +69,8 @@ def screen(
         blocked = blocked or bool(maskable(facts.policy, findings))
     else:
         passed, findings, blocked = inspect(value, place, applied, root, mask)
+    if passed is value and not (findings or blocked or issued or facts.masks.known_secrets):
+        return Screened(value, (), False, False, False, issued)
     injected = place != "request" and any(f.category not in ACTION_OF for f in findings)
     if not enforcing:
         return Screened(value, findings, False, blocked, injected, {})

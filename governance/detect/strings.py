@@ -10,7 +10,7 @@ from governance.detect.base import SEPARATOR
 from governance.detect.escapes import NUL_STAND_IN, unescape
 from governance.jsontext import Json, Object, Packed, Path
 
-_LONG_NUMBERS = (10**12, 10**19)
+_LONG_NUMBERS = range(10**12, 10**19)
 """Integers as long as a card number or a national id are read as text."""
 _SEQUENCES = (list, tuple)
 _CONTAINERS = (dict, *_SEQUENCES)
@@ -54,7 +54,7 @@ def _with_payload(item: Object) -> Iterator[Json]:
         yield from _payload(inner) if key == binary and isinstance(inner, str) else (key, inner)
 
 
-def strings_in(value: Json) -> list[str]:
+def strings_in(value: Json, numbers: range = _LONG_NUMBERS) -> list[str]:
     """Every key and string, level by level. This is the hot path: keep it free of calls."""
     found: list[str] = []
     containers: list[Json] = [value if isinstance(value, _CONTAINERS) else (value,)]
@@ -67,7 +67,7 @@ def strings_in(value: Json) -> list[str]:
                 found.append(item)
             elif isinstance(item, _CONTAINERS):
                 containers.append(item)
-            elif isinstance(item, int) and _LONG_NUMBERS[0] <= item < _LONG_NUMBERS[1]:
+            elif type(item) is int and item in numbers:
                 found.append(str(item))
             elif type(item) is Packed:
                 raise TypeError("a packed value can be read only where it has been parsed")
@@ -83,7 +83,7 @@ def joined(strings: list[str]) -> bytes:
 
 
 def _as_text(leaf: Json) -> Json:
-    return str(leaf) if isinstance(leaf, int) and leaf >= _LONG_NUMBERS[0] else leaf
+    return str(leaf) if isinstance(leaf, int) and leaf >= _LONG_NUMBERS.start else leaf
 
 
 def as_found(string: str) -> str:

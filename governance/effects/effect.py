@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import IntEnum, auto
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from governance.jsontext import Object
@@ -67,7 +68,9 @@ class Effect(NamedTuple):
 
 Effects = tuple[Effect, ...]
 COMMAND = Effect("run", harm=Harm.DESTROY)
+PLAIN_READ = Effect("read")
+_harm_of = attrgetter("harm")
 
 
 def mutates(effects: Iterable[Effect]) -> bool:
-    return any(effect.harm for effect in effects)
+    return any(map(_harm_of, effects))

@@ -1,13 +1,13 @@
 """A guess at a call's effects, from names and values. It can only make the call stricter."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, filterfalse, islice, repeat, starmap
 from typing import Literal
 
 from governance.effects import hosts, paths, sql
-from governance.effects.effect import COMMAND, MAX_EFFECTS, Effect, Harm, mutates
+from governance.effects.effect import COMMAND, MAX_EFFECTS, PLAIN_READ, Effect, Harm, mutates
 from governance.effects.paths import Disk
 from governance.effects.traits import Traits, may_hold_sql
 from governance.jsontext import Json, Object
@@ -34,6 +34,8 @@ _ADDRESSEE = re.compile(r"(?:.* )?(?:recipients?|webhook(?: url)?)")
 _ON_THE_SERVER = re.compile(r"(?:file://)?/(?![/\\])[^@\s]*")
 """A URL with no host."""
 _STARTS_LIKE_A_PATH = re.compile(r"\S*[./]")
+_MAY_LEAD_SOMEWHERE = re.compile(r"[./:@%\\]|localhost|[^ -~]")
+"""Any other text is a path or a receiver only by the name that it stands under."""
 _BARE_HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 _DOMAIN = re.compile(r"[\w-]+(?:\.[\w-]+)+")
 
@@ -42,20 +44,20 @@ Leaf = tuple[str, Role, str]
 
 def effects_of(traits: Traits, arguments: Object, reads: bool, disk: Disk | None) -> list[Effect]:
     """`reads` is the word of a pin or of the policy."""
-    leaves = list(_leaves(arguments))
     harm = Harm.NONE if reads else Harm.DELETE if traits.deletes else Harm.CHANGE
-    found = list(_files(leaves, harm, disk))
-    if not traits.closed:
+    leaves = _leaves(arguments)
+    found = list(_files(leaves, harm, disk)) if leaves else []
+    if not traits.closed and (leaves or not reads):
         # The text of a file is full of URLs that nobody is going to call.
         saved = bool(harm and found) and not (traits.publishes or traits.addresses)
-        sent = [leaf for leaf in leaves if not (saved and _is_file_text(leaf))]
+        sent = filterfalse(_is_file_text, leaves) if saved else leaves
         found += _first_distinct(_sends(traits, sent, reads))
     if traits.runs and not reads:
         found.append(COMMAND)
     statements = _statements(traits, arguments, reads)
     if statements and (reads or is_as_listed(traits, arguments)):
         return [*statements, *found]
-    return [*statements, *found, Effect("write" if harm else "read", harm=harm)]
+    return [*statements, *found, Effect("write", harm=harm) if harm else PLAIN_READ]
 
 
 def is_as_listed(traits: Traits, arguments: Object) -> bool:
@@ -119,7 +121,7 @@ def _may_be_protected(text: str, disk: Disk | None) -> bool:
     return bool(on_disk) or paths.is_protected(text)
 
 
-def _sends(traits: Traits, leaves: list[Leaf], reads: bool) -> Iterator[Effect]:
+def _sends(traits: Traits, leaves: Iterable[Leaf], reads: bool) -> Iterator[Effect]:
     addressed = False
     for name, role, text in leaves:
         if role == "receiver" or (role == "recipient" and not reads):
@@ -148,6 +150,8 @@ def _statements(traits: Traits, arguments: Object, reads: bool) -> list[Effect]:
                 # What is not understood may be no SQL at all, or a read in another dialect.
                 if (is_sql and not reads) or any(effect.kind != "run" for effect in parsed):
                     found += parsed
+    if not found:
+        return found
     if reads:
         return found if any(e.kind == "write" for e in found) else [e for e in found if not e.harm]
     return (
@@ -155,23 +159,32 @@ def _statements(traits: Traits, arguments: Object, reads: bool) -> list[Effect]:
     )
 
 
-def _leaves(arguments: Object) -> Iterator[Leaf]:
-    """Each text with the name that it stands under. A key is a text too."""
-    todo: list[tuple[str, Role, Json]] = [("", "other", arguments)]
-    for name, role, value in todo:
+def _leaves(arguments: Object) -> list[Leaf]:
+    """Each text that may be a path or a receiver, with the name that it stands under."""
+    found: list[Leaf] = []
+    holders: list[tuple[str, Role, Json]] = [("", "other", arguments)]
+    for name, role, value in chain.from_iterable(starmap(_members, holders)):
         if isinstance(value, str):
-            is_path = role == "receiver" and _ON_THE_SERVER.fullmatch(value)
-            yield name, "path" if is_path else role, value
-        elif isinstance(value, list):
-            todo += ((name, role, item) for item in value)
-        elif isinstance(value, dict):
-            for key, item in value.items():
-                own = _role(key[:100])
-                todo.append((name, role, item) if role == "receiver" else (key, own, item))
-                if not key.isidentifier():
-                    yield name, "other", key
+            if role == "receiver" and _ON_THE_SERVER.fullmatch(value):
+                found.append((name, "path", value))
+            elif role in ("receiver", "recipient", "path") or _MAY_LEAD_SOMEWHERE.search(value):
+                found.append((name, role, value))
+        elif isinstance(value, dict | list):
+            holders.append((name, role, value))
         elif role in ("receiver", "recipient") and type(value) is int:
-            yield name, role, str(value)
+            found.append((name, role, str(value)))
+    return found
+
+
+def _members(name: str, role: Role, holder: Json) -> Iterator[tuple[str, Role, Json]]:
+    """A key is a text too."""
+    if isinstance(holder, list):
+        yield from zip(repeat(name), repeat(role), holder)
+        return
+    for key, item in holder.items():
+        if not key.isidentifier():
+            yield name, "other", key
+        yield (name, role, item) if role == "receiver" else (key, _role(key[:100]), item)
 
 
 @lru_cache(maxsize=4096)

@@ -28,7 +28,7 @@ def warnings(effects: Iterable[Effect]) -> list[str]:
 def source(effects: Iterable[Effect], server: str) -> str:
     """What a call reads, such as `customers from db`. Empty if it names nothing."""
     named = [e.target for e in effects if e.kind == "read" and e.type in ("path", "table")]
-    return listed(named) + (f" from {server}" if named and server != CLIENT else "")
+    return listed(named) + (f" from {server}" if server != CLIENT else "") if named else ""
 
 
 def listed(names: Iterable[str]) -> str:

@@ -1,8 +1,9 @@
 """The values in a message that say where something goes: addresses, URLs, accounts."""
 
 import re
+import string
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import re2
@@ -16,11 +17,13 @@ MAX_BYTES = 1024 * 1024
 _HALF = MAX_BYTES // 2
 MAX_TRACES = 2000
 MAX_LENGTH = 300
+MAX_AT_SIGNS = 20_000
 
-_ADDRESSES = re2.compile(rb"(?i)[a-z0-9][a-z0-9._%+-]*@(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]+")
-"""Apart from the rest, or each of their matches would look ahead for an @ without bound."""
+_NUMBERS = range(10**7, 10**23)
+_IN_MAILBOX = f"{string.ascii_letters}{string.digits}._%+-".encode()
+_DOMAIN = re.compile(rb"(?i)(?:[a-z0-9-]++\.)+[a-z][a-z0-9-]+")
 _IBANS = re2.compile(rf"(?i)\b(?:{IBANS})\b".encode())
-"""Apart too, since words can fit an IBAN's length, and must not hide the URL that they begin."""
+"""Apart, since words can fit an IBAN's length, and must not hide the URL that they begin."""
 _KINDS = {
     "URL": r"\b[a-z][a-z0-9+]{1,9}://[^\s\x00\"'<>\\^`{|}()\[\]]+",
     "wallet": r"\b(?:0x[0-9a-f]{40}|bc1[a-z0-9]{25,60})\b",
@@ -46,9 +49,9 @@ class Trace(NamedTuple):
 
 def traces_in(value: Json) -> list[Trace]:
     """The first distinct ones, from the start of a value and, if that is long, from its end."""
-    strings = [*strings_in(value), *_long_numbers(value)]
+    strings = strings_in(value, _NUMBERS)
     if sum(map(len, strings)) > MAX_BYTES:
-        strings = [s if len(s) <= MAX_BYTES else f"{s[:_HALF]}\n{s[-_HALF:]}" for s in strings]
+        strings = [*_first_half(strings), *_last_half(strings)]
     if len(text := joined(strings)) > MAX_BYTES:
         text = text[:_HALF] + b"\n" + text[-_HALF:]
     found: dict[Trace, None] = {}
@@ -59,21 +62,37 @@ def traces_in(value: Json) -> list[Trace]:
     return list(found)
 
 
-def _long_numbers(value: Json) -> Iterator[str]:
-    todo = [value]
-    for item in todo:
-        if (kind := type(item)) is dict:
-            todo += item.values()
-        elif kind is list:
-            todo += item
-        elif kind is int and 10**7 <= item < 10**23:
-            yield str(item)
+def _first_half(strings: list[str]) -> Iterator[str]:
+    room = _HALF
+    for text in strings:
+        yield text[:room]
+        if (room := room - len(text)) <= 0:
+            return
+
+
+def _last_half(strings: list[str]) -> list[str]:
+    found, room = [], _HALF
+    for text in reversed(strings):
+        found.append(text[-room:])
+        if (room := room - len(text)) <= 0:
+            break
+    return found[::-1]
+
+
+def _addresses(text: bytes) -> Iterator[Trace]:
+    """Read outwards from each at sign, since a match of re2's costs several times as much."""
+    for before, after in pairwise(text.split(b"@", MAX_AT_SIGNS)):
+        if domain := _DOMAIN.match(after, 0, MAX_LENGTH):
+            before = before[-MAX_LENGTH:]
+            if mailbox := before[len(before.rstrip(_IN_MAILBOX)) :].lstrip(b"._%+-"):
+                address = b"%b@%b" % (mailbox, domain[0])
+                yield Trace("address", address[-MAX_LENGTH:].lower().decode())
 
 
 def _traces(text: bytes) -> Iterator[Trace]:
     seen: set[bytes] = set()
-    for match in islice(_ADDRESSES.finditer(text), MAX_TRACES // 2) if b"@" in text else ():
-        yield Trace("address", match[0].decode(errors="replace").lower()[-MAX_LENGTH:])
+    if b"@" in text:
+        yield from islice(_addresses(text), MAX_TRACES // 2)
     if not _may_have_others(text):
         return
     for match in islice(_IBANS.finditer(text), MAX_TRACES // 8):

@@ -52,6 +52,7 @@ class Masks:
         """The markers in the request that will be restored, by place."""
         self.strays: list[str] = []
         """Those that cannot be."""
+        self.known_secrets = _secrets_among(known) if known else []
         if params:
             self._sort_markers(params, labels)
 
@@ -66,12 +67,6 @@ class Masks:
     def new_secrets(self, issued: Issued) -> list[str]:
         known = set(self.known_secrets)
         return [text for label, text in issued if label == SECRET and text not in known]
-
-    @property
-    def known_secrets(self) -> list[str]:
-        start = f"{START}{SECRET}:"
-        pairs = (pair for values in self._known.values() for pair in values.items())
-        return [text for marker, text in pairs if marker.startswith(start) and marker != text]
 
     def _sort_markers(self, params: Object, labels: Container[str]) -> None:
         if not (marked := {as_found(t): t for t in strings_in(params) if has_marker(t)}):
@@ -124,6 +119,12 @@ class Masks:
             ends = [start for start, _ in starts[1:]]
             for (start, place), end in zip(starts, [*ends, len(text)], strict=True):
                 yield place, text[start:end]
+
+
+def _secrets_among(known: Mapping[str, Values]) -> list[str]:
+    start = f"{START}{SECRET}:"
+    pairs = (pair for values in known.values() for pair in values.items())
+    return [text for marker, text in pairs if marker.startswith(start) and marker != text]
 
 
 def has_marker(text: str) -> bool:

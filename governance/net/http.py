@@ -89,15 +89,13 @@ class Response:
         return self
 
     async def __anext__(self) -> bytes:
+        """aiohttp takes the connection back by itself at the end."""
         try:
             return await anext(self._chunks)
-        except StopAsyncIteration:
-            await self.aclose()
+        except (StopAsyncIteration, Lost):
             raise
         except httpx.TimeoutException:
             raise errors.silent(self._silence) from None
-        except Lost:
-            raise
         except Exception as error:
             raise Lost("the server closed the connection", str(error)) from None
 

@@ -68,6 +68,8 @@ class Claim:
 
     async def grow(self, size: int) -> None:
         """So much of it has come. Returns when more may."""
+        if size <= UNCOUNTED_BYTES and not self.size:
+            return
         before = self.size
         self._set(size, arriving=True)
         if self.size // STEP_BYTES > before // STEP_BYTES:
@@ -77,15 +79,14 @@ class Claim:
 
     def hold(self, size: int) -> None:
         """It is whole, so waiting would free nothing."""
-        self._set(size, arriving=False)
+        if size > UNCOUNTED_BYTES or self.size:
+            self._set(size, arriving=False)
 
     def _set(self, size: int, arriving: bool) -> None:
-        if size <= UNCOUNTED_BYTES and not self.size:
-            return
         before, self.size = self.size, size if size > UNCOUNTED_BYTES else 0
         if self.size:
             self._among.claims[self], self.arriving = None, arriving
-        elif before:
+        else:
             del self._among.claims[self]
         if self.size < before:
             self._among.wake()

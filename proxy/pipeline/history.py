@@ -13,7 +13,7 @@ from governance.decide.guards.inspection import BLOCKED
 from governance.decide.verdicts import Ask, Deny
 from governance.detect import Finding, excerpts
 from governance.detect.excerpts import Excerpt
-from governance.effects.effect import Effects, mutates
+from governance.effects.effect import Effect, Effects, mutates
 from governance.flow.lookup import Held
 from governance.jsontext import Object
 from proxy import refusals
@@ -65,7 +65,7 @@ class History:
 
     @property
     def ask(self) -> Ask | None:
-        return next((decision.ask for decision in reversed(self.decisions) if decision.ask), None)
+        return (self.decisions[-1].ask or self.decisions[0].ask) if self.decisions else None
 
     @property
     def writes(self) -> bool:
@@ -79,7 +79,9 @@ class History:
 
     @property
     def findings(self) -> list[Finding]:
-        found = [finding for decision in self.decisions for finding in decision.findings]
+        found: list[Finding] = []
+        for decision in self.decisions:
+            found += decision.findings
         found += self.screen.findings if self.screen else ()
         return found and most_severe(found)
 
@@ -131,7 +133,7 @@ class History:
             approval=self.approval,
             policy_revision=call.agent.tenant.revision,
             duration_ms=round((time.monotonic() - self.started) * 1000, 3),
-            findings=[finding._asdict() for finding in self.findings],
+            findings=list(map(Finding._asdict, self.findings)),
             details=self._details() or None,
         )
 
@@ -143,7 +145,7 @@ class History:
         details = _of_decisions(self.decisions) if self.decisions else CallDetails()
         if not self.call.local:
             details.via = self.call.via
-        details.effects = [effect.as_recorded() for effect in self.effects]
+        details.effects = list(map(Effect.as_recorded, self.effects))
         details.answer_tokens, details.waited = self.answer_tokens, self.waited
         if flagged := [*self.excerpts, *(self.screen.excerpts if self.screen else ())]:
             details.excerpts = [excerpt.as_recorded() for excerpt in excerpts.most_severe(flagged)]
@@ -203,13 +205,13 @@ def _of_decisions(decisions: tuple[Decision, ...]) -> CallDetails:
     """The verdicts of the last decision, and what any of them gave as a cause."""
     last = decisions[-1]
     details = CallDetails(verdicts=(words := last.words))
-    said = (verdict for decision in decisions for verdict in decision.remarks.values())
-    for verdict in said:
-        if isinstance(verdict, Ask | Deny) and verdict.rule:
-            details.rule = verdict.rule
-            details.rule_failed = isinstance(verdict, Deny) and verdict.failed
-        if isinstance(verdict, Ask) and verdict.marks:
-            details.marks = dict(verdict.marks)
+    for decision in decisions:
+        for verdict in decision.remarks.values():
+            if isinstance(verdict, Ask | Deny) and verdict.rule:
+                details.rule = verdict.rule
+                details.rule_failed = isinstance(verdict, Deny) and verdict.failed
+            if isinstance(verdict, Ask) and verdict.marks:
+                details.marks = dict(verdict.marks)
     if not last.enforcing:
         details.would = [
             {"guard": guard, "code": v.code if isinstance(v, Deny) else "CONFIRMATION_REQUIRED"}

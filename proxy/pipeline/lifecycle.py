@@ -8,7 +8,8 @@ forwarded, and goes on in `Pipeline.conclude` when its result is reported.
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+import types
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -303,6 +304,7 @@ class Pipeline:
         raise Refusal("OUT_OF_SCOPE", said, guard="scope")
 
 
-def _let_others_catch_up() -> Awaitable[None]:
+@types.coroutine
+def _let_others_catch_up() -> Generator[None, None, None]:
     """Calls that take a step one after another find its code still in the processor's cache."""
-    return asyncio.sleep(0)
+    yield

@@ -49,6 +49,9 @@ class ToKeep(NamedTuple):
     """Those that a person may have revealed."""
 
 
+NO_MASKS, NOTHING_TO_KEEP = Loaded(Masks(), {}), ToKeep({}, [])
+
+
 class Masker:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
@@ -56,6 +59,8 @@ class Masker:
 
     async def load(self, call: Call) -> Loaded:
         places, addresses, marked = await call.offload(_wanted, call)
+        if not (addresses or marked):
+            return NO_MASKS
         known = await self._thread.run(partial(_load, call, addresses)) if addresses else {}
         if marked:
             return Loaded(await call.offload(_masks, call, places, known, call.params), known)
@@ -67,6 +72,8 @@ class Masker:
         Returns what the agent is to be told of that, if anything.
         """
         known, (found, lines) = loaded.known, new
+        if not (found or lines):
+            return ""
         queue = self._writer.of(call.agent.tenant.name)
         news = {a: v for a, v in found.items() if not store.is_current(known.get(a, {}), v)}
         if news:
@@ -149,6 +156,8 @@ def _restored(masks: Masks, arguments: Json) -> Json:
 
 def to_keep(screen: Screen, raw: Reply, masked: Reply, wrote: bool) -> ToKeep:
     masks = screen.facts.masks
+    if not (masks.places or screen.findings or screen.masked):
+        return NOTHING_TO_KEEP
     found = masks.to_keep(masked, screen.masked) if masks.places else {}
     if any(finding.rule == CURSOR.id for finding in screen.findings):
         found[CURSORS] = dict.fromkeys(map(jsontext.digest, cursors_in(masked)), "")

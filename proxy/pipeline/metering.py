@@ -41,7 +41,7 @@ def accounts_of(call: Call, with_tenants: bool = True) -> list[Account]:
     agent, tenant = call.agent, call.agent.tenant
     session = f"{agent.id}:{call.session}"
     accounts = budgets.accounts("agent", agent.id, agent.policy.spec.budgets, session, call.at)
-    if with_tenants:
+    if with_tenants and tenant.budgets:
         accounts += budgets.accounts("tenant", tenant.id, tenant.budgets, session, call.at)
     return accounts
 
@@ -53,8 +53,10 @@ def counts_tokens(call: Call) -> bool:
 
 def tokens_in(accounts: Sequence[Account], value: Json) -> int:
     """What a value costs these accounts: nothing, unless one of them counts tokens."""
-    counted = any(account.budget.tokens is not None for account in accounts)
-    return max(1, token_estimate.estimate(value)) if counted else 0
+    for account in accounts:
+        if account.budget.tokens is not None:
+            return max(1, token_estimate.estimate(value))
+    return 0
 
 
 def refund_of(charge: Charge, overdrawn: Overdrawn | None) -> Charge | None:

@@ -136,6 +136,8 @@ class Relay:
 
 def relayed(client: Client, call: Call) -> Object:
     """The client's capabilities that the server is told of."""
+    if not client.capabilities:
+        return {}
     allowed = {*call.agent.policy.spec.relay, "extensions"}
     if call.server and call.server.target.spec.isolation == "shared":
         allowed.discard("roots")  # a server keeps them, and would apply them to every agent

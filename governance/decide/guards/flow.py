@@ -63,7 +63,7 @@ def untrusted_sends(request: Request, facts: Facts) -> list[Effect]:
             sends.append(Effect("send"))
     elif not facts.policy.spec.flow.infer:
         return []
-    return [send for send in sends if not _is_trusted(send, facts.policy)]
+    return sends and [send for send in sends if not _is_trusted(send, facts.policy)]
 
 
 def marks_left(

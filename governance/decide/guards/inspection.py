@@ -20,6 +20,8 @@ def check(request: Request, facts: Facts) -> Verdict:
     if facts.pin and screening.objections(facts.policy, facts.pin):
         return pin.quarantined(facts.pin, "flagged")
     body, findings, is_blocked = inspect(request.body, "request", treatment(request, facts))
+    if body is request.body and not (findings or is_blocked or facts.masks.written):
+        return PASS
     if unknown := _unknown_cursors(request, facts, findings):
         return blocked(unknown + tuple(found for found in findings if found.rule != CURSOR.id))
     if is_blocked:
