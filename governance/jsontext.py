@@ -57,7 +57,6 @@ class Packed:
     __slots__ = ("is_plain", "text")
 
     def __init__(self, text: bytes, is_plain: bool = False) -> None:
-        """`is_plain` says that it has no `Exact` number and no half of a character."""
         self.text, self.is_plain = text, is_plain
 
     @classmethod
@@ -71,6 +70,14 @@ class Packed:
     def opened(self, max_depth: int) -> Json:
         """A plain one is read without a look at each fraction, which costs most of the time."""
         return msgspec.json.decode(self.text) if self.is_plain else loads(self.text, max_depth)
+
+
+def is_plain(value: Json) -> bool:
+    """Whether it has no `Exact` number and no half of a character."""
+    try:
+        return bool(msgspec.json.encode(value))
+    except (TypeError, UnicodeEncodeError):
+        return False
 
 
 def _fraction(text: str) -> float | Exact:

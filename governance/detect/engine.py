@@ -2,22 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import re2
 
 from governance.detect import fields, passages
-from governance.detect.automata import matcher
-from governance.detect.base import CRITICAL, SAMPLE, SEPARATOR, Detector, Hit, Kind, Place
+from governance.detect.base import CRITICAL, SAMPLE, SEPARATOR, Hit, Kind, Place
 from governance.detect.cursors import CURSOR
 from governance.detect.markers import SECRET, Mask, untagged
 from governance.detect.named import NAMED
-from governance.detect.pieces import COARSE_SIZE, SIZE, WHOLE, Piece, pieces_of
 from governance.detect.redaction import Span, redacted
-from governance.detect.registry import CUSTOM, DETECTORS, RULES
+from governance.detect.registry import CUSTOM, RULES
+from governance.detect.scanner import ToScan, scanner
 from governance.detect.strings import as_found, joined, paths_to, replaced, strings_in
 from governance.jsontext import Json, Path, dotted
 
@@ -96,62 +95,6 @@ class _Judged(NamedTuple):
 _REPORTING = Treatment(pii="warn")
 
 
-class _Scanner:
-    """Some detectors behind one prefilter."""
-
-    def __init__(self, detectors: Iterable[Detector]) -> None:
-        self.detectors = tuple(detectors)
-        triggers = [(n, t) for n, d in enumerate(self.detectors) for t in d.triggers]
-        self.owners = [number for number, _ in triggers]
-        self.always = [d for d in self.detectors if not d.triggers]
-        self.triggered = matcher(trigger for _, trigger in triggers)
-
-    def hits(self, text: bytes, place: Place, treatment: Treatment) -> list[tuple[Kind, Hit]]:
-        hits: list[tuple[Kind, Hit]] = []
-        all_pii = treatment.pii == "redact"
-        for detector in self.always:
-            settled = False
-            for hit in detector.scan(text, place, WHOLE):
-                hits.append((detector.kind, hit))
-                settled = settled or treatment.blocks(detector.kind, hit)
-                if settled and len(hits) >= ENOUGH_HITS:
-                    break
-        if len(text) > 2 * SIZE:
-            to_scan = self._triggered_pieces(text)
-        elif triggers := self.triggered(text):
-            to_scan = {self.owners[trigger]: WHOLE for trigger in triggers}
-        else:
-            return hits
-        for number in sorted(to_scan):
-            kind, rules, _, scan = self.detectors[number]
-            # A finding locates only the string, so further hits in the last string add nothing.
-            once = kind == "pii" and len(rules) == 1 and not all_pii
-            last = text.rfind(0) if once else len(text)
-            for hit in scan(text, place, to_scan[number]):
-                hits.append((kind, hit))
-                if hit.start > last:
-                    break
-        return hits
-
-    def _triggered_pieces(self, text: bytes) -> Mapping[int, Sequence[Piece]]:
-        """The pieces that hold each detector's triggers."""
-        to_scan = defaultdict(list)
-        for start, stop, end in pieces_of(text, COARSE_SIZE):
-            if not self.triggered(text[start:end]):
-                continue
-            for piece in pieces_of(text, SIZE, start, stop):
-                triggers = self.triggered(text[piece[0] : piece[2]])
-                for number in {self.owners[trigger] for trigger in triggers}:
-                    to_scan[number].append(piece)
-        return to_scan
-
-
-@cache
-def _scanner(injection: bool, secrets: bool, pii: bool) -> _Scanner:
-    wanted = {"injection": injection, "secrets": secrets, "pii": pii}
-    return _Scanner(detector for detector in DETECTORS if wanted[detector.kind])
-
-
 @lru_cache(maxsize=1024)
 def _custom(pattern: str) -> Any:
     """Compiled alone: in the shared automaton, one tenant's costly pattern would slow everyone."""
@@ -160,11 +103,13 @@ def _custom(pattern: str) -> Any:
     return re2.compile(f"(?m){pattern}".encode(), options)
 
 
-def _hits(text: bytes, place: Place, treatment: Treatment) -> list[tuple[Kind, Hit]]:
+def _hits(text: bytes, place: Place, treatment: Treatment) -> tuple[list[tuple[Kind, Hit]], bool]:
+    """Also says whether the text has a word that may name a secret."""
     pii = treatment.pii != "ignore"
     injection, let_through = treatment.injection != "ignore", treatment.let_through
-    scanner = _scanner(injection and not let_through, treatment.secrets != "ignore", pii)
-    if hits := scanner.hits(text, place, treatment):
+    wanted = scanner(injection and not let_through, treatment.secrets != "ignore", pii)
+    to_scan, has_keyword = wanted.look(text)
+    if hits := _scanned(to_scan, text, place, treatment):
         hits = _each_secret_once(hits)
     # Read apart: the scanner stops after enough hits, and those may all be let through.
     if injection and let_through:
@@ -173,6 +118,22 @@ def _hits(text: bytes, place: Place, treatment: Treatment) -> list[tuple[Kind, H
     for label, pattern in treatment.patterns if pii else ():
         matches = (match for match in _custom(pattern).finditer(text) if match[0].strip(b"\0"))
         hits += [("pii", Hit(CUSTOM.id, match.start(), match.end(), label)) for match in matches]
+    return hits, has_keyword
+
+
+def _scanned(
+    to_scan: ToScan, text: bytes, place: Place, treatment: Treatment
+) -> list[tuple[Kind, Hit]]:
+    hits: list[tuple[Kind, Hit]] = []
+    for (kind, rules, _, scan), pieces in to_scan:
+        # A finding locates only the string, so further hits in the last string add nothing.
+        once = kind == "pii" and len(rules) == 1 and treatment.pii != "redact"
+        last, settled = text.rfind(0) if once else len(text), False
+        for hit in scan(text, place, pieces):
+            hits.append((kind, hit))
+            settled = settled or (kind == "injection" and treatment.blocks(kind, hit))
+            if hit.start > last or (settled and len(hits) >= ENOUGH_HITS):
+                break
     return hits
 
 
@@ -214,8 +175,9 @@ def _hits_by_string(
 def _judge(value: Json, place: Place, treatment: Treatment, mask: Mask) -> _Judged:
     strings = strings_in(value)
     text = joined(strings)
-    hits = _hits(text, place, treatment)
-    has_fields = treatment.secrets != "ignore" and fields.may_occur_in(strings, text)
+    hits, has_keyword = _hits(text, place, treatment)
+    reads_fields = has_keyword and treatment.secrets != "ignore"
+    has_fields = reads_fields and fields.may_occur_in(strings, text)
     if not (hits or has_fields):
         return _Judged(value, {}, False)
     caught: Caught = defaultdict(dict)
@@ -257,7 +219,7 @@ def _judge(value: Json, place: Place, treatment: Treatment, mask: Mask) -> _Judg
 
 @lru_cache(maxsize=4096)
 def _harmless(key: str, patterns: Patterns) -> bool:
-    hits = _hits(key.encode(), "definition", Treatment(pii="warn", patterns=patterns))
+    hits, _ = _hits(key.encode(), "definition", Treatment(pii="warn", patterns=patterns))
     return all(hit.severity == SAMPLE for _, hit in hits)
 
 
@@ -321,7 +283,7 @@ def _sanitizing(patterns: Patterns, samples: bool) -> Treatment:
 
 def sensitive_spans(text: bytes, patterns: Patterns) -> list[Span]:
     """What a record would hide of a text that detectors read."""
-    hits = _hits(text, "result", _sanitizing(patterns, True))
+    hits, _ = _hits(text, "result", _sanitizing(patterns, True))
     return [(hit.start, hit.end, hit.label) for _, hit in hits]
 
 

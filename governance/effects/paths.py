@@ -173,7 +173,7 @@ def effect_on(path: str, harm: Harm, disk: Disk | None, *, declared: bool) -> Ef
 
 
 def disk_of(spec: ServerSpec, is_on_this_host: bool) -> Disk | None:
-    is_elsewhere = _program(spec.command or "") in ELSEWHERE
+    is_elsewhere = spec.command and _program(spec.command) in ELSEWHERE
     return Disk(spec) if is_on_this_host and not is_elsewhere else None
 
 

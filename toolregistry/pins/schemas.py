@@ -114,7 +114,7 @@ class Checker:
         self, arguments: Object, tries: fanout.Tries | None, coerce: bool
     ) -> tuple[Object, list[FieldFault]]:
         try:
-            checked = _for_checker(arguments)
+            checked = arguments if jsontext.is_plain(arguments) else _for_checker(arguments)
         except _KeysCollide as error:
             return arguments, [FieldFault("", str(error))]
         if tries and tries.exceed(checked, *TRIES_TO_CHECK):

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from governance.detect import Treatment, engine, inspect, pieces, sanitize
+from governance.detect import Treatment, inspect, pieces, sanitize, scanner
 from tests.credentials import KINDS, fake
 
 PERSONAL = ("ada@example.com", "+1 (415) 555-0123", "4111 1111 1111 1111", "SSN: 536-22-1234")
@@ -15,11 +15,10 @@ def test_a_text_is_redacted_the_same_wherever_it_is_cut(seed, monkeypatch):
     planted = [*(fake(kind, seed) for kind in KINDS), *PERSONAL]
     draw.shuffle(planted)
     text = "".join(f"{draw.choice(FILLERS)} {item} ; " for item in planted)
-    monkeypatch.setattr(engine, "SIZE", len(text))
+    monkeypatch.setattr(scanner, "SIZE", len(text))
     whole = sanitize(text)
     assert whole.count("[REDACTED:") >= len(planted)
-    monkeypatch.setattr(engine, "SIZE", 0)
-    monkeypatch.setattr(pieces, "SIZE", 1 + seed * 3)
+    monkeypatch.setattr(scanner, "SIZE", seed * 3)
     assert sanitize(text) == whole
 
 
