@@ -6,10 +6,10 @@ A thread would not do, since parsing and scanning hold the GIL, and a thread can
 import asyncio
 import os
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
-from typing import TypeVar, TypeVarTuple
+from typing import Any, TypeVar, TypeVarTuple
 
 from governance.detect import effort
 from governance.detect.effort import Exhausted
@@ -37,6 +37,7 @@ class _Pool:
 
     def __init__(self, prepare: Job[None], niceness: int) -> None:
         size = LIMITS.offload_processes or max(2, min(os.cpu_count() or 2, 8))
+        self.loop = asyncio.get_running_loop()
         self._new = partial(Process, prepare, niceness)
         self._places = asyncio.Semaphore(size)
         self._shares = defaultdict[str, asyncio.Semaphore](
@@ -136,6 +137,18 @@ async def offload(
     except Exhausted:
         pass
     return await in_process(tenant, max(size, size * weight), work, *args)
+
+
+def from_thread(tenant: str, size: int, work: Callable[[*Ts], T], *args: *Ts) -> T:
+    """Like `offload`, for a thread beside the event loop, which does small work itself."""
+    return run_blocking(in_process(tenant, size, work, *args)) if is_large(size) else work(*args)
+
+
+def run_blocking(steps: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, but in a gateway on its own event loop, to which the pools belong."""
+    if _pools:
+        return asyncio.run_coroutine_threadsafe(steps, _pools[0].loop).result()
+    return asyncio.run(steps)
 
 
 def in_place(cost: float, work: Callable[[*Ts], T], *args: *Ts) -> T:

@@ -1,10 +1,11 @@
-"""Reading servers now, from outside the gateway's event loop."""
+"""Reading servers now, for a command or a view."""
 
 import asyncio
 from collections.abc import Sequence
 
 from governance.audit.changes import DOORWARD, Actor
 from governance.net.errors import UpstreamError
+from governance.offload.pool import run_blocking
 from toolregistry.access import target_of
 from toolregistry.models import Server
 from toolregistry.pins.definitions import Catalogue
@@ -19,7 +20,7 @@ Reading = Catalogue | UpstreamError
 
 
 def read_targets(targets: Sequence[Target], with_resources: bool = False) -> list[Reading]:
-    return asyncio.run(_read_all(targets, frozenset() if with_resources else PINLESS))
+    return run_blocking(_read_all(targets, frozenset() if with_resources else PINLESS))
 
 
 def sync_servers(servers: Sequence[Server], *, by: Actor) -> list[Reading]:
