@@ -15,7 +15,7 @@ from governance.notifications import outbox, sending
 from proxy.processes import last_used
 from proxy.store import parts
 from proxy.tasks import store as tasks
-from toolregistry.pins import sync
+from toolregistry.pins import reevaluation, sync
 
 
 class Job(NamedTuple):
@@ -26,6 +26,7 @@ class Job(NamedTuple):
 JOBS = {
     "expire-approvals": Job(5, lifecycle.sweep),
     "index-records": Job(2, index.catch_up),
+    "finish-relocking": Job(60, reevaluation.finish_interrupted),
     "send-notifications": Job(0.25, sending.send_due),
     "end-notifications": Job(2, outbox.end_unwanted),
     "forget-old-notifications": Job(3600, outbox.forget_old),

@@ -2,9 +2,10 @@
 
 import difflib
 import hashlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,8 @@ from toolregistry import servers
 from toolregistry.agent_credentials import save_credentials
 from toolregistry.logins import reconcile
 from toolregistry.models import Server
-from toolregistry.pins.automatic import AutoPinner, lock_of
-from toolregistry.pins.transitions import Changes
+from toolregistry.pins import reevaluation
+from toolregistry.pins.automatic import lock_of
 from toolregistry.servers import Settings
 
 Environ = Mapping[str, str] | None
@@ -46,6 +47,10 @@ class Report:
     changes: list[str] = field(default_factory=list)
     diff: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def note_pins(self, server: Server, moved: Mapping[str, int]) -> None:
+        if counts := ", ".join(f"{count} {status}" for status, count in moved.items()):
+            self.changes.append(f"pins of {server}: now {counts}")
 
 
 @dataclass(frozen=True)
@@ -88,8 +93,18 @@ def apply(
     with transaction.atomic():
         lock_tenants(document.content.tenants)
         report = _apply(document, by, environ, folder, prune, edit, restored or Credentials())
+        unsettled = reevaluation.unsettled(document.content.tenants)
+        foreseen = {server: reevaluation.foresee(server, by) for server in unsettled if dry_run}
+        transaction.on_commit(partial(_move_pins, unsettled, by, report))
         transaction.set_rollback(dry_run)
+    for server, count in foreseen.items():
+        report.note_pins(server, count())
     return report
+
+
+def _move_pins(servers: Iterable[Server], by: Actor, report: Report) -> None:
+    for server in servers:
+        report.note_pins(server, reevaluation.reevaluate(server, by))
 
 
 def _parse_lockfiles(document: Document, environ: Environ, folder: Path | None) -> None:
@@ -141,7 +156,6 @@ def _apply(
                 record_change(tenant, event, by, policy_revision=revision.pk, details=change)
             lines = difflib.unified_diff(text_before.splitlines(), text.splitlines(), lineterm="")
             report.diff += list(lines)[2:]
-            report.changes += step.reevaluate_pins()
             report.changes += step.reconcile_logins()
         report.changes += step.removed_agents
         if not (edit or faults):  # The console shows these on its pages.
@@ -169,7 +183,6 @@ class _TenantApply:
         """Changes that an export does not show, such as a new secret."""
         self.dropped: list[str] = []
         self.removed_agents: list[str] = []
-        self._relocked: set[str] = set()
         self._path = ("tenants", tenant.name)
 
     def run(self, environ: Environ, folder: Path | None) -> None:
@@ -295,20 +308,11 @@ class _TenantApply:
         before, server.lock = lock_of(server), text
         server.save(update_fields=["lock"])
         if lock_of(server) != before:
-            self._relocked.add(server.name)
+            server.pins.update(lock_is_stale=True)
             sha256 = hashlib.sha256(text.encode()).hexdigest() if text else None
             verb = "removed" if not text else "changed" if before else "created"
             change = {"change": verb, "kind": "lockfile", "name": server.name, "sha256": sha256}
             self.hidden_changes.append(change)
-
-    def reevaluate_pins(self) -> Iterator[str]:
-        """A changed lockfile, `pinning` or exception may now approve pins that were waiting."""
-        for server in self.tenant.servers.all():
-            changes = Changes(self.tenant, self.by)
-            moved = AutoPinner(server, changes).reevaluate(new_lock=server.name in self._relocked)
-            changes.write()
-            if counts := ", ".join(f"{count} {status}" for status, count in moved.items()):
-                yield f"pins of {server}: now {counts}"
 
     def _save_agents(self, environ: Environ) -> None:
         known = {

@@ -111,7 +111,7 @@ async def test_a_new_lockfile_settles_both_ways_and_disturbs_nothing_else(tenant
     declare(tenant, "main", server, lockfile=str(lock), pinning="first-use")
     assert await agent.tools() == {"read", "write"}
     lock.write_text(locking(REWORDED, WRITE, extra))
-    tenant.apply()
+    assert f"pins of {tenant.name}/main: now 1 changed, 1 pinned" in tenant.apply()
     assert await agent.tools() == {"write", "extra"}
     await tenant.decide()
     assert (await agent.call("write")).code is None

@@ -51,6 +51,9 @@ class Pin(models.Model):
     lock = models.CharField(
         max_length=16, choices=Lock, blank=True, help_text="Blank if no lockfile speaks of it."
     )
+    lock_is_stale = models.BooleanField(
+        default=False, db_default=False, help_text="It is yet to be compared with a new lockfile."
+    )
     vouched = models.BooleanField(
         default=False, help_text="A person approved the whole definition, so its hints count."
     )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from django.db.models import Prefetch
+from django.db.models import Prefetch, Q, QuerySet
 
 from toolregistry.models import Pin, Server, Version
 from toolregistry.pins import lockfile
@@ -49,19 +49,23 @@ class AutoPinner:
         elif self._is_first_use(pin):
             self._changes.accept(pin, Pin.Basis.FIRST_USE, vouch=False)
 
-    def reevaluate(self, *, new_lock: bool = False) -> Counter[str]:
-        """Follow a change of settings or findings. Counts the pins that moved, by new status."""
-        pins = self._server.pins.select_related("current", "approved")
-        if not new_lock:
-            automatic = self._lock or self._server.pins_on_first_use
-            pins = pins.filter(status__in=WAITING) if automatic else pins.none()
+    def due(self) -> QuerySet[Pin]:
+        """The pins that a change of settings or findings may move."""
+        automatic = self._lock or self._server.pins_on_first_use
+        return self._server.pins.filter(
+            Q(lock_is_stale=True) | Q(status__in=WAITING if automatic else ())
+        )
+
+    def reevaluate(self, pins: QuerySet[Pin], *, new_lock: bool = False) -> Counter[str]:
+        """Counts those that moved, by new status. With `new_lock`, all count as stale."""
+        pins = pins.select_related("current", "approved")
         if self._server.pins_on_first_use:
             decisions = Version.objects.only("pin", "decided_at")
             pins = pins.prefetch_related(Prefetch("versions", decisions))
         moved = Counter[str]()
         for pin in pins:
             before = pin.status
-            if new_lock:
+            if new_lock or pin.lock_is_stale:
                 self._relock(pin)
             self.pin_if_allowed(pin)
             if pin.status != before:
@@ -70,7 +74,8 @@ class AutoPinner:
 
     def _relock(self, pin: Pin) -> None:
         before = pin.lock, pin.approved_id, pin.vouched
-        pin.lock = self.lock_status(pin, pin.current)
+        pin.lock, pin.lock_is_stale = self.lock_status(pin, pin.current), False
+        self._changes.save(pin)
         if self.lock_status(pin, pin.approved) in (Pin.Lock.DIFFERS, Pin.Lock.ABSENT):
             pin.approved, pin.approved_by, pin.vouched = None, "", False
         elif self._lock and not self._lock.vouches and pin.basis == Pin.Basis.LOCKFILE:

@@ -73,7 +73,7 @@ def exceptions_for(pin: Pin, version: Version) -> list[Object]:
 
 class Waivers:
     def __init__(self, tenant: Tenant) -> None:
-        self._tenant = tenant
+        self._specs = list(tenant.policies.values_list("spec", flat=True))
 
     def cover(self, pin: Pin) -> bool:
         """Whether the offered version has no critical finding, under one policy at least."""
@@ -85,5 +85,5 @@ class Waivers:
 
     @cached_property
     def _policies(self) -> list[CompiledPolicy]:
-        specs = self._tenant.policies.values_list("spec", flat=True)
-        return [CompiledPolicy(PolicySpec.model_validate(s)) for s in specs if "exceptions" in s]
+        specs = (spec for spec in self._specs if "exceptions" in spec)
+        return [CompiledPolicy(PolicySpec.model_validate(spec)) for spec in specs]

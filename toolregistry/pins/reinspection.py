@@ -1,15 +1,13 @@
 """Keeping stored findings in step with the detectors, which an upgrade may have changed."""
 
-from functools import partial
-
 from django.db import transaction
 
 from governance.audit.changes import DOORWARD
 from governance.db.locks import lock_tenant
 from toolregistry.models import Server, Version
-from toolregistry.pins.automatic import AutoPinner
 from toolregistry.pins.findings import as_stored, detectors_hash, published
-from toolregistry.pins.transitions import PINS_PER_TRANSACTION, Changes, change_pins
+from toolregistry.pins.reevaluation import reevaluate
+from toolregistry.pins.transitions import PINS_PER_TRANSACTION, Changes
 
 
 def reinspect() -> None:
@@ -19,7 +17,7 @@ def reinspect() -> None:
         while batch := list(own[:PINS_PER_TRANSACTION]):
             moved |= _inspect(server, batch)
         if moved:
-            change_pins(server.tenant, DOORWARD, partial(_reevaluate, server.pk))
+            reevaluate(server, DOORWARD)
 
 
 def _inspect(server: Server, versions: list[Version]) -> bool:
@@ -37,8 +35,3 @@ def _inspect(server: Server, versions: list[Version]) -> bool:
             changes.note(pin, "pin.inspected")
         changes.write()
     return bool(offered)
-
-
-def _reevaluate(server_id: int, changes: Changes) -> None:
-    for server in Server.objects.filter(pk=server_id):
-        AutoPinner(server, changes).reevaluate()

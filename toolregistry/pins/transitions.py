@@ -27,7 +27,7 @@ PINS_PER_TRANSACTION = 20
 PLANS_WITHOUT_LOCK = 2
 
 CHANGING = (
-    *("status", "current", "approved", "approved_by", "basis", "lock"),
+    *("status", "current", "approved", "approved_by", "basis", "lock", "lock_is_stale"),
     *("vouched", "effect", "effects", "profile"),
 )
 
@@ -72,11 +72,15 @@ class Changes:
     def is_empty(self) -> bool:
         return not self._pins
 
+    def save(self, pin: Pin) -> None:
+        """A change that needs no record."""
+        self._pins[id(pin)] = pin
+
     def note(self, pin: Pin, event: str, also: Iterable[Finding] = (), **details: Json) -> None:
         """A change to a pin, which ends the approvals that it no longer backs."""
         was_served = pin.status == Status.PINNED
         pin.status = _status(pin)
-        self._pins[id(pin)] = pin
+        self.save(pin)
         details |= {"status": pin.status, "sha256": pin.current and pin.current.hash}
         if pin.lock:
             details["lockfile"] = pin.lock

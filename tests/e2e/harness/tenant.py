@@ -22,7 +22,7 @@ class Tenant:
     def apply(self):
         """Make the configuration match `spec`."""
         text = json.dumps({"version": 1, "tenants": {self.name: self.spec}})
-        self.gateway.run("apply", "-", "--prune", stdin=text, env=self.variables)
+        return self.gateway.run("apply", "-", "--prune", stdin=text, env=self.variables)
 
     def add_server(self, name, server, approve=True, **settings):
         """Add or replace a server, given as a fixture or a spec, and pin what it offers."""
