@@ -20,6 +20,8 @@ from governance.jsontext import Object
 from governance.masks import revealing
 from governance.models import Approval, Vote
 from governance.net.links import approval_url
+from governance.offload.pool import from_thread
+from proxy.approvals import consent
 
 
 class VoteSerializer(serializers.ModelSerializer[Vote]):
@@ -88,10 +90,11 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
         return approval_url(approval.id)
 
     def to_representation(self, instance: Approval) -> Object:
-        params = instance.params
+        sealed, meta = instance.whole_params, instance.meta
+        params = from_thread(instance.tenant.name, sealed.size, consent.opened, sealed)
         return super().to_representation(instance) | {
             "arguments": params.pop("arguments", None),
-            "other_params": params,
+            "other_params": params | ({"_meta": meta} if meta else {}),
             "previous": instance.previous_id and str(instance.previous_id),
         }
 

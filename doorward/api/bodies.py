@@ -28,7 +28,7 @@ class ExactRenderer(BaseRenderer):
         accepted_media_type: str | None = None,
         renderer_context: Mapping[str, Any] | None = None,
     ) -> bytes:
-        return jsontext.dumps(data).encode()
+        return jsontext.encode(data)
 
 
 class ExactParser(BaseParser):

@@ -1,6 +1,6 @@
 import pytest
 
-from doorward.console.approvals import cards
+from doorward.console.approvals import sent
 from doorward.console.approvals.queue import CARDS
 from doorward.console.common.section import page_url
 from governance.approvals import decisions, grants
@@ -30,7 +30,7 @@ def test_the_queue_shows_the_oldest_calls_and_counts_the_rest():
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"body": "x" * 1_000_000}, {"ids": [0] * (cards.QUEUE_ROWS + 1)}]
+    "arguments", [{"body": "x" * 1_000_000}, {"ids": [0] * (sent.QUEUE_ROWS + 1)}]
 )
 def test_a_large_call_is_approved_only_where_it_is_shown_whole(arguments):
     approval = factories.approval(arguments | {"to": "pat@partner.example"})

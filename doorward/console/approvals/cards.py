@@ -1,5 +1,6 @@
 """One approval as a person is shown it, on the queue or on its own page."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -7,8 +8,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Length
 from django.utils import timezone
 
-from doorward.console.approvals import arguments, diffing, live
-from doorward.console.common import values
+from doorward.console.approvals import live, sent
 from doorward.console.pins.display import explained
 from governance.access.roles import records_for
 from governance.approvals import decisions, grants
@@ -24,8 +24,7 @@ from toolregistry.models import Version
 
 GRANTS = {900: "15 minutes", 3600: "1 hour", 28800: "8 hours"}
 QUEUE_BYTES = 16_000
-QUEUE_ROWS = 60
-"""A call over either limit is shown only on its own page, which keeps the queue quick to load."""
+"""A larger call is shown only on its own page, which keeps the queue quick to load."""
 QUEUE_CHARACTERS = 400
 """How much of a server's description the queue shows. The call's own page shows all of it."""
 RECENT_CALLS = 4
@@ -43,11 +42,15 @@ def card(approval: Approval, user: User, *, whole: bool = False) -> dict[str, An
     terms = decisions.terms(approval)
     pending = approval.status == Approval.Status.PENDING
     votes = decisions.counted(approval) if pending else list(approval.votes.select_related("user"))
-    sent = _sent(approval, whole)
+    shown = sent.shown(approval, whole) if whole or _is_short(approval) else None
+    brief, left_out = ({}, []) if shown else approval.brief
     cannot_approve = decisions.cannot_approve(approval, user)
     has_voted = decisions.awaits_others(user, votes, terms.approvers)
     recent, grant = _recent_calls(approval), _grant(approval)
-    return sent | {
+    return {
+        "sent": shown,
+        "brief": brief,
+        "left_out": left_out,
         "approval": approval,
         "whole": whole,
         "status": approval.current_status,
@@ -64,41 +67,23 @@ def card(approval: Approval, user: User, *, whole: bool = False) -> dict[str, An
         "may_reopen": decisions.may_reopen(approval, user),
         "needed": terms.approvers,
         "cannot_approve": cannot_approve,
-        "may_approve": not (cannot_approve or has_voted or sent["too_large"]),
+        "may_approve": shown and not (cannot_approve or has_voted),
         "may_deny": not decisions.cannot_deny(approval, user),
         "grants": _lengths(terms.max_grant_seconds) if approval.does.scopes else [],
         "masked_results": [] if pending else revealing.results_for(user).filter(approval=approval),
         "max_reason": decisions.MAX_REASON,
         "findings": explained([Finding(**found) for found in approval.findings]),
-        "pinned": _pinned(approval, sent.get("arguments"), None if whole else QUEUE_CHARACTERS),
+        "pinned": _pinned(approval, shown.names if shown else (), whole),
         "runs_in_client": approval.server == CLIENT,
         "recent": recent,
         "reads_records": recent and records_for(user).filter(pk=recent[0].pk).exists(),
     }
 
 
-def _sent(approval: Approval, whole: bool) -> dict[str, Any]:
-    row = Approval.objects.filter(pk=approval.pk)
+def _is_short(approval: Approval) -> bool:
     size = Length("sealed_params") + Length("sealed_meta")
-    is_short = row.annotate(size=size).filter(size__lte=QUEUE_BYTES, parts=None)
-    others = approval.params if whole or is_short.exists() else None
-    if others is None or not (whole or 0 < len(values.lay_out(others).leaves) <= QUEUE_ROWS):
-        brief, left_out = approval.brief
-        return {"too_large": True, "brief": brief, "left_out": left_out}
-    given, preview = others.pop("arguments", {}), approval.preview
-    is_sql = any(effect.verb for effect in approval.does.effects)
-    patch = diffing.of_patch(preview.text) if preview and not preview.replaced_by else []
-    room = len(patch) if whole else QUEUE_ROWS
-    return {
-        "too_large": False,
-        "arguments": given,
-        "nothing": {},
-        "arranged": arguments.arranged(given, is_sql, preview),
-        "preview": preview,
-        "patch": patch[:room],
-        "patch_rest": len(patch[room:]),
-        "others": others,
-    }
+    row = Approval.objects.filter(pk=approval.pk).annotate(size=size)
+    return row.filter(size__lte=QUEUE_BYTES, parts=None).exists()
 
 
 def _grant(approval: Approval) -> dict[str, Any] | None:
@@ -119,15 +104,14 @@ def _duration(seconds: int) -> str:
     return GRANTS.get(seconds, f"{seconds:,} seconds" if seconds else "")
 
 
-def _pinned(approval: Approval, sent: Json, limit: int | None) -> dict[str, Any] | None:
+def _pinned(approval: Approval, given: Iterable[str], whole: bool) -> dict[str, Any] | None:
     version = Version.objects.filter(
         pin__server__tenant=approval.tenant_id, pin__server__name=approval.server, hash=approval.pin
     ).first()
     if version is None:
         return None
-    definition = version.definition
+    definition, limit = version.definition, None if whole else QUEUE_CHARACTERS
     is_vague = all(effect.type == "server" for effect in approval.does.effects)
-    given = sent if isinstance(sent, dict) else {}
     texts = [
         ("", _at(definition, "description")),
         *((n, _at(definition, "inputSchema", "properties", n, "description")) for n in given),

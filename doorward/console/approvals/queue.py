@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.views.decorators.http import require_safe
 
-from doorward.console.approvals import cards
+from doorward.console.approvals import cards, sent
 from doorward.console.common import tags
 from doorward.console.common.filters import ApprovalFilter, with_status
 from doorward.console.common.section import Section, View, reporting, viewer
@@ -52,8 +52,10 @@ class Approvals(Section[Approval]):
             .order_by(waiting_first, "-created_at")
         )
 
-    def describe(self, row: Approval, user: User) -> dict[str, Any]:
-        return {"title": row.tool, "card": cards.card(row, user, whole=True)}
+    def page(self, request: HttpRequest, row: Approval) -> HttpResponse:
+        card = cards.card(row, viewer(request), whole=True)
+        context = {"title": row.tool, "approval": row, "card": card}
+        return sent.filled_in(self.render(request, self.page_template, context), [card])
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -72,20 +74,21 @@ class Approvals(Section[Approval]):
             return HttpResponseRedirect(f"{history}?{request.GET.urlencode()}")
         user = viewer(request)
         waiting = with_status(self.visible(user), Status.PENDING).order_by("created_at")
+        shown = [cards.card(approval, user) for approval in waiting[:CARDS]]
         context = {
             "title": self.label,
-            "cards": [cards.card(approval, user) for approval in waiting[:CARDS]],
+            "cards": shown,
             "count": waiting.count(),
             "room": CARDS,
             "max_reason": decisions.MAX_REASON,
         }
-        return self.render(request, "console/approvals/queue.html", context)
+        return sent.filled_in(self.render(request, "console/approvals/queue.html", context), shown)
 
     def one_card(self, request: HttpRequest, approval: Approval, problem: str = "") -> HttpResponse:
-        context = {"card": cards.card(approval, viewer(request), whole="whole" in request.GET)}
-        return TemplateResponse(
-            request, "console/approvals/card.html", context | {"problem": problem}
-        )
+        card = cards.card(approval, viewer(request), whole="whole" in request.GET)
+        context = {"card": card, "problem": problem}
+        response = TemplateResponse(request, "console/approvals/card.html", context)
+        return sent.filled_in(response, [card])
 
     def posts(self) -> dict[str, View]:
         steps = {"approve": _approve, "deny": _deny, "reopen": _reopen}

@@ -177,7 +177,9 @@ class Section(admin.ModelAdmin[M]):
             request, self.page_template, context | self.describe(row, viewer(request))
         )
 
-    def render(self, request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
+    def render(
+        self, request: HttpRequest, template: str, context: dict[str, Any]
+    ) -> TemplateResponse:
         frame = self.admin_site.each_context(request) | {"section": self}
         return TemplateResponse(request, template, frame | context)
 
