@@ -63,8 +63,11 @@ class Scrubber:
         changes = {old: new for old in texts if (new := self.text(str(old), mask)) != str(old)}
         return replaced(value, changes) if changes else value
 
-    def may_change(self, value: Json) -> bool:
-        return bool(self._spellings) and self._may_be_among(strings_in(value))
+    def found_in(self, value: Json) -> set[str]:
+        """The spellings that scrubbing would replace."""
+        found: dict[str, str] = {}
+        self.value(value, lambda label, text: found.setdefault(text, label))
+        return set(found)
 
     def _may_be_among(self, strings: list[str]) -> bool:
         return any(map("\0".join(strings).__contains__, self._spellings))

@@ -4,6 +4,8 @@ import asyncio
 import json
 import re
 import secrets
+from contextlib import closing
+from functools import partial
 
 import psutil
 import pytest
@@ -12,6 +14,7 @@ from governance.offload.lending import INLINE_BYTES
 from proxy.refusals import RESUME
 from tests.credentials import fake
 from tests.e2e.harness import eventually
+from tests.e2e.harness.console import Person
 from tests.e2e.tasks import TaskClient
 from tests.e2e.test_inspection import OVERRIDE
 from tests.e2e.test_masks import EMAIL, ENV, PASSWORD, UNASKED, markers
@@ -230,3 +233,39 @@ async def test_a_large_demand_to_open_a_url_is_a_question(tenant, scripted):
     result = (await tenant.add_agent().call("read", demand, able)).result
     (question,) = result["inputRequests"].values()
     assert question["params"] == visit | {"message": PROSE}
+
+
+async def test_a_large_notice_loses_the_servers_credential(tenant, scripted):
+    own = tenant.variables["OWN"] = secrets.token_hex(16)
+    server = tenant.add_server("main", scripted("stdio"), env={"T": "${OWN}"})
+    server.recite(f"{PROSE * 2}Use {own}")
+    answer = await tenant.add_agent().call("read", {"progress": "$PHRASE"}, {"progressToken": 1})
+    assert json.loads(answer.texts[0])["params"]["message"].endswith("Use [REDACTED:CREDENTIAL]")
+
+
+async def test_a_large_calls_page_and_its_api_record_show_all_of_it(gateway, tenant, server, agent):
+    note = f"{PROSE * 2}<b>\u200b and the end"
+    asked = await agent.call("write", {"note": note, "n": 1})
+    assert (await tenant.pending())["arguments"] == {"note": note, "n": 1}
+    with closing(Person(gateway, tenant.add_user("ann", "approver"))) as ann:
+        page = await asyncio.to_thread(ann.open, asked.details["url"])
+    assert page.text.count(LINE.strip()) == note.count(LINE)
+    assert re.search(r"<b> ?U\+200B ?and the end", page.text)
+
+
+async def test_a_large_catalogue_that_a_server_announces_is_checked(tenant, scripted):
+    server, agent = tenant.add_server("main", scripted("stdio")), tenant.add_agent()
+    assert (await agent.call("read")).code is None
+    wordy = [READ | {"name": f"t{n}", "description": PROSE} for n in range(3)]
+    server.offer(READ, *wordy, READ | {"name": "poisoned", "description": OVERRIDE})
+    server.announce("tools/list_changed")
+    added = await eventually(lambda: tenant.records(event="pin.added", tool="main/poisoned"))
+    assert "critical" in {finding["severity"] for finding in added[0]["findings"]}
+
+
+async def test_scripts_check_a_large_catalogue_at_once(tenant, scripted):
+    tools = [READ | {"name": f"t{n}", "description": PROSE} for n in range(3)]
+    tenant.add_server("main", scripted(tools=tools))
+    check = partial(tenant.api, "POST", "pins/check", {"server": f"{tenant.name}/main"})
+    answers = await asyncio.gather(*(check() for _ in range(4)))
+    assert [answer.json.get("ok") for answer in answers] == [True] * 4

@@ -63,7 +63,7 @@ async def _read_pages(link: Link, method: str, key: str) -> Listing:
         if key == "resources":  # There may be millions, and one page shows that it works.
             return Listing([], stuck=False)
         items += page
-        size += token_estimate.size(reply)
+        size += await asyncio.to_thread(token_estimate.size, reply)
         if len(items) > LIMITS.definitions or size > LIMITS.result_bytes:
             raise TooLarge(f"{method} is over the limit on definitions or on a result's size")
         if not isinstance(cursor, str) or not cursor or cursor in cursors:

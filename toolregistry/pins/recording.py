@@ -13,7 +13,9 @@ from governance.audit.changes import Actor, announce_change
 from governance.db.locks import lock_tenant
 from governance.detect import sanitize
 from governance.jsontext import Object
-from governance.net.errors import UpstreamError
+from governance.net.errors import TooLarge, UpstreamError
+from governance.offload.pool import from_thread, size_of
+from governance.offload.process import Overrun
 from governance.text import printable
 from toolregistry import profiles
 from toolregistry.access import target_of
@@ -27,6 +29,8 @@ from toolregistry.upstream.target import Target
 
 MAX_WARNINGS = 5
 CHARACTERS_PER_TRANSACTION = 256 * 1024
+EXAMINING_WEIGHT = 1 / 4
+"""An ordinary server's definitions are not worth starting another process for."""
 
 Key = tuple[str, str]
 
@@ -139,9 +143,11 @@ def _differences(server: Server, catalogue: Catalogue) -> Iterator[_Offer]:
     seen = {(k, n): h for k, n, h in server.pins.values_list("kind", "name", "current__hash")}
     new_tools = (key[1] for key in catalogue.definitions if key[0] == TOOL and key not in seen)
     alike = {(TOOL, name) for name in lookalikes_of(server, new_tools)}
-    for position, (key, definition) in enumerate(catalogue.definitions.items()):
-        if seen.get(key) != definition.hash:
-            yield _Offer(key, position, _examine(definition), key in alike)
+    listed = enumerate(catalogue.definitions.values())
+    news = {position: new for position, new in listed if seen.get(new.key) != new.hash}
+    examined = _examined(server.tenant.name, list(news.values()))
+    for (position, definition), columns in zip(news.items(), examined, strict=True):
+        yield _Offer(definition.key, position, columns, definition.key in alike)
     missing = (key for key, hash in seen.items() if hash and key not in catalogue.definitions)
     yield from (_Offer(key) for key in missing if catalogue.has_all(key[0]))
 
@@ -156,6 +162,18 @@ def _batches(offers: Iterable[_Offer]) -> Iterator[list[_Offer]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _examined(tenant: str, definitions: list[Definition]) -> list[Object]:
+    size = size_of([definition.body for definition in definitions])
+    try:
+        return from_thread(tenant, int(size * EXAMINING_WEIGHT), _examine_all, definitions)
+    except Overrun as limit:
+        raise TooLarge(f"checking the server's definitions takes more than {limit}") from None
+
+
+def _examine_all(definitions: list[Definition]) -> list[Object]:
+    return list(map(_examine, definitions))
 
 
 def _examine(definition: Definition) -> Object:

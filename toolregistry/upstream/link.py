@@ -20,7 +20,7 @@ from toolregistry.upstream.negotiation import Negotiation
 from toolregistry.upstream.questions import Questions
 from toolregistry.upstream.streams import ResourceStreams, keep_open
 from toolregistry.upstream.target import Target
-from toolregistry.upstream.transport import Handler, Headers, Message, Transport
+from toolregistry.upstream.transport import Handler, Headers, Message, Transport, scrubbed_apart
 from toolregistry.wire import eras, messages, tasks
 from toolregistry.wire.headers import routing
 from toolregistry.wire.messages import Reply
@@ -208,7 +208,10 @@ class Link:
                 self.used_at = time.monotonic()
         if caller:
             caller.answer_bytes, self.has_served = answer.size, True
-        reply = answer.scrubbed(messages.reply_of(answer), self.target.scrub, _mask_of(caller))
+        if answer.credentials:
+            reply = await scrubbed_apart(answer, self.target, _mask_of(caller))
+        else:
+            reply = answer.scrubbed(messages.reply_of(answer), self.target.scrub, _mask_of(caller))
         return {"result": eras.neutral(reply["result"])} if "result" in reply else reply
 
     @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
 from typing import Protocol
@@ -10,20 +10,21 @@ from typing import Protocol
 import msgspec
 
 from governance import jsontext
-from governance.detect.markers import Mask, untagged
+from governance.detect.markers import CREDENTIAL, Mask, untagged
 from governance.jsontext import Bytes, Json, Object
 from governance.limit_settings import LIMITS
 from governance.masks.scrubbing import Scrubber
 from governance.net import errors
 from governance.net.errors import Lost, TooLarge
 from governance.offload.in_flight import ANSWERS, Claim
-from governance.offload.pool import is_large, offload
+from governance.offload.pool import is_large, offload, size_of
 from governance.offload.process import Ended, Overrun
 from governance.offload.turns import wait_for_turn
 from toolregistry.upstream import unread
 from toolregistry.upstream.target import Target
 from toolregistry.wire import messages
 from toolregistry.wire.framing import Event, EventReader, Oversized
+from toolregistry.wire.messages import Reply
 
 SKIPPING_WEIGHT, PARSING_WEIGHT = 1 / 64, 1 / 2
 MAX_BATCH = 1000
@@ -38,24 +39,17 @@ Headers = Mapping[str, str]
 
 
 class Message(dict[str, Json]):
-    __slots__ = ("size",)
-    size: int
+    size = 0
     """The bytes that it came in."""
+    clean_of: Scrubber | None = None
+    """Set for a large one, in which another process has found none of these credentials."""
+    credentials: Collection[str] = ()
+    """Those that it has found in a large answer."""
 
     def scrubbed(self, part: Object, scrub: Scrubber, mask: Mask = untagged) -> Object:
         """A part of it, without the server's credentials."""
-        scrubbed: Object = scrub.value(part, mask)
+        scrubbed: Object = part if scrub is self.clean_of else scrub.value(part, mask)
         return scrubbed
-
-
-class _Clean(Message):
-    """A large one, in which another process has looked for credentials and found none."""
-
-    __slots__ = ("searched_by",)
-    searched_by: Scrubber
-
-    def scrubbed(self, part: Object, scrub: Scrubber, mask: Mask = untagged) -> Object:
-        return part if scrub is self.searched_by else super().scrubbed(part, scrub, mask)
 
 
 Handler = Callable[[Message], None]
@@ -98,21 +92,36 @@ async def receive(data: Bytes, target: Target) -> Message:
                 target.tenant, len(data), unread.split, data, weight=SKIPPING_WEIGHT
             )
             scrub = target.scrub
-            parsed, is_clean = await offload(
+            parsed, found = await offload(
                 target.tenant, len(rest), _parse_and_search, rest, scrub, weight=PARSING_WEIGHT
             )
         except Overrun as limit:
             raise overran(limit) from None
         except Ended as error:
             raise Lost("the server's answer could not be read", str(error)) from None
-        if is_clean:
-            message = _Clean(parsed)
-            message.searched_by = scrub
-        else:
-            message = Message(parsed)
+        message = Message(parsed)
+        message.clean_of, message.credentials = None if found else scrub, found
         unread.put_back(message, bulk, target.scrub)
     message.size = len(data)
     return message
+
+
+async def scrubbed_apart(answer: Message, target: Target, mask: Mask) -> Reply:
+    """The reply in a large answer that holds credentials."""
+    markers = {text: mask(CREDENTIAL, text) for text in answer.credentials}
+    reply = messages.reply_of(answer)
+    try:
+        return await offload(target.tenant, size_of(reply), _scrubbed, reply, target.scrub, markers)
+    except Overrun as limit:
+        raise overran(limit) from None
+
+
+def _scrubbed(reply: Reply, scrub: Scrubber, markers: Mapping[str, str]) -> Reply:
+    def mask(label: str, text: str) -> str:
+        return markers.get(text) or untagged(label, text)
+
+    scrubbed: Reply = scrub.value(reply, mask)
+    return scrubbed
 
 
 async def unbatched(data: Bytes, target: Target) -> list[bytes]:
@@ -182,9 +191,12 @@ def _parse(data: Bytes) -> Object:
     return message
 
 
-def _parse_and_search(data: Bytes, scrub: Scrubber) -> tuple[Object, bool]:
+def _parse_and_search(data: Bytes, scrub: Scrubber) -> tuple[Object, set[str]]:
+    """Only an answer's markers can be written back, so any other message is scrubbed at once."""
     message = _parse(data)
-    return message, not scrub.may_change(message)
+    if "method" in message:
+        return scrub.value(message), set()
+    return message, scrub.found_in(message)
 
 
 def _respell_id(response: Object) -> None:
