@@ -61,5 +61,9 @@ def announcing(agent_id: int, digest: str) -> set[str]:
     return set(recent.values_list("session", flat=True))
 
 
+def announces_any(agent_id: int) -> bool:
+    return Announcement.objects.filter(agent=agent_id).exists()
+
+
 def forget_old_announcements() -> None:
     housekeeping.delete(Announcement.objects.filter(made_at__lt=timezone.now() - ANNOUNCED_FOR))

@@ -88,9 +88,10 @@ def forget_old() -> None:
 
 def _digester(agent_id: int) -> Callable[[Trace], bytes]:
     key = bytes.fromhex(vault.mac("provenance", str(agent_id)))
+    keyed = hashlib.blake2b(key=key, digest_size=DIGEST_BYTES)
 
     def digest(trace: Trace) -> bytes:
-        text = f"{trace.kind}:{trace.text}".encode()
-        return hashlib.blake2b(text, key=key, digest_size=DIGEST_BYTES).digest()
+        (hashed := keyed.copy()).update(":".join(trace).encode())
+        return hashed.digest()
 
     return digest

@@ -22,7 +22,7 @@ from governance.decide.inputs import Facts
 from governance.decide.verdicts import Ask
 from governance.effects.effect import Effect, mutates
 from governance.offload.in_flight import ANSWERS, Claim
-from governance.offload.pool import size_of
+from governance.offload.pool import is_large, size_of
 from governance.offload.process import Overrun
 from proxy import refusals
 from proxy.approvals import consent
@@ -284,11 +284,12 @@ class Pipeline:
     async def _decide(self, client: Client, history: History, sent: Call, facts: Facts) -> Decision:
         """Note the decision and the call as it leaves it. Raises if it is denied."""
         round, again = history.round, bool(history.decisions)
-        # Most calls pass whatever their agent has read, so its marks are looked up only if not.
-        decision, call, effects, excerpts = await judge(client, sent, facts, round, again)
-        if isinstance(decision.verdicts.get("flow"), Ask):
+        # Most calls pass whatever their agent has read, so a small one is first tried without that.
+        judged = None if is_large(sent.size) else await judge(client, sent, facts, round, again)
+        if judged is None or isinstance(judged.decision.verdicts.get("flow"), Ask):
             facts = facts._replace(marks=await self.marker.load(sent))
-            decision, call, effects, excerpts = await judge(client, sent, facts, round, again)
+            judged = await judge(client, sent, facts, round, again)
+        decision, call, effects, excerpts = judged
         history.call, history.effects, history.excerpts = call, effects, excerpts
         history.decisions += (decision,)
         self.observers.follow(history.call)

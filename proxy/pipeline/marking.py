@@ -9,10 +9,11 @@ from cachetools import TTLCache
 from governance import jsontext, vault
 from governance.effects import wording
 from governance.effects.effect import Effects
-from governance.flow import marks, provenance
+from governance.flow import conversations, marks, provenance
 from governance.flow.lookup import Held
 from governance.flow.provenance import Seen
 from governance.jsontext import Json
+from governance.offload.pool import is_large
 from governance.policy.decisions import UNTRUSTED
 from governance.text import printable
 from proxy.call import Call
@@ -33,10 +34,12 @@ class Marker:
 
     async def load(self, call: Call) -> Mapping[str, str]:
         """Through the writer, so that it follows the marks that are still on their way."""
-        announced = "" if call.handover else await call.offload(announced_as, call.arguments)
-        return await self._queue_of(call).run(
-            partial(marks.current, call.agent.id, session_of(call), announced)
-        )
+        queue, agent_id = self._queue_of(call), call.agent.id
+        may_be_announced = not call.handover
+        if may_be_announced and is_large(call.size):  # Asking costs less than its digest.
+            may_be_announced = await queue.run(partial(conversations.announces_any, agent_id))
+        announced = await call.offload(announced_as, call.arguments) if may_be_announced else ""
+        return await queue.run(partial(marks.current, agent_id, session_of(call), announced))
 
     async def before(self, call: Call, left: list[Held]) -> None:
         """Mark a call before it is sent, since its progress and logs come ahead of its result."""
