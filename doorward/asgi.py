@@ -5,6 +5,7 @@ import os
 from collections.abc import Awaitable
 from contextlib import AsyncExitStack
 from functools import partial
+from importlib import import_module
 
 from channels.routing import ProtocolTypeRouter
 from django.conf import settings
@@ -31,6 +32,7 @@ class Worker:
     gateway: Gateway
     _mcp: McpConsumer
     _hooks: HookConsumer
+    _has_views = False
 
     async def lifespan(self, scope: Object, receive: Receive, send: Send) -> None:
         await receive()
@@ -81,7 +83,13 @@ class Worker:
             return probes.serve(probe, scope, send)
         if scope["method"] == "POST":
             receive = _without_late_disconnect(receive)
-        return django_application(scope, receive, send)  # type: ignore[arg-type]
+        return self._django(scope, receive, send)
+
+    async def _django(self, scope: Object, receive: Receive, send: Send) -> None:
+        if not self._has_views:  # Django would import them all on the event loop.
+            await asyncio.to_thread(import_module, settings.ROOT_URLCONF)
+            self._has_views = True
+        await django_application(scope, receive, send)  # type: ignore[arg-type]
 
     async def websocket(self, scope: Object, receive: Receive, send: Send) -> None:
         await QueueSocket(self._poller)(scope, receive, send)

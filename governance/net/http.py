@@ -18,7 +18,7 @@ import aiohttp
 import httpx
 
 from governance.net import addresses, compression, errors, proxies
-from governance.net.connections import Connections
+from governance.net.connections import Connections, check
 from governance.net.connections import Route as Route
 from governance.net.connections import Timeouts as Timeouts
 from governance.net.cookies import Cookies
@@ -151,6 +151,8 @@ class Client:
         body: bytes = b"",
         cookies: Cookies | None = None,
     ) -> Response:
+        if route not in self._connections:  # Loading certificates would stall the event loop.
+            await asyncio.to_thread(check, route)
         if self._closed:
             raise NotSent("Doorward is stopping")
         if cookies and (cookie := cookies.header(url)):

@@ -67,15 +67,15 @@ class Claim:
             self.hold(0)
 
     async def grow(self, size: int) -> None:
-        """So much of it has come. Returns when more may."""
+        """So much of it has come. At each step, this waits until more may."""
         if size <= UNCOUNTED_BYTES and not self.size:
             return
         before = self.size
         self._set(size, arriving=True)
         if self.size // STEP_BYTES > before // STEP_BYTES:
             await wait_for_turn()
-        while self.size and not self._among.has_room_for(self):
-            await self._among.change()
+            while self.size and not self._among.has_room_for(self):
+                await self._among.change()
 
     def hold(self, size: int) -> None:
         """It is whole, so waiting would free nothing."""

@@ -14,9 +14,10 @@ TERMINATE = signal.SIGTERM
 STOP_SIGNALS = (signal.SIGINT, TERMINATE)
 HANG_UP = signal.SIGHUP
 
-APART: dict[str, Any] = {"start_new_session": True}
-"""Options for a subprocess that the terminal's signals are not to reach."""
-GROUP_LEADER = APART
+APART: dict[str, Any] = {"process_group": 0}
+"""Options for a subprocess that the terminal's signals are not to reach. In a session of its own,
+Linux would give it a full share of time, whatever its niceness."""
+GROUP_LEADER: dict[str, Any] = {"start_new_session": True}
 """Options for a subprocess that a `Group` is then made of."""
 DEAF_TO_CTRL_C: dict[str, Any] = {
     "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_IGN)
