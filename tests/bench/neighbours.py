@@ -9,16 +9,19 @@ import argparse
 import asyncio
 import gc
 import json
+import sys
 import tempfile
 import time
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from statistics import quantiles
 
 import aiohttp
 import psutil
 import uvloop
+from yarl import URL
 
 from tests.bench import payloads
 from tests.bench.calls import machine
@@ -32,6 +35,15 @@ CALLS_PER_SECOND = 50
 SHORTEST_SECONDS = 4
 """A case that is over sooner is repeated."""
 LONGEST_SECONDS = 300
+SIGN_IN = """
+import django
+django.setup()
+from django.conf import settings
+from django.test import Client
+from governance.models import User
+(client := Client()).force_login(User.objects.get(username="approver"))
+print(f"{settings.SESSION_COOKIE_NAME}={client.session.session_key}")
+"""
 HEADINGS = " idle p99      p99    ratio   max ms refused seconds   CPU s     MB"
 
 
@@ -120,6 +132,15 @@ async def watching(target, size):
         calling.cancel()
 
 
+async def at_rest(neighbour, size):
+    """After a pause, since the end of earlier work would make an idle gateway look slow."""
+    async with watching(neighbour, size):
+        await asyncio.sleep(SHORTEST_SECONDS / 2)
+    async with watching(neighbour, size) as idle:
+        await asyncio.sleep(SHORTEST_SECONDS)
+    return idle
+
+
 async def send(load, case, body):
     """Returns the start of the answer. The rest is read and thrown away."""
     headers = load.headers | {"mcp-name": case.tool, "content-type": "application/json"}
@@ -149,8 +170,7 @@ def body_of(load, case, n):
 async def measure(name, case, at_once, noisy, neighbour, checked):
     async with connect(noisy, eras.MODERN, LONGEST_SECONDS) as load:
         await send(load, case, body_of(load, case, 0))  # Starts whatever starts on first use.
-        async with watching(neighbour, case.neighbour_bytes) as idle:
-            await asyncio.sleep(SHORTEST_SECONDS)
+        idle = await at_rest(neighbour, case.neighbour_bytes)
         bodies = [body_of(load, case, n) for n in range(1, at_once + 1)]
         cpu, started, rounds = noisy.cpu_seconds(), time.perf_counter(), 0
         async with watching(neighbour, case.neighbour_bytes) as busy:
@@ -177,13 +197,46 @@ def report(name, idle, busy, rest=""):
     print(f"{name:18}{''.join(f'{n:9.1f}' for n in figures)}{busy.refused:8}{rest}", flush=True)
 
 
-async def measure_pinning(installed, neighbour):
+async def measure_chore(name, neighbour, chore):
+    idle = await at_rest(neighbour, 1024)
+    started = time.perf_counter()
+    async with watching(neighbour, 1024) as busy:
+        await chore()
+    report(name, idle, busy, f"{time.perf_counter() - started:8.2f}")
+
+
+async def measure_pinning(installed, noisy, neighbour):
     async with uvicorn("tests.bench.upstream:app", BENCH_TOOLS="2000") as upstream:
-        async with watching(neighbour, 1024) as idle:
-            await asyncio.sleep(SHORTEST_SECONDS)
-        async with watching(neighbour, 1024) as busy:
-            await installed.apply(tenant_of({"url": upstream.url}), "many")
-    report("pinning", idle, busy)
+        server, lockfile = {"url": upstream.url}, str(installed.folder / "many.lock.json")
+        pin = partial(installed.apply, tenant_of(server), "many")
+        await measure_chore("pinning", neighbour, pin)
+        await installed.run("pin", upstream.url, "--out", lockfile)
+        lock = partial(installed.apply, tenant_of(server | {"lockfile": lockfile}), "many")
+        await measure_chore("a new lockfile", neighbour, lock)
+
+
+async def measure_card(installed, noisy, neighbour):
+    """An approver opens the page of the large write, and a script fetches it."""
+    case = CASES["write"]
+    await installed.run("user", "add", "approver", "--tenant", "noisy", "--role", "approver")
+    token = await installed.run("token", "create", "approver")
+    session = await installed.run(SIGN_IN, program=(sys.executable, "-c"))
+    headers = {"authorization": f"Bearer {token}", "cookie": session}
+    async with connect(noisy, eras.MODERN, LONGEST_SECONDS) as load:
+        refusal = json.loads(await send(load, case, body_of(load, case, 0)))
+        details = json.loads(refusal["result"]["content"][0]["text"])["details"]
+        origin, page = URL(noisy.url).origin(), URL(details["url"]).path
+
+        async def look():
+            for path in (page, f"/api/v1/approvals/{details['approval_id']}"):
+                async with load.http.get(origin.with_path(path), headers=headers) as answer:
+                    if sum([len(chunk) async for chunk in answer.content.iter_any()]) < 10 * MB:
+                        raise Invalid(f"{path} was answered {answer.status}, without the rows")
+
+        await measure_chore("card", neighbour, look)
+
+
+CHORES = {"card": measure_card, "pinning": measure_pinning}
 
 
 async def run(folder, cases, counts, peers):
@@ -206,15 +259,13 @@ async def run(folder, cases, counts, peers):
             for name in (name for name in cases if name in CASES):
                 for count in counts:
                     await measure(name, CASES[name], count, *pair, contender == "doorward")
-            if contender == "doorward" and "pinning" in cases:
-                await measure_pinning(installed, neighbour)
+            for name in (name for name in cases if name in CHORES and contender == "doorward"):
+                await CHORES[name](installed, *pair)
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench.neighbours", description=__doc__)
-    parser.add_argument(
-        "--cases", nargs="+", choices=[*CASES, "pinning"], default=[*CASES, "pinning"]
-    )
+    parser.add_argument("--cases", nargs="+", choices=[*CASES, *CHORES], default=[*CASES, *CHORES])
     parser.add_argument("--at-once", type=int, nargs="+", default=[1, 10])
     parser.add_argument("--no-peers", action="store_true", help="leave the other gateways out")
     options = parser.parse_args()
