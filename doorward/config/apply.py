@@ -2,7 +2,8 @@
 
 import difflib
 import hashlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -94,17 +95,20 @@ def apply(
         lock_tenants(document.content.tenants)
         report = _apply(document, by, environ, folder, prune, edit, restored or Credentials())
         unsettled = reevaluation.unsettled(document.content.tenants)
-        foreseen = {server: reevaluation.foresee(server, by) for server in unsettled if dry_run}
-        transaction.on_commit(partial(_move_pins, unsettled, by, report))
-        transaction.set_rollback(dry_run)
+        if not dry_run:
+            withdrawn = {each: reevaluation.withdraw_uncovered(each, by) for each in unsettled}
+            transaction.on_commit(partial(_move_other_pins, withdrawn, by, report))
+            return report
+        foreseen = {each: reevaluation.foresee(each, by) for each in unsettled}
+        transaction.set_rollback(True)
     for server, count in foreseen.items():
         report.note_pins(server, count())
     return report
 
 
-def _move_pins(servers: Iterable[Server], by: Actor, report: Report) -> None:
-    for server in servers:
-        report.note_pins(server, reevaluation.reevaluate(server, by))
+def _move_other_pins(withdrawn: Mapping[Server, Counter[str]], by: Actor, report: Report) -> None:
+    for server, moved in withdrawn.items():
+        report.note_pins(server, moved + reevaluation.reevaluate(server, by))
 
 
 def _parse_lockfiles(document: Document, environ: Environ, folder: Path | None) -> None:

@@ -109,7 +109,9 @@ def restore(
     try:
         edit = None if is_operator(by) else Edit()
         restored, prune = _credentials(revision, keep_credentials), prune and not policy
-        report = apply(whole, by=by, environ=None, prune=prune, edit=edit, restored=restored)
+        report = apply(
+            whole, by=by, environ=None, prune=prune, dry_run=dry_run, edit=edit, restored=restored
+        )
     except PolicyError as error:
         reasons = "; ".join(f"{dotted(place[2:])}: {reason}" for place, reason in error.faults)
         raise Problem(f"revision {revision.pk} cannot be restored: {reasons}") from None

@@ -39,7 +39,7 @@ class AutoPinner:
 
     def pin_if_allowed(self, pin: Pin) -> None:
         """Pin the offered version if the lockfile or pinning on first use approves it."""
-        if not (pin.unreviewed and self._waivers.cover(pin)):
+        if pin.lock_is_stale or not (pin.unreviewed and self._waivers.cover(pin)):
             return
         if self._lock and pin.lock == Pin.Lock.MATCHES:
             # mcp-warden's hash covers only some fields. If the approved version matches it too,
@@ -55,6 +55,16 @@ class AutoPinner:
         return self._server.pins.filter(
             Q(lock_is_stale=True) | Q(status__in=WAITING if automatic else ())
         )
+
+    def uncovered(self) -> QuerySet[Pin]:
+        """The approved pins that a new lockfile may take something from."""
+        approved = self._server.pins.filter(lock_is_stale=True).exclude(approved=None)
+        if self._lock is None:
+            return approved.none()
+        if not self._lock.vouches:  # Its hashes are of another kind than those stored.
+            return approved
+        rows, listed = approved.values_list("pk", "kind", "name", "approved__hash"), self._lock.pins
+        return approved.filter(pk__in=[pk for pk, k, n, hash in rows if listed.get((k, n)) != hash])
 
     def reevaluate(self, pins: QuerySet[Pin], *, new_lock: bool = False) -> Counter[str]:
         """Counts those that moved, by new status. With `new_lock`, all count as stale."""

@@ -1,6 +1,7 @@
 """Letting a server's pins follow its lockfile, its `pinning` and its tenant's exceptions.
 
-There may be thousands, so they move in short transactions after the change itself has committed.
+What a lockfile withdraws commits with it. The rest can wait, and may be thousands, so they move
+afterwards in short transactions.
 """
 
 from collections import Counter
@@ -20,6 +21,14 @@ def unsettled(tenants: Collection[str]) -> list[Server]:
     pins = Pin.objects.filter(Q(lock_is_stale=True) | Q(status__in=WAITING))
     servers = Server.objects.filter(tenant__name__in=tenants, pk__in=pins.values("server"))
     return list(servers.select_related("tenant"))
+
+
+def withdraw_uncovered(server: Server, by: Actor) -> Counter[str]:
+    """In the transaction that stores its lockfile. Counts like `reevaluate`."""
+    pinner = AutoPinner(server, changes := Changes(server.tenant, by))
+    moved = pinner.reevaluate(pinner.uncovered())
+    changes.write()
+    return moved
 
 
 def reevaluate(server: Server, by: Actor) -> Counter[str]:

@@ -38,6 +38,8 @@ class Shown(NamedTuple):
 def objections(pin: Pin, waivers: Waivers) -> list[str]:
     """Why the offered version is pinned only by a person who acknowledges them."""
     found = [LOCKED_OUT[pin.lock]] if pin.locked_out else []
+    if pin.lock_is_stale:
+        found.append("it has yet to be compared with a new lockfile")
     if not waivers.cover(pin):
         found.append("it has a critical finding that no policy waives")
     return found
