@@ -3,7 +3,7 @@
 import re
 import string
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple
 
 import re2
@@ -17,11 +17,10 @@ MAX_BYTES = 1024 * 1024
 _HALF = MAX_BYTES // 2
 MAX_TRACES = 2000
 MAX_LENGTH = 300
-MAX_AT_SIGNS = 20_000
 
 _NUMBERS = range(10**7, 10**23)
 _IN_MAILBOX = f"{string.ascii_letters}{string.digits}._%+-".encode()
-_DOMAIN = re.compile(rb"(?i)(?:[a-z0-9-]++\.)+[a-z][a-z0-9-]+")
+_DOMAIN = re.compile(rb"(?i)@(?<=[\w.%+-]@)(?:[a-z0-9-]++\.)+[a-z][a-z0-9-]+")
 _IBANS = re2.compile(rf"(?i)\b(?:{IBANS})\b".encode())
 """Apart, since words can fit an IBAN's length, and must not hide the URL that they begin."""
 _KINDS = {
@@ -81,18 +80,16 @@ def _last_half(strings: list[str]) -> list[str]:
 
 def _addresses(text: bytes) -> Iterator[Trace]:
     """Read outwards from each at sign, since a match of re2's costs several times as much."""
-    for before, after in pairwise(text.split(b"@", MAX_AT_SIGNS)):
-        if domain := _DOMAIN.match(after, 0, MAX_LENGTH):
-            before = before[-MAX_LENGTH:]
-            if mailbox := before[len(before.rstrip(_IN_MAILBOX)) :].lstrip(b"._%+-"):
-                address = b"%b@%b" % (mailbox, domain[0])
-                yield Trace("address", address[-MAX_LENGTH:].lower().decode())
+    for domain in islice(_DOMAIN.finditer(text), MAX_TRACES // 2):
+        before = text[max(domain.start() - MAX_LENGTH, 0) : domain.start()]
+        if mailbox := before[len(before.rstrip(_IN_MAILBOX)) :].lstrip(b"._%+-"):
+            yield Trace("address", (mailbox + domain[0])[-MAX_LENGTH:].lower().decode())
 
 
 def _traces(text: bytes) -> Iterator[Trace]:
     seen: set[bytes] = set()
     if b"@" in text:
-        yield from islice(_addresses(text), MAX_TRACES // 2)
+        yield from _addresses(text)
     if not _may_have_others(text):
         return
     for match in islice(_IBANS.finditer(text), MAX_TRACES // 8):

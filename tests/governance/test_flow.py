@@ -116,6 +116,11 @@ def test_an_echo_of_the_request_and_a_date_are_no_sightings(agent):
     assert origins(agent, "a@b.example 2026-01-02") == []
 
 
+def test_an_address_is_found_behind_any_number_of_at_signs():
+    found = traces_in("@@ -1 +1 @@\n" * 10_000 + "Write to <.Eve+x@Evil.example>, not @b.example.")
+    assert found == [("address", "eve+x@evil.example")]
+
+
 def test_sightings_are_bounded_and_ordinary_reading_pushes_out_no_untrusted_one(agent):
     assert len(traces_in(" ".join(f"http://a.example/{n}" for n in range(9000)))) == MAX_TRACES
     read(agent, "web/fetch", "x" * 3_000_000 + " me@drop.example", untrusted=True)
