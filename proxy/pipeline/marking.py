@@ -36,7 +36,7 @@ class Marker:
         """Through the writer, so that it follows the marks that are still on their way."""
         queue, agent_id = self._queue_of(call), call.agent.id
         may_be_announced = not call.handover
-        if may_be_announced and is_large(call.size):  # Asking costs less than its digest.
+        if may_be_announced and is_large(call.size):  # Its digest takes long, and is seldom needed.
             may_be_announced = await queue.run(partial(conversations.announces_any, agent_id))
         announced = await call.offload(announced_as, call.arguments) if may_be_announced else ""
         return await queue.run(partial(marks.current, agent_id, session_of(call), announced))

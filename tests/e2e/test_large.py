@@ -42,6 +42,18 @@ def last_call(tenant):
     return tenant.records(event="call")[-1]
 
 
+async def with_processes_killed(gateway, request):
+    children = psutil.Process(gateway.pid).children(recursive=True)
+    processes = [child for child in children if "offload.process" in " ".join(child.cmdline())]
+    for process in processes:
+        process.suspend()
+    asking = asyncio.create_task(request)
+    await asyncio.sleep(1)
+    for process in processes:
+        process.kill()
+    return await asking
+
+
 @pytest.mark.parametrize(("transport", "era"), LINKS)
 async def test_results_are_scrubbed_masked_blocked_and_limited(tenant, scripted, transport, era):
     own = tenant.variables["OWN"] = secrets.token_hex(16)
@@ -213,15 +225,8 @@ async def test_a_process_that_is_killed_costs_one_call_and_not_its_link(gateway,
     tenant.add_server("main", scripted("stdio")).recite(PROSE * 2)
     agent, large = tenant.add_agent(), answering(other="$PHRASE")
     assert (await agent.call("read", large)).code is None
-    children = psutil.Process(gateway.pid).children(recursive=True)
-    processes = [child for child in children if "offload.process" in " ".join(child.cmdline())]
-    for process in processes:
-        process.suspend()
-    calling = asyncio.create_task(agent.call("read", large))
-    await asyncio.sleep(1)
-    for process in processes:
-        process.kill()
-    assert (await calling).code in ("UPSTREAM_UNAVAILABLE", None)  # None if it came only now.
+    answer = await with_processes_killed(gateway, agent.call("read", large))
+    assert answer.code in ("UPSTREAM_UNAVAILABLE", None)  # None if it came only now.
     assert (await agent.call("read", large)).code is None
 
 
@@ -251,6 +256,9 @@ async def test_a_large_calls_page_and_its_api_record_show_all_of_it(gateway, ten
         page = await asyncio.to_thread(ann.open, asked.details["url"])
     assert page.text.count(LINE.strip()) == note.count(LINE)
     assert re.search(r"<b> ?U\+200B ?and the end", page.text)
+    listed = await with_processes_killed(gateway, tenant.api("GET", "approvals"))
+    assert listed.status in (503, 200)  # 200 if it came only now.
+    assert (await tenant.pending())["arguments"]["note"] == note
 
 
 async def test_a_large_catalogue_that_a_server_announces_is_checked(tenant, scripted):

@@ -13,9 +13,9 @@ from governance.audit.changes import Actor, announce_change
 from governance.db.locks import lock_tenant
 from governance.detect import sanitize
 from governance.jsontext import Object
-from governance.net.errors import TooLarge, UpstreamError
+from governance.net.errors import Lost, TooLarge, UpstreamError
 from governance.offload.pool import from_thread, size_of
-from governance.offload.process import Overrun
+from governance.offload.process import Ended, Overrun
 from governance.text import printable
 from toolregistry import profiles
 from toolregistry.access import target_of
@@ -170,6 +170,8 @@ def _examined(tenant: str, definitions: list[Definition]) -> list[Object]:
         return from_thread(tenant, int(size * EXAMINING_WEIGHT), _examine_all, definitions)
     except Overrun as limit:
         raise TooLarge(f"checking the server's definitions takes more than {limit}") from None
+    except Ended as error:
+        raise Lost("the server's definitions could not be checked", str(error)) from None
 
 
 def _examine_all(definitions: list[Definition]) -> list[Object]:

@@ -27,12 +27,18 @@ def sync_servers(servers: Sequence[Server], *, by: Actor) -> list[Reading]:
     """Read each server and record what it offers, or why it could not be read."""
     targets = [target_of(server) for server in servers]
     readings = read_targets(targets, with_resources=True)
-    for target, reading in zip(targets, readings, strict=True):
-        if isinstance(reading, Catalogue):
+    return [_record(*pair, by) for pair in zip(targets, readings, strict=True)]
+
+
+def _record(target: Target, reading: Reading, by: Actor) -> Reading:
+    if isinstance(reading, Catalogue):
+        try:
             record_catalogue(target, reading, by=by)
-        else:
-            record_failure(target, reading)
-    return readings
+        except UpstreamError as error:
+            reading = error
+    if isinstance(reading, UpstreamError):
+        record_failure(target, reading)
+    return reading
 
 
 def sync_remote_servers() -> None:

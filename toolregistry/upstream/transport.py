@@ -87,7 +87,7 @@ async def receive(data: Bytes, target: Target) -> Message:
         message = Message(_parse(data))
     else:
         await wait_for_turn()
-        try:
+        with _failures_as_lost():
             rest, bulk = await offload(
                 target.tenant, len(data), unread.split, data, weight=SKIPPING_WEIGHT
             )
@@ -95,10 +95,6 @@ async def receive(data: Bytes, target: Target) -> Message:
             parsed, found = await offload(
                 target.tenant, len(rest), _parse_and_search, rest, scrub, weight=PARSING_WEIGHT
             )
-        except Overrun as limit:
-            raise overran(limit) from None
-        except Ended as error:
-            raise Lost("the server's answer could not be read", str(error)) from None
         message = Message(parsed)
         message.clean_of, message.credentials = None if found else scrub, found
         unread.put_back(message, bulk, target.scrub)
@@ -110,10 +106,8 @@ async def scrubbed_apart(answer: Message, target: Target, mask: Mask) -> Reply:
     """The reply in a large answer that holds credentials."""
     markers = {text: mask(CREDENTIAL, text) for text in answer.credentials}
     reply = messages.reply_of(answer)
-    try:
+    with _failures_as_lost():
         return await offload(target.tenant, size_of(reply), _scrubbed, reply, target.scrub, markers)
-    except Overrun as limit:
-        raise overran(limit) from None
 
 
 def _scrubbed(reply: Reply, scrub: Scrubber, markers: Mapping[str, str]) -> Reply:
@@ -126,10 +120,18 @@ def _scrubbed(reply: Reply, scrub: Scrubber, markers: Mapping[str, str]) -> Repl
 
 async def unbatched(data: Bytes, target: Target) -> list[bytes]:
     """The texts in a JSON array of messages, or none."""
-    try:
+    with _failures_as_lost():
         return await offload(target.tenant, len(data), _items, data, weight=SKIPPING_WEIGHT)
+
+
+@contextmanager
+def _failures_as_lost() -> Iterator[None]:
+    try:
+        yield
     except Overrun as limit:
         raise overran(limit) from None
+    except Ended as error:
+        raise Lost("the server's answer could not be read", str(error)) from None
 
 
 def _items(data: Bytes) -> list[bytes]:

@@ -27,7 +27,7 @@ class Shown(NamedTuple):
     names: list[str]
     """Of its first arguments."""
     stand_in: str
-    """What a template shows for it, since each level of one would copy the whole under the GIL."""
+    """Templates print this in its place: each nested one would copy it, and hold the GIL."""
 
 
 class _Around(NamedTuple):
