@@ -1,16 +1,14 @@
 """Updating the search index and the counts of calls from new records, off the call path."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Sum
 from django.db.models.functions import Length
 
 from governance.audit import postgresql, sqlite, tallies
 from governance.db import database
+from governance.db.lock_release import short_transaction
 from governance.models import Record, Span, Tally
 
 BATCH_BYTES = 1024 * 1024
@@ -65,15 +63,6 @@ def batch_end(low: int, high: int) -> int:
             break
         high = low + (high - low) // 4
     return high
-
-
-@contextmanager
-def short_transaction() -> Iterator[None]:
-    """Sleeps afterwards for as long as it took: SQLite does not queue the calls that wait."""
-    with transaction.atomic():
-        started = time.monotonic()
-        yield
-    time.sleep(time.monotonic() - started)
 
 
 step_transaction = postgresql.step_transaction if engine is postgresql else short_transaction

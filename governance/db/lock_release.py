@@ -4,11 +4,22 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.db import transaction
+
 MAX_HELD_SECONDS = 1
 PAUSE_SECONDS = 0.11
 """Longer than SQLite's busy handler sleeps between its attempts."""
 IDLE_CREDIT = 4
 """How many seconds of holding one idle second cancels, since others could write in it."""
+
+
+@contextmanager
+def short_transaction() -> Iterator[None]:
+    """Sleeps afterwards for as long as it took: SQLite does not queue the calls that wait."""
+    with transaction.atomic():
+        started = time.monotonic()
+        yield
+    time.sleep(time.monotonic() - started)
 
 
 class LockReleaser:

@@ -11,8 +11,9 @@ from django.utils import timezone
 
 from governance import jsontext, vault
 from governance.approvals import grants
-from governance.audit import index, records
+from governance.audit import records
 from governance.db import housekeeping
+from governance.db.lock_release import short_transaction
 from governance.db.locks import lock_tenant
 from governance.models import Approval, Intent, Mark, Revision, SealedPart, Sighting, Task, Vote
 
@@ -37,7 +38,7 @@ def exist(tenant: str, before: datetime) -> bool:
 def prune(tenant: str, before: datetime) -> None:
     """Approvals take their votes, grants, tokens and notifications with them."""
     while True:
-        with index.short_transaction():
+        with short_transaction():
             lock_tenant(tenant)
             ended = _decided(tenant, before).exclude(_in_force())
             if not (ids := list(ended.values_list("pk", flat=True)[:BATCH])):

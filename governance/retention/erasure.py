@@ -10,6 +10,7 @@ from filelock import Timeout
 from governance import system
 from governance.audit import index, sqlite
 from governance.db import database
+from governance.db.lock_release import short_transaction
 from governance.errors import Problem
 
 QUICK_VACUUM_BYTES = 64 * 1024 * 1024
@@ -41,7 +42,7 @@ def _rebuild_index() -> None:
     """
     copied = None
     while True:
-        with index.short_transaction():
+        with short_transaction():
             indexed = index.indexed()
             if copied is None or copied > indexed:  # `audit reindex` has begun meanwhile
                 sqlite.begin_copy()

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from django.db import transaction
 from django.utils import timezone
 
 from governance.access.roles import Right, require
 from governance.approvals.lifecycle import withdraw
 from governance.audit import chain, records
 from governance.audit.changes import Actor, announce_change, generation_of
+from governance.db.lock_release import short_transaction
 from governance.db.locks import lock_tenant
 from governance.detect import Finding, sanitize
 from governance.jsontext import Json, Object
@@ -48,7 +48,7 @@ def change_pins(
             if changes.is_empty and not needs:
                 return result
             break
-    with transaction.atomic():
+    with short_transaction():
         lock_tenant(tenant.name)
         if needs:  # Losing a role is no change of configuration.
             require(by, tenant, needs)
