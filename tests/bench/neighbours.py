@@ -2,7 +2,7 @@
 
 The neighbour calls at a fixed rate, whether or not its last call has been answered, so that a stall
 counts for every call that it delays. It has an upstream of its own, so that the other upstream's
-stalls do not count. Memory is the growth of the gateway and its children.
+stalls do not count. Memory is the growth of the gateway and its children, after a first such call.
 """
 
 import argparse
