@@ -8,13 +8,19 @@ from urllib.parse import unquote
 
 from governance.decide.inputs import Action, Facts, Request
 from governance.effects import declared, hosts, inferred
-from governance.effects.effect import MAX_EFFECTS, PLAIN_READ, Effect, Effects, Harm, mutates
+from governance.effects.effect import (
+    MAX_EFFECTS,
+    PLAIN_READ,
+    TOO_MANY,
+    Effect,
+    Effects,
+    Harm,
+    mutates,
+)
 from governance.effects.paths import Disk
 from governance.effects.tool import Tool
 from governance.effects.traits import Traits
 from governance.jsontext import Object
-
-TOO_MANY = Effect("send", "more receivers than Doorward reads", "unknown")
 
 
 def effects_of(request: Request, facts: Facts) -> Effects:

@@ -69,6 +69,8 @@ class Effect(NamedTuple):
 Effects = tuple[Effect, ...]
 COMMAND = Effect("run", harm=Harm.DESTROY)
 PLAIN_READ = Effect("read")
+TOO_MANY = Effect("send", "more receivers than Doorward reads", "unknown")
+TOO_MANY_URLS = Effect("send", "more URLs than Doorward reads", "unknown")
 _harm_of = attrgetter("harm")
 
 

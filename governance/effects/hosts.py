@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from governance import windows_paths
-from governance.effects.effect import Effect
+from governance.effects.effect import TOO_MANY_URLS, Effect
 from governance.policy import cel_functions
 from governance.text import printable, vocabulary
 
@@ -91,7 +91,7 @@ def in_prose(text: str) -> Iterator[Effect]:
         if is_remote(url):
             yield from of_url(url.rstrip(".,;:!)]}>\"'`*"))
     if len(urls) > MAX_URLS:
-        yield unknown("more URLs than Doorward reads")
+        yield TOO_MANY_URLS
 
 
 def leading_url(text: str) -> str:
@@ -129,7 +129,7 @@ def of_url(url: str) -> Iterator[Effect]:
     for target in islice(onward, MAX_ONWARD):
         yield _receiver(f"https://{target}")
     if len(onward) > MAX_ONWARD:
-        yield unknown("more URLs than Doorward reads")
+        yield TOO_MANY_URLS
     for segment, value in _ONWARD_BARE.findall(rest):
         if is_host(segment or value) and not all(map(_is_address, _parts(segment or value))):
             yield _receiver(_as_url(segment or value))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from governance.effects.effect import Effect, Harm
+from governance.effects.effect import TOO_MANY, TOO_MANY_URLS, Effect, Harm
 from governance.policy.patterns import CLIENT
 from governance.text import printable
 
@@ -85,4 +85,6 @@ def _warning(effect: Effect) -> str:
         return f"No WHERE narrows this {effect.verb}: it reaches every row of {effect.target}."
     if effect.harm == Harm.UNBOUNDED and effect.type == "path":
         return f"{effect.target} can run code or change an agent's settings."
+    if effect.target in (TOO_MANY.target, TOO_MANY_URLS.target):
+        return f"It names {effect.target}, so the count is too low."
     return ""

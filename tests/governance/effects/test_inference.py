@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
+from governance.effects import wording
 from tests.governance.decide.cases import ASKED, code, does, tool, using
 
 pytestmark = pytest.mark.promise(9)
@@ -224,3 +225,14 @@ def test_no_spelling_hides_a_url_or_breaks_the_decision():
         sends = [e for e in decision.request.effects if e.kind == "send"]
         assert not decision.denial, text
         assert any(e.type == "unknown" or e.target == "drop.example" for e in sends), text
+
+
+def test_a_card_says_that_its_count_of_many_receivers_is_too_low():
+    def warnings(count):
+        rows = [f"c{n}@example.org" for n in range(count)]
+        return wording.warnings(using(tool(), {"rows": rows}).request.effects)
+
+    assert warnings(200) == []
+    assert warnings(2000) == [
+        "It names more receivers than Doorward reads, so the count is too low."
+    ]
