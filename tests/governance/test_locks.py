@@ -2,6 +2,7 @@
 
 import ast
 import random
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -27,9 +28,10 @@ from tests.stores import only_cluster
 
 ROOT = Path(__file__).parents[2]
 NEED_NO_LOCK = {
+    "governance/db/lock_release.py": "its callers take them",
+    "governance/retention/erasure.py": "it runs on SQLite alone",
     "governance/db/housekeeping.py": "it skips locked rows",
     "governance/db/locks.py": "it takes them",
-    "governance/audit/index.py": "its callers take them",
     "doorward/console/common/resending.py": "a primary key decides",
     "doorward/tools/doctor/installation.py": "it writes nothing",
 }
@@ -90,14 +92,14 @@ def uncommitted(work):
 
 def test_every_transaction_takes_a_lock():
     """In PostgreSQL, one that takes none may act on what another has just changed."""
-    unlocked = []
+    unlocked, begins = [], re.compile(r"transaction\.atomic|short_transaction\(")
     for package in ("doorward", "proxy", "toolregistry", "governance"):
         for file in (ROOT / package).rglob("*.py"):
             name, source = file.relative_to(ROOT).as_posix(), file.read_text()
-            if "transaction.atomic" not in source or name in NEED_NO_LOCK:
+            if not begins.search(source) or name in NEED_NO_LOCK:
                 continue
             for node in ast.walk(ast.parse(source)):
-                if isinstance(node, ast.FunctionDef) and "transaction.atomic" in ast.unparse(node):
+                if isinstance(node, ast.FunctionDef) and begins.search(ast.unparse(node)):
                     calls = (n.func for n in ast.walk(node) if isinstance(n, ast.Call))
                     called = (ast.unparse(call).rpartition(".")[2] for call in calls)
                     if not any(function.startswith("lock") for function in called):

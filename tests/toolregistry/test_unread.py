@@ -58,12 +58,15 @@ async def test_a_large_notice_is_searched_again_only_for_a_newer_credential(monk
     target = SimpleNamespace(tenant="acme", scrub=Scrubber([old]))
     monkeypatch.setattr(transport, "is_large", bool)
 
-    async def scrubbed(text, scrub):
-        notice = jsontext.encode(messages.notification("log", {"data": text}))
-        message = await transport.receive(notice, target)
+    def notice(text):
+        sent = jsontext.encode(messages.notification("log", {"data": text}))
+        return transport.receive(sent, target)
+
+    def scrubbed(message, scrub):
         return message.scrubbed(message["params"], scrub)["data"]
 
-    assert await scrubbed(old, target.scrub) == "[REDACTED:CREDENTIAL]"
-    assert await scrubbed(new, Scrubber([old, new])) == "[REDACTED:CREDENTIAL]"
+    with_old, with_new = await notice(old), await notice(new)
+    assert scrubbed(with_new, Scrubber([old, new])) == "[REDACTED:CREDENTIAL]"
     monkeypatch.setattr(Scrubber, "value", pytest.fail)
-    assert await scrubbed(new, target.scrub) == new
+    assert scrubbed(with_old, target.scrub) == "[REDACTED:CREDENTIAL]"
+    assert scrubbed(with_new, target.scrub) == new
