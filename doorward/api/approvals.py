@@ -19,6 +19,7 @@ from governance.effects.effect import Kind
 from governance.jsontext import Object
 from governance.masks import revealing
 from governance.models import Approval, Vote
+from governance.models.approvals import as_sent
 from governance.net.links import approval_url
 from governance.offload.pool import from_thread
 from proxy.approvals import consent
@@ -90,11 +91,11 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
         return approval_url(approval.id)
 
     def to_representation(self, instance: Approval) -> Object:
-        sealed, meta = instance.whole_params, instance.meta
+        sealed = instance.whole_params
         params = from_thread(instance.tenant.name, sealed.size, consent.opened, sealed)
         return super().to_representation(instance) | {
             "arguments": params.pop("arguments", None),
-            "other_params": params | ({"_meta": meta} if meta else {}),
+            "other_params": as_sent(params, instance.meta),
             "previous": instance.previous_id and str(instance.previous_id),
         }
 

@@ -9,7 +9,7 @@ INJECTION = "INJECTION"
 PII_LABELS = frozenset({"EMAIL", "PHONE", "CARD", "IBAN", "SSN", "NATIONAL_ID"})
 
 START = "[REDACTED:"
-_START = START.encode()
+START_BYTES = START.encode()
 _TAG_LENGTH = 12
 _LETTERS = str.maketrans("0123456789", "ghijklmnop")
 """A tag without digits is never taken for a phone or card number."""
@@ -37,4 +37,4 @@ def has_tagged(text: str) -> bool:
 
 def blanked(text: bytes) -> bytes:
     """With filler in place of our own markers, which in a link read like a slot to fill in."""
-    return _OURS.sub(lambda found: b"x" * len(found[0]), text) if _START in text else text
+    return _OURS.sub(lambda found: b"x" * len(found[0]), text) if START_BYTES in text else text

@@ -7,7 +7,7 @@ from governance.detect import names
 from governance.detect.automata import Match
 from governance.detect.base import SAMPLE, WARNING, Hit, Rule
 from governance.detect.effort import count_search
-from governance.detect.markers import SECRET, START
+from governance.detect.markers import SECRET, START_BYTES
 from governance.detect.names import KEYWORD, Kind
 from governance.detect.regex_detectors import before, detector
 
@@ -23,7 +23,6 @@ NAMED = Rule(
 LONGEST_VALUE = 4096
 LONGEST_NAME = 80
 _NEARBY = 400
-_MARKER_START = START.encode()
 
 _JUDGED = 200
 """Enough of a value to tell code from a password. Python's patterns may backtrack."""
@@ -75,7 +74,7 @@ def value_at(text: bytes, offset: int) -> tuple[int, int, bool] | None:
 
 
 def hit(text: bytes, start: int, end: int, severity: str | None) -> Iterator[Hit]:
-    if severity and start < end and not text.startswith(_MARKER_START, start):
+    if severity and start < end and not text.startswith(START_BYTES, start):
         yield Hit(NAMED.id, start, end, SECRET, severity)
 
 
@@ -98,7 +97,7 @@ def _assigned(text: bytes, match: Match) -> Iterator[Hit]:
         yield from hit(text, start, end, _literal(kind, name, text[start:end]))
         return
     lead = before(text, match.span()[0], _NEARBY)
-    if lead.endswith(_MARKER_START):
+    if lead.endswith(START_BYTES):
         return
     in_form = name.islower() and re.match(rb"[^&]*&\w+=", text[start:end])
     if in_form or lead.endswith((b"?", b"&")):

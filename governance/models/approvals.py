@@ -57,6 +57,11 @@ class Preview(NamedTuple):
     """If so, the text says why."""
 
 
+def as_sent(params: Object, meta: Object) -> Object:
+    """An approval's parameters with its `_meta`, which is stored apart."""
+    return params | ({"_meta": meta} if meta else {})
+
+
 STATES = {"ok": "done", "blocked": "done", "error": "failed", "": "running", "paused": "running"}
 """Of a call that used its approval, by its outcome."""
 
@@ -131,8 +136,7 @@ class Approval(models.Model):
     @property
     def params(self) -> Object:
         """What the server will receive: `arguments`, and any other parameter the client sent."""
-        params: Object = self.whole_params.opened()
-        return params | ({"_meta": meta} if (meta := self.meta) else {})
+        return as_sent(self.whole_params.opened(), self.meta)
 
     @property
     def meta(self) -> Object:

@@ -68,8 +68,6 @@ class Claim:
 
     async def grow(self, size: int) -> None:
         """So much of it has come. At each step, this waits until more may."""
-        if size <= UNCOUNTED_BYTES and not self.size:
-            return
         before = self.size
         self._set(size, arriving=True)
         if self.size // STEP_BYTES > before // STEP_BYTES:
@@ -79,10 +77,11 @@ class Claim:
 
     def hold(self, size: int) -> None:
         """It is whole, so waiting would free nothing."""
-        if size > UNCOUNTED_BYTES or self.size:
-            self._set(size, arriving=False)
+        self._set(size, arriving=False)
 
     def _set(self, size: int, arriving: bool) -> None:
+        if size <= UNCOUNTED_BYTES and not self.size:
+            return
         before, self.size = self.size, size if size > UNCOUNTED_BYTES else 0
         if self.size:
             self._among.claims[self], self.arriving = None, arriving

@@ -13,7 +13,7 @@ from doorward.console.common import values
 from doorward.console.common.section import page_url
 from governance.jsontext import Object
 from governance.models import Approval
-from governance.models.approvals import Preview
+from governance.models.approvals import Preview, as_sent
 from governance.offload.pool import from_thread
 from governance.sealed_parts import Sealed
 
@@ -60,7 +60,7 @@ def filled_in(response: TemplateResponse, cards: Iterable[Object]) -> TemplateRe
 
 
 def _render(sealed: Sealed, around: _Around, whole: bool) -> Shown | None:
-    others = sealed.opened() | ({"_meta": around.meta} if around.meta else {})
+    others = as_sent(sealed.opened(), around.meta)
     if not (whole or 0 < len(values.lay_out(others).leaves) <= QUEUE_ROWS):
         return None
     given, preview = others.pop("arguments", {}), around.preview
